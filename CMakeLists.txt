@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.20)
+project(etlm VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+set(ETLM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+if(ETLM_SANITIZE)
+  add_compile_options(-fsanitize=${ETLM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${ETLM_SANITIZE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror)
+add_compile_definitions(_GNU_SOURCE ETLM_VERSION="${PROJECT_VERSION}")
+# kmod/shared holds the headers that the module and the daemon have in common.
+include_directories(src kmod/shared)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,1 @@
+add_library(etlm_base STATIC arena.c must.c)
