@@ -1,0 +1,20 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test)
+include_directories(.)
+
+# A Check program, build/test/NAME_test. One of its sources defines test_suite()
+# (support/suite.h). THREADED also has it run under ThreadSanitizer.
+function(etlm_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg THREADED "" "SOURCES;LIBS")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE ${arg_LIBS} check_main)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(arg_THREADED)
+    set_tests_properties(${name} PROPERTIES LABELS threaded)
+    add_dependencies(threaded_tests ${name}_test)
+  endif()
+endfunction()
+add_custom_target(threaded_tests)
+
+add_subdirectory(support)
+add_subdirectory(model)

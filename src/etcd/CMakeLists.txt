@@ -1,0 +1,2 @@
+add_library(etlm_txn STATIC txn.c)
+target_link_libraries(etlm_txn PUBLIC etlm_base)

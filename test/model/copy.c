@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "model/copy.h"
+
+#include <string.h>
+
+static const char *copy_string(struct arena *arena, const char *string)
+{
+	return string ? arena_copy(arena, string, strlen(string)) : NULL;
+}
+
+struct etcd_span copy_span(struct arena *arena, struct etcd_span span)
+{
+	/* On the wire an empty end is no end. */
+	return (struct etcd_span){
+		.key = copy_string(arena, span.key),
+		.end = span.end && *span.end ? copy_string(arena, span.end) : NULL,
+	};
+}
+
+static void copy_branch(struct etcd_branch *to, const struct etcd_branch *from)
+{
+	struct arena *arena = to->arena;
+
+	for (const struct etcd_op *op = from->first; op; op = op->next) {
+		struct etcd_span span = copy_span(arena, op->span);
+
+		switch (op->kind) {
+		case ETCD_GET:
+			etcd_get(to, span)->limit = op->limit;
+			break;
+		case ETCD_PUT:
+			etcd_put(to, span.key, copy_string(arena, op->value))->lease = op->lease;
+			break;
+		case ETCD_DELETE:
+			etcd_delete(to, span);
+			break;
+		case ETCD_NESTED:
+			etcd_nest(to, copy_txn(arena, op->nested));
+			break;
+		}
+	}
+}
+
+struct etcd_txn *copy_txn(struct arena *arena, const struct etcd_txn *txn)
+{
+	struct etcd_txn *copy = etcd_txn_new(arena);
+
+	for (const struct etcd_compare *from = txn->compares; from; from = from->next) {
+		struct etcd_compare *to = arena_alloc(arena, sizeof(*to));
+
+		*to = *from;
+		to->span = copy_span(arena, from->span);
+		to->value = copy_string(arena, from->value);
+		to->next = copy->compares;
+		copy->compares = to;
+		copy->compare_count++;
+	}
+	copy_branch(&copy->then, &txn->then);
+	copy_branch(&copy->otherwise, &txn->otherwise);
+	return copy;
+}
+
+struct etcd_kv copy_kv(struct arena *arena, const struct etcd_kv *kv)
+{
+	struct etcd_kv copy = *kv;
+
+	copy.key = arena_copy(arena, kv->key, kv->key_size);
+	copy.value = arena_copy(arena, kv->value, kv->value_size);
+	return copy;
+}
+
+struct etcd_kv *copy_kvs(struct arena *arena, const struct etcd_kv *kvs, size_t count)
+{
+	struct etcd_kv *copies = arena_alloc(arena, count * sizeof(*copies));
+
+	for (size_t i = 0; i < count; i++)
+		copies[i] = copy_kv(arena, &kvs[i]);
+	return copies;
+}
