@@ -23,7 +23,9 @@ include_directories(src kmod/shared)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(proto)
 add_subdirectory(src)
+add_subdirectory(tools)
 
 include(CTest)
 if(BUILD_TESTING)

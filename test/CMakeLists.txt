@@ -18,3 +18,4 @@ add_custom_target(threaded_tests)
 
 add_subdirectory(support)
 add_subdirectory(model)
+add_subdirectory(transport)

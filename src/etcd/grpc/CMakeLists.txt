@@ -1,0 +1,10 @@
+# Not pkg-config: its list for gRPC is that of a static link, some eighty libraries.
+find_library(GRPC_LIBRARY grpc REQUIRED)
+find_library(GPR_LIBRARY gpr REQUIRED)
+pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET GLOBAL libuv)
+
+add_library(etlm_grpc STATIC
+  completions.c endpoints.c failure.c requests.c rpc.c transport.c watch.c wire.c)
+target_link_libraries(etlm_grpc
+  PUBLIC etlm_txn PkgConfig::LIBUV
+  PRIVATE etlm_proto ${GRPC_LIBRARY} ${GPR_LIBRARY} Threads::Threads)

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "etcd/grpc/requests.h"
+
+#include <errno.h>
+
+#include "base/must.h"
+#include "etcd/grpc/rpc.h"
+#include "etcd/grpc/wire.h"
+
+struct request {
+	struct rpc rpc;
+	etcd_reply_fn *done; /* NULL while nobody waits */
+	void *arg;
+};
+
+static struct request *request_of(struct rpc *rpc)
+{
+	return (struct request *)rpc;
+}
+
+static struct rpc *request_new(struct etcd_transport *self, const struct rpc_method *method)
+{
+	return rpc_new(rpc_client_of(self), method, sizeof(struct request));
+}
+
+static void request_send(struct rpc *rpc, const ProtobufCMessage *message, etcd_reply_fn *done,
+			 void *arg)
+{
+	request_of(rpc)->done = done;
+	request_of(rpc)->arg = arg;
+	rpc_exchange(rpc, message);
+}
+
+static void request_answer(struct rpc *rpc, const struct etcd_reply *reply)
+{
+	struct request *request = request_of(rpc);
+	etcd_reply_fn *done = request->done;
+
+	request->done = NULL;
+	if (done)
+		done(request->arg, reply);
+}
+
+static void request_failed(struct rpc *rpc, int status, const char *error)
+{
+	request_answer(rpc, &(struct etcd_reply){ .status = status, .error = error });
+}
+
+static void txn_replied(struct rpc *rpc, const void *message, struct arena *arena)
+{
+	const Pb__TxnReply *txn = message;
+	struct etcd_reply reply = {
+		.revision = txn->header ? txn->header->revision : 0,
+		.result = wire_decode_result(arena, txn),
+	};
+
+	request_answer(rpc, &reply);
+}
+
+void rpc_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply_fn *done,
+	     void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.KV/Txn",
+		.reply_type = &pb__txn_reply__descriptor,
+		.replied = txn_replied,
+		.failed = request_failed,
+	};
+	struct arena *arena = arena_new();
+
+	request_send(request_new(self, &method), &wire_encode_txn(arena, txn)->base, done, arg);
+	arena_free(arena);
+}
+
+static void lease_replied(struct rpc *rpc, const void *message, struct arena *arena)
+{
+	const Pb__LeaseReply *lease = message;
+
+	(void)arena;
+	request_answer(rpc, &(struct etcd_reply){ .lease = lease->id, .ttl_s = lease->ttl_s });
+}
+
+void rpc_lease_grant(struct etcd_transport *self, int64_t ttl_s, etcd_reply_fn *done, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.Lease/LeaseGrant",
+		.reply_type = &pb__lease_reply__descriptor,
+		.replied = lease_replied,
+		.failed = request_failed,
+	};
+	Pb__LeaseGrant grant = PB__LEASE_GRANT__INIT;
+
+	grant.ttl_s = ttl_s;
+	request_send(request_new(self, &method), &grant.base, done, arg);
+}
+
+static void send_lease_name(struct rpc *rpc, int64_t lease, etcd_reply_fn *done, void *arg)
+{
+	Pb__LeaseName name = PB__LEASE_NAME__INIT;
+
+	name.id = lease;
+	request_send(rpc, &name.base, done, arg);
+}
+
+void rpc_lease_revoke(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.Lease/LeaseRevoke",
+		.reply_type = &pb__lease_reply__descriptor,
+		.replied = lease_replied,
+		.failed = request_failed,
+	};
+
+	send_lease_name(request_new(self, &method), lease, done, arg);
+}
+
+static void renewal_replied(struct rpc *rpc, const void *message, struct arena *arena)
+{
+	const Pb__LeaseReply *lease = message;
+
+	/* etcd reports a lost lease as a renewal for no time. */
+	if (lease->ttl_s > 0)
+		lease_replied(rpc, lease, arena);
+	else
+		request_failed(rpc, -ENOENT,
+			       arena_printf(arena, "%s: the lease is gone", rpc->channel->address));
+}
+
+static void renewal_failed(struct rpc *rpc, int status, const char *error)
+{
+	rpc->client->renewals = NULL;
+	request_failed(rpc, status, error);
+}
+
+void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.Lease/LeaseKeepAlive",
+		.reply_type = &pb__lease_reply__descriptor,
+		.streams = true,
+		.replied = renewal_replied,
+		.failed = renewal_failed,
+	};
+	struct rpc_client *client = rpc_client_of(self);
+	struct rpc *stream = client->renewals;
+
+	ASSERT(!stream || !request_of(stream)->done);
+	if (stream && stream->cancelled)
+		rpc_abandon(stream);
+	if (!stream || stream->cancelled)
+		client->renewals = request_new(self, &method);
+	send_lease_name(client->renewals, lease, done, arg);
+}

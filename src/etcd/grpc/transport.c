@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Puts the gRPC calls together as a transport. */
+#include "etcd/grpc_transport.h"
+
+#include "etcd/grpc/requests.h"
+#include "etcd/grpc/rpc.h"
+#include "etcd/grpc/watch.h"
+
+static void transport_close(struct etcd_transport *self)
+{
+	rpc_client_close(rpc_client_of(self));
+}
+
+struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
+{
+	struct rpc_client *client = rpc_client_open(loop, options);
+
+	client->transport = (struct etcd_transport){
+		.txn = rpc_txn,
+		.watch = rpc_watch,
+		.unwatch = rpc_unwatch,
+		.lease_grant = rpc_lease_grant,
+		.lease_renew = rpc_lease_renew,
+		.lease_revoke = rpc_lease_revoke,
+		.close = transport_close,
+	};
+	return &client->transport;
+}
+
+const char *etcd_grpc_endpoint(const struct etcd_transport *transport)
+{
+	const struct endpoints *endpoints = &((const struct rpc_client *)transport)->endpoints;
+
+	return endpoints->addresses[endpoints->current];
+}

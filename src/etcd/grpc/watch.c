@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "etcd/grpc/watch.h"
+
+#include <errno.h>
+
+#include "base/must.h"
+#include "etcd/grpc/rpc.h"
+#include "etcd/grpc/wire.h"
+
+struct etcd_watch {
+	struct rpc rpc;
+	etcd_watch_fn *changed;
+	void *arg;
+};
+
+static void watch_failed(struct rpc *rpc, int status, const char *error)
+{
+	struct etcd_watch *watch = (struct etcd_watch *)rpc;
+
+	(void)error;
+	watch->changed(watch->arg, status, NULL, 0);
+}
+
+/* The first reply only confirms the watch, which is what the deadline waits for. */
+static void watch_replied(struct rpc *rpc, const void *message, struct arena *arena)
+{
+	struct etcd_watch *watch = (struct etcd_watch *)rpc;
+	const Pb__WatchReply *reply = message;
+
+	if (reply->ended) {
+		rpc_abandon(rpc);
+		watch->changed(watch->arg, -EAGAIN, NULL, 0);
+		return;
+	}
+	rpc_exchange(rpc, NULL);
+	if (reply->n_events)
+		watch->changed(watch->arg, 0, wire_decode_events(arena, reply), reply->n_events);
+}
+
+struct etcd_watch *rpc_watch(struct etcd_transport *self, struct etcd_span span,
+			     int64_t from_revision, etcd_watch_fn *changed, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.Watch/Watch",
+		.reply_type = &pb__watch_reply__descriptor,
+		.streams = true,
+		.replied = watch_replied,
+		.failed = watch_failed,
+	};
+	struct etcd_watch *watch = rpc_new(rpc_client_of(self), &method, sizeof(*watch));
+	Pb__WatchStart start = PB__WATCH_START__INIT;
+	Pb__Watch request = PB__WATCH__INIT;
+
+	/* To etcd 0 means "from whenever this arrives", which would leave a gap. */
+	ASSERT(from_revision > 0);
+	start.key = (char *)span.key;
+	start.end = (char *)span.end;
+	start.from_revision = from_revision;
+	request.start = &start;
+	watch->changed = changed;
+	watch->arg = arg;
+	rpc_exchange(&watch->rpc, &request.base);
+	return watch;
+}
+
+void rpc_unwatch(struct etcd_transport *self, struct etcd_watch *watch)
+{
+	(void)self;
+	rpc_abandon(&watch->rpc);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Between etlm's plain data, protobuf messages and gRPC's buffers. */
+#ifndef ETLM_ETCD_GRPC_WIRE_H
+#define ETLM_ETCD_GRPC_WIRE_H
+
+#include <etcd.pb-c.h>
+#include <grpc/byte_buffer.h>
+
+#include "etcd/txn.h"
+
+grpc_byte_buffer *wire_pack(const ProtobufCMessage *message);
+/* Returns NULL if the bytes are no such message. */
+void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
+		  grpc_byte_buffer *buffer);
+
+/* These share strings with their argument. A reply must come from wire_unpack(). */
+Pb__Txn *wire_encode_txn(struct arena *arena, const struct etcd_txn *txn);
+struct etcd_result wire_decode_result(struct arena *arena, const Pb__TxnReply *reply);
+struct etcd_kv *wire_decode_events(struct arena *arena, const Pb__WatchReply *reply);
+
+#endif

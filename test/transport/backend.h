@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* An empty etcd, real or in memory, and a transport to it that a test drives the same way. */
+#ifndef ETLM_TEST_TRANSPORT_BACKEND_H
+#define ETLM_TEST_TRANSPORT_BACKEND_H
+
+#include "etcd/transport.h"
+
+struct backend {
+	struct etcd_transport *transport;
+	struct memory_etcd *memory;   /* the in-memory backend's */
+	struct etcd_cluster *cluster; /* the gRPC backend's */
+
+	/* Lets something happen. The test fails if nothing will. */
+	void (*step)(struct backend *self);
+	void (*pass_time)(struct backend *self, unsigned ms);
+	/* Forgets the history before @revision, which must be the latest. */
+	void (*compact)(struct backend *self, int64_t revision);
+	/* Replaces the transport, which the test has closed. */
+	void (*reconnect)(struct backend *self);
+	void (*free)(struct backend *self);
+};
+
+/* Long enough that no healthy call misses it, however busy the machine. */
+#define PATIENT_DEADLINE_MS 30000
+
+struct backend *memory_backend_new(void);
+struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms);
+
+#endif

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What only the gRPC transport does: moving between members, and meeting a foreign world. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/must.h"
+#include "etcd/grpc_transport.h"
+#include "support/etcd_cluster.h"
+#include "support/suite.h"
+#include "transport/client.h"
+
+#define SHORT_DEADLINE_MS 3000
+#define RETRY_PAUSE_MS 50
+
+static void start(size_t member_count, unsigned deadline_ms)
+{
+	client_setup(grpc_backend_new(member_count, deadline_ms));
+}
+
+static const char *address(size_t member)
+{
+	return etcd_cluster_endpoints(backend->cluster)[member];
+}
+
+#define expect_at(member) ck_assert_str_eq(etcd_grpc_endpoint(backend->transport), address(member))
+
+/* As a caller would: elections take as long as they take. */
+static struct answer persist(const struct etcd_txn *txn)
+{
+	struct answer answer;
+
+	while ((answer = txn_run(txn)).status) {
+		ck_assert(answer.status == -EAGAIN || answer.status == -ETIMEDOUT);
+		backend->pass_time(backend, RETRY_PAUSE_MS);
+	}
+	return answer;
+}
+
+static void await_members_but_first(void)
+{
+	etcd_cluster_await(backend->cluster, 1);
+	etcd_cluster_await(backend->cluster, 2);
+}
+
+/* A watch that has shown itself to be running. */
+static struct watcher *live_watcher(void)
+{
+	struct watcher *watcher = watcher_start(everything, 1);
+
+	put("a", "1");
+	ck_assert_str_eq(watcher_await(watcher, 1), "a=1@2");
+	return watcher;
+}
+
+START_TEST(calls_to_a_dead_endpoint_are_not_applied_and_move_on_once)
+{
+	struct answer *answers[5];
+
+	start(3, PATIENT_DEADLINE_MS);
+	etcd_cluster_kill(backend->cluster, 0);
+	await_members_but_first();
+	for (size_t i = 0; i < ARRAY_SIZE(answers); i++)
+		answers[i] = txn_start(txn_put("a", "1"));
+	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
+		ck_assert_str_eq(answer_await(answers[i]).text, "EAGAIN");
+		ck_assert_ptr_eq(strstr(answers[i]->error, address(0)), answers[i]->error);
+	}
+	expect_at(1);
+	expect_keys("");
+}
+END_TEST
+
+START_TEST(killed_member_ends_watches_and_its_lease_lives_on)
+{
+	struct watcher *watcher;
+	int64_t lease;
+
+	start(3, PATIENT_DEADLINE_MS);
+	watcher = live_watcher();
+	lease = lease_grant(600).lease;
+	ck_assert_int_eq(lease_renew(lease).status, 0);
+	etcd_cluster_kill(backend->cluster, 0);
+	watcher_await_end(watcher);
+	expect_at(1);
+
+	await_members_but_first();
+	ck_assert_int_eq(lease_renew(lease).ttl_s, 600);
+	put("a", "2");
+	ck_assert_str_eq(watcher_await(watcher_start(everything, 3), 1), "a=2@3");
+	expect_at(1);
+}
+END_TEST
+
+enum probe { PROBE_TXN, PROBE_RENEWAL, PROBE_WATCH, PROBES };
+
+static int probe_status(enum probe probe, int64_t lease)
+{
+	struct watcher *watcher;
+
+	if (probe == PROBE_TXN)
+		return txn_run(txn_put("a", "2")).status;
+	if (probe == PROBE_RENEWAL)
+		return lease_renew(lease).status;
+	watcher = watcher_start(everything, 1);
+	watcher_await_end(watcher);
+	return watcher->status;
+}
+
+START_TEST(any_call_to_a_frozen_member_times_out_and_ends_its_watches)
+{
+	struct watcher *watcher;
+	uint64_t began_ns;
+	int64_t lease;
+
+	start(3, SHORT_DEADLINE_MS);
+	watcher = live_watcher();
+	lease = lease_grant(600).lease;
+	ck_assert_int_eq(lease_renew(lease).status, 0);
+	etcd_cluster_pause(backend->cluster, 0);
+	began_ns = uv_hrtime();
+	ck_assert_int_eq(probe_status(_i, lease), -ETIMEDOUT);
+	ck_assert_uint_ge((uv_hrtime() - began_ns) / 1000000, SHORT_DEADLINE_MS - 10);
+	expect_at(1);
+
+	/* At once, while the old stream is still on its way out. It may meet an election. */
+	lease_renew(lease);
+	watcher_await_end(watcher);
+	ck_assert_str_eq(persist(txn_get(everything)).text, "then([a=1@2])");
+	ck_assert_int_eq(lease_renew(lease).ttl_s, 600);
+}
+END_TEST
+
+START_TEST(idle_streams_outlive_the_deadline)
+{
+	struct watcher *watcher;
+	int64_t lease;
+
+	start(1, SHORT_DEADLINE_MS);
+	watcher = live_watcher();
+	lease = lease_grant(600).lease;
+	ck_assert_int_eq(lease_renew(lease).status, 0);
+	backend->pass_time(backend, SHORT_DEADLINE_MS + 200);
+	put("a", "2");
+	ck_assert_int_eq(lease_renew(lease).status, 0);
+	ck_assert_str_eq(watcher_await(watcher, 2), "a=1@2 a=2@3");
+	ck_assert_int_eq(watcher->status, 0);
+}
+END_TEST
+
+START_TEST(member_without_a_leader_says_so)
+{
+	struct watcher *watcher;
+	struct answer answer;
+
+	start(2, PATIENT_DEADLINE_MS);
+	watcher = live_watcher();
+	etcd_cluster_kill(backend->cluster, 1);
+	watcher_await_end(watcher);
+	ck_assert_int_eq(watcher->status, -EAGAIN);
+	expect_at(1);
+	expect_txn(txn_put("a", "2"), "EAGAIN");
+	answer = txn_run(txn_put("a", "2"));
+	ck_assert_str_eq(answer.text, "EAGAIN");
+	ck_assert_ptr_nonnull(strstr(answer.error, "no leader"));
+}
+END_TEST
+
+START_TEST(first_call_after_an_outage_succeeds)
+{
+	const size_t members = _i ? 3 : 1;
+	struct watcher *watcher;
+
+	start(members, PATIENT_DEADLINE_MS);
+	watcher = watcher_start(everything, 1);
+	expect_keys("");
+	for (size_t i = 0; i < members; i++)
+		etcd_cluster_kill(backend->cluster, i);
+	watcher_await_end(watcher);
+	/* Enough failures that any backoff would have grown long. */
+	for (size_t i = 1; i <= 10; i++) {
+		expect_at((2 * i - 1) % members);
+		expect_txn(txn_put("a", "1"), "EAGAIN");
+		ck_assert_str_eq(lease_renew(1).text, "EAGAIN");
+	}
+	for (size_t i = 0; i < members; i++)
+		etcd_cluster_start(backend->cluster, i);
+	for (size_t i = 0; i < members; i++)
+		etcd_cluster_await(backend->cluster, i);
+	expect_keys("");
+}
+END_TEST
+
+START_TEST(refusal_does_not_blame_the_member)
+{
+	struct watcher *watcher;
+
+	start(2, PATIENT_DEADLINE_MS);
+	watcher = live_watcher();
+	expect_txn(txn_put("", "1"), "EINVAL");
+	ck_assert_str_eq(lease_renew(1).text, "ENOENT");
+	ck_assert_str_eq(lease_revoke(1).text, "ENOENT");
+	ck_assert_str_eq(lease_grant(INT64_MAX).text, "EINVAL");
+	expect_at(0);
+	put("a", "2");
+	ck_assert_str_eq(watcher_await(watcher, 2), "a=1@2 a=2@3");
+}
+END_TEST
+
+START_TEST(etcd_that_demands_a_user_refuses_for_good)
+{
+	start(1, PATIENT_DEADLINE_MS);
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "user", "add", "root:test", NULL },
+			 NULL, 0);
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "auth", "enable", NULL }, NULL, 0);
+	expect_txn(txn_put("a", "1"), "EINVAL");
+	expect_txn(txn_get(everything), "EINVAL");
+}
+END_TEST
+
+START_TEST(foreign_value_keeps_its_nul_bytes)
+{
+	start(1, PATIENT_DEADLINE_MS);
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "put", "a", NULL }, "x\0y", 3);
+	expect_keys("a=x\\0y@2");
+}
+END_TEST
+
+START_TEST(proxy_in_the_environment_is_ignored)
+{
+	/* Port 0 takes no connection. */
+	setenv("grpc_proxy", "http://127.0.0.1:0", 1);
+	setenv("no_grpc_proxy", "", 1);
+	start(1, PATIENT_DEADLINE_MS);
+	put("a", "1");
+}
+END_TEST
+
+START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
+{
+	static const char *const hosts[] = { "localhost", "[::ffff:127.0.0.1]" };
+	struct answer answer = { 0 };
+	struct etcd_transport *transport;
+	const char *endpoint;
+	uv_loop_t loop;
+
+	start(1, PATIENT_DEADLINE_MS);
+	endpoint = arena_printf(arena, "%s%s", hosts[_i], strchr(address(0), ':'));
+	ck_assert_int_eq(uv_loop_init(&loop), 0);
+	transport = etcd_grpc_open(
+		&loop, &(struct etcd_grpc_options){ &endpoint, 1, PATIENT_DEADLINE_MS });
+	transport->txn(transport, txn_put("a", "1"), answer_note, &answer);
+	while (!answer.done)
+		uv_run(&loop, UV_RUN_ONCE);
+	transport->close(transport);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	ck_assert_int_eq(uv_loop_close(&loop), 0);
+	expect_keys("a=1@2");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("gRPC transport");
+	TCase *tcase = tcase_create("grpc");
+
+	tcase_add_checked_fixture(tcase, NULL, client_teardown);
+	tcase_add_test(tcase, calls_to_a_dead_endpoint_are_not_applied_and_move_on_once);
+	tcase_add_test(tcase, killed_member_ends_watches_and_its_lease_lives_on);
+	tcase_add_loop_test(tcase, any_call_to_a_frozen_member_times_out_and_ends_its_watches, 0,
+			    PROBES);
+	tcase_add_test(tcase, idle_streams_outlive_the_deadline);
+	tcase_add_test(tcase, member_without_a_leader_says_so);
+	tcase_add_loop_test(tcase, first_call_after_an_outage_succeeds, 0, 2);
+	tcase_add_test(tcase, refusal_does_not_blame_the_member);
+	tcase_add_test(tcase, etcd_that_demands_a_user_refuses_for_good);
+	tcase_add_test(tcase, foreign_value_keeps_its_nul_bytes);
+	tcase_add_test(tcase, proxy_in_the_environment_is_ignored);
+	tcase_add_loop_test(tcase, endpoint_may_be_a_name_or_an_ipv6_address, 0, 2);
+	suite_add_tcase(suite, tcase);
+	return suite;
+}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0
+#include <check.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/must.h"
+#include "etcd/grpc_transport.h"
+#include "support/etcd_cluster.h"
+#include "transport/backend.h"
+
+struct grpc_backend {
+	struct backend backend; /* first, so that the two convert */
+	uv_loop_t loop;
+	struct etcd_grpc_options options;
+};
+
+static struct grpc_backend *grpc_of(struct backend *self)
+{
+	return (struct grpc_backend *)self;
+}
+
+/* Check's timeout ends a wait for what never comes. */
+static void step(struct backend *self)
+{
+	uv_run(&grpc_of(self)->loop, UV_RUN_ONCE);
+}
+
+static void pass_time(struct backend *self, unsigned ms)
+{
+	(void)self;
+	uv_sleep(ms);
+}
+
+static void compact(struct backend *self, int64_t revision)
+{
+	char number[24];
+
+	snprintf(number, sizeof(number), "%" PRId64, revision);
+	etcd_cluster_ctl(self->cluster, (const char *[]){ "compact", number, NULL }, NULL, 0);
+}
+
+static void reconnect(struct backend *self)
+{
+	self->transport = etcd_grpc_open(&grpc_of(self)->loop, &grpc_of(self)->options);
+}
+
+static void free_backend(struct backend *self)
+{
+	self->transport->close(self->transport);
+	uv_run(&grpc_of(self)->loop, UV_RUN_DEFAULT);
+	ck_assert_int_eq(uv_loop_close(&grpc_of(self)->loop), 0);
+	etcd_cluster_free(self->cluster);
+	free(self);
+}
+
+struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms)
+{
+	struct backend *self = must_calloc(1, sizeof(struct grpc_backend));
+
+	*self = (struct backend){
+		.cluster = etcd_cluster_new(member_count),
+		.step = step,
+		.pass_time = pass_time,
+		.compact = compact,
+		.reconnect = reconnect,
+		.free = free_backend,
+	};
+	grpc_of(self)->options = (struct etcd_grpc_options){
+		.endpoints = etcd_cluster_endpoints(self->cluster),
+		.endpoint_count = member_count,
+		.deadline_ms = deadline_ms,
+	};
+	ck_assert_int_eq(uv_loop_init(&grpc_of(self)->loop), 0);
+	reconnect(self);
+	return self;
+}
