@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include "link.h"
+
+#include <linux/module.h>
+#include <linux/sched/mm.h>
+#include <net/genetlink.h>
+
+#include "etlm_check.h"
+#include "space.h"
+
+#define FULL_SOCKET_PAUSE msecs_to_jiffies(4)
+
+static void link_send(struct work_struct *work);
+static struct genl_family link_family;
+static DECLARE_DELAYED_WORK(send_work, link_send);
+static DECLARE_WAIT_QUEUE_HEAD(daemon_attached);
+
+/* Serializes commands. Netlink's own lock would do, but its holders may wait for writeback. */
+static DEFINE_MUTEX(command_mutex);
+/* Guards the outbox, and attaching. */
+static DEFINE_MUTEX(link_mutex);
+static atomic_t daemon_port;
+/* Records that have left their table. They stay here until the daemon's socket takes them. */
+static u64 outbox[ETLM_MESSAGE_BYTES / sizeof(u64)];
+static size_t outbox_size;
+static u32 last_space_served;
+
+bool link_attached(void)
+{
+	return atomic_read(&daemon_port);
+}
+
+bool link_await_daemon(unsigned long timeout_jiffies)
+{
+	return wait_event_killable_timeout(daemon_attached, link_attached(), timeout_jiffies) > 0;
+}
+
+void link_wake(void)
+{
+	if (link_attached())
+		queue_delayed_work(etlm_workqueue, &send_work, 0);
+}
+
+static bool link_fill_outbox_after(u32 id)
+{
+	struct space *space;
+
+	while (!outbox_size && (space = space_next(id + 1UL))) {
+		id = space_id(space);
+		mutex_lock(&space->mutex);
+		outbox_size = table_take_records(&space->table, outbox);
+		mutex_unlock(&space->mutex);
+		space_put(space);
+		last_space_served = id;
+	}
+	return outbox_size;
+}
+
+static int link_send_outbox(u32 port)
+{
+	struct sk_buff *message = genlmsg_new(nla_total_size(outbox_size), GFP_NOFS | __GFP_NOWARN);
+	void *header;
+
+	if (!message)
+		return -ENOMEM;
+	header = genlmsg_put(message, 0, 0, &link_family, 0, ETLM_CMD_RECORDS);
+	if (!header || nla_put(message, ETLM_ATTR_RECORDS, outbox_size, outbox)) {
+		nlmsg_free(message);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(message, header);
+	return genlmsg_unicast(&init_net, message, port);
+}
+
+static void link_send(struct work_struct *work)
+{
+	unsigned int scope = memalloc_nofs_save();
+	u32 port;
+
+	mutex_lock(&link_mutex);
+	/* Spaces take turns, so that a busy one cannot starve another. */
+	while ((port = atomic_read(&daemon_port)) &&
+	       (link_fill_outbox_after(last_space_served) || link_fill_outbox_after(0))) {
+		if (link_send_outbox(port)) {
+			queue_delayed_work(etlm_workqueue, &send_work, FULL_SOCKET_PAUSE);
+			break;
+		}
+		outbox_size = 0;
+		cond_resched();
+	}
+	mutex_unlock(&link_mutex);
+	memalloc_nofs_restore(scope);
+}
+
+static int link_attach(struct genl_info *info)
+{
+	struct space *space;
+	u32 id = 0;
+
+	if (!info->attrs[ETLM_ATTR_VERSION] ||
+	    nla_get_u32(info->attrs[ETLM_ATTR_VERSION]) != ETLM_LINK_VERSION)
+		return -EPROTONOSUPPORT;
+	if (link_attached())
+		return -EBUSY;
+
+	mutex_lock(&link_mutex);
+	outbox_size = 0;
+	while ((space = space_next(id + 1UL))) {
+		id = space_id(space);
+		mutex_lock(&space->mutex);
+		table_report_all(&space->table);
+		mutex_unlock(&space->mutex);
+		space_put(space);
+	}
+	/* The oldest spaces report first: one may be the unfinished unmount of a newer one. */
+	last_space_served = 0;
+	atomic_set(&daemon_port, info->snd_portid);
+	mutex_unlock(&link_mutex);
+
+	wake_up_all(&daemon_attached);
+	link_wake();
+	return 0;
+}
+
+static int link_receive(struct genl_info *info)
+{
+	const struct nlattr *records = info->attrs[ETLM_ATTR_RECORDS];
+	int result = 0;
+
+	if (!link_attached() || info->snd_portid != (u32)atomic_read(&daemon_port))
+		return -EPERM;
+	if (!records || !IS_ALIGNED((unsigned long)nla_data(records), sizeof(u64)) ||
+	    !etlm_records_valid(nla_data(records), nla_len(records), true))
+		return -EINVAL;
+
+	etlm_for_each_record(record, nla_data(records), nla_len(records)) {
+		int error = space_receive(record);
+
+		if (error) {
+			pr_warn_ratelimited("record refused kind=%u space=%u error=%d\n",
+					    record->head.kind, record->head.space, error);
+			result = error;
+		}
+	}
+	return result;
+}
+
+static const struct nla_policy link_policy[ETLM_ATTR_MAX + 1] = {
+	[ETLM_ATTR_VERSION] = { .type = NLA_U32 },
+	[ETLM_ATTR_RECORDS] = { .type = NLA_BINARY, .len = ETLM_MESSAGE_BYTES },
+};
+
+static int link_command(struct sk_buff *message, struct genl_info *info)
+{
+	int error;
+
+	mutex_lock(&command_mutex);
+	error = info->genlhdr->cmd == ETLM_CMD_ATTACH ? link_attach(info) : link_receive(info);
+	mutex_unlock(&command_mutex);
+	return error;
+}
+
+static const struct genl_small_ops link_ops[] = {
+	{ .cmd = ETLM_CMD_ATTACH, .flags = GENL_ADMIN_PERM, .doit = link_command },
+	{ .cmd = ETLM_CMD_RECORDS, .flags = GENL_ADMIN_PERM, .doit = link_command },
+};
+
+/* The family exists in the first network namespace only. */
+static struct genl_family link_family __ro_after_init = {
+	.name = ETLM_FAMILY,
+	.version = ETLM_LINK_VERSION,
+	.maxattr = ETLM_ATTR_MAX,
+	.policy = link_policy,
+	.module = THIS_MODULE,
+	.parallel_ops = true,
+	.small_ops = link_ops,
+	.n_small_ops = ARRAY_SIZE(link_ops),
+};
+
+static int link_socket_closed(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *socket = data;
+
+	if (event == NETLINK_URELEASE && socket->protocol == NETLINK_GENERIC &&
+	    net_eq(socket->net, &init_net))
+		atomic_cmpxchg(&daemon_port, socket->portid, 0);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block link_notifier = { .notifier_call = link_socket_closed };
+
+int __init link_init(void)
+{
+	int error = netlink_register_notifier(&link_notifier);
+
+	if (error)
+		return error;
+	error = genl_register_family(&link_family);
+	if (error)
+		netlink_unregister_notifier(&link_notifier);
+	return error;
+}
+
+void link_exit(void)
+{
+	genl_unregister_family(&link_family);
+	netlink_unregister_notifier(&link_notifier);
+	atomic_set(&daemon_port, 0);
+	cancel_delayed_work_sync(&send_work);
+}

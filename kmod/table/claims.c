@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0 OR Apache-2.0
+/* Claims: the names that this node grants by itself. They change only when the daemon says so. */
+#include "internal.h"
+
+static struct table_range *range_find(struct table *table, struct etlm_name name)
+{
+	return range_at(index_find(&table->ranges, etlm_range_of(name)));
+}
+
+static struct table_range *range_get(struct table *table, struct etlm_name name)
+{
+	struct table_range *range = range_find(table, name);
+
+	if (range)
+		return range;
+	range = table_alloc(sizeof(*range));
+	INIT_LIST_HEAD(&range->unsent);
+	range->by_name.key = etlm_range_of(name);
+	index_add(&table->ranges, &range->by_name);
+	return range;
+}
+
+void range_free(struct table *table, struct table_range *range)
+{
+	list_del_init(&range->unsent);
+	index_remove(&table->ranges, &range->by_name);
+	table_free(range);
+}
+
+/* Notes that the name is now held in @mode under the claim, if the claim goes that far. */
+bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mode)
+{
+	unsigned int offset = etlm_range_offset(name);
+	struct table_range *range;
+
+	if (!etlm_claimable(name))
+		return false;
+	range = range_find(table, name);
+	if (!range)
+		return mode == ETLM_NL;
+	if (!etlm_covers(etlm_claim_get(&range->claim, offset), mode))
+		return false;
+	etlm_claim_set(&range->held, offset, mode);
+	range->used = true;
+	return true;
+}
+
+void claim_widen(struct table *table, const struct etlm_range_claim *more)
+{
+	struct table_range *range = range_get(table, more->name);
+
+	etlm_claim_add(&range->claim, &more->claim);
+	range->used = true;
+}
+
+void claim_recall(struct table *table, struct etlm_name name, unsigned int mode)
+{
+	struct table_range *range = range_find(table, name);
+	unsigned int offset = etlm_range_offset(name);
+
+	if (!range)
+		return;
+	if (!etlm_compatible(etlm_claim_get(&range->held, offset), mode))
+		lock_make_exact(table, lock_at(index_find(&table->locks_by_name, name)));
+	etlm_claim_set(&range->claim, offset, etlm_claim_get(&range->held, offset));
+}
+
+/* How many names there are up to and including the last one held in EX. */
+static unsigned int range_written_names(const struct table_range *range)
+{
+	for (unsigned int word = ETLM_RANGE_WORDS; word--;)
+		if (range->held.exclusive[word])
+			return word * 64 + fls64(range->held.exclusive[word]);
+	return 0;
+}
+
+void claim_shrink(struct table *table, const struct etlm_note *order)
+{
+	struct table_range *range = range_get(table, order->name);
+	unsigned int end = range_written_names(range);
+
+	if (!order->spare_tail || etlm_range_offset(order->name) >= end)
+		end = ETLM_RANGE_NAMES;
+	for (unsigned int word = 0; word * 64 < end; word++) {
+		__u64 spared = end - word * 64 < 64 ? ~0ULL << (end % 64) : 0;
+
+		range->claim.exclusive[word] &= range->held.exclusive[word] | spared;
+		if (order->mode == ETLM_NL)
+			range->claim.shared[word] &= range->held.shared[word] | spared;
+	}
+	range->claim_unsent = true;
+	report_range(table, range);
+}
+
+void table_sweep(struct table *table)
+{
+	index_for_each(node, &table->ranges) {
+		struct table_range *range = range_at(node);
+
+		if (!range->used && etlm_claim_empty(&range->held)) {
+			range->idle_unsent = true;
+			report_range(table, range);
+		}
+		range->used = false;
+	}
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Apache-2.0 */
+/* What the table's files share. */
+#ifndef LOCK_ETCD_TABLE_INTERNAL_H
+#define LOCK_ETCD_TABLE_INTERNAL_H
+
+#include "table.h"
+
+/*
+ * A name has one lock at most. It outlives its caller's unlock until etcd has the release, and
+ * a new caller may take it over meanwhile.
+ */
+struct table_lock {
+	struct index_node by_name, by_id;
+	struct list_head unsent, waiting;
+	struct table_caller caller;
+	__u64 version;
+	__u64 request; /* unanswered; 0 for none */
+	struct etlm_lvb written;
+	int status; /* of the completion that is due */
+	__u8 status_flags;
+	__u8 held, wanted, request_flags;
+	__u8 blocked_due, blocked_told; /* sets of modes */
+	bool owned : 1;			/* a caller has its id */
+	bool exact : 1;			/* the daemon's business; else in NL or under a claim */
+	bool reads_lvb : 1;
+	bool cancelled : 1;
+	bool state_unsent : 1, cancel_unsent : 1;
+	bool completion_due : 1;
+	bool disown_due : 1; /* the completion that is due is the caller's last */
+	bool in_callback : 1;
+};
+
+struct table_range {
+	struct index_node by_name;
+	struct list_head unsent;
+	struct etlm_claim claim;
+	struct etlm_claim held; /* by locks that are not exact; always within .claim */
+	bool used;
+	bool claim_unsent, idle_unsent;
+};
+
+#define index_for_each(node, index)                                                                \
+	for (struct index_node *node = index_first(index); (node); (node) = index_next(node))
+
+static inline struct table_lock *lock_at(struct index_node *node)
+{
+	return node ? container_of(node, struct table_lock, by_name) : NULL;
+}
+
+static inline struct table_range *range_at(struct index_node *node)
+{
+	return node ? container_of(node, struct table_range, by_name) : NULL;
+}
+
+/* locks.c */
+void lock_make_exact(struct table *table, struct table_lock *lock);
+void lock_disown(struct table *table, struct table_lock *lock);
+void lock_free_if_unused(struct table *table, struct table_lock *lock);
+int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_answer *answer);
+void lock_acknowledge(struct table *table, struct table_lock *lock, __u64 version);
+
+/* claims.c */
+bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mode);
+void claim_widen(struct table *table, const struct etlm_range_claim *more);
+void claim_recall(struct table *table, struct etlm_name name, unsigned int mode);
+void claim_shrink(struct table *table, const struct etlm_note *order);
+void range_free(struct table *table, struct table_range *range);
+
+/* callbacks.c */
+void callback_complete(struct table *table, struct table_lock *lock, int status);
+void callback_block(struct table *table, struct table_lock *lock, unsigned int mode, bool repeat);
+
+/* records.c */
+void report_lock(struct table *table, struct table_lock *lock);
+void report_range(struct table *table, struct table_range *range);
+
+#endif

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR Apache-2.0
+/* The table as a whole: its start, its close and its end. */
+#include "internal.h"
+
+void table_init(struct table *table, __u32 space, const char *cluster, const char *name)
+{
+	table->mount.head = (struct etlm_head){ .kind = ETLM_MOUNT, .space = space };
+	memcpy(table->mount.cluster, cluster, strlen(cluster) + 1);
+	memcpy(table->mount.name, name, strlen(name) + 1);
+	INIT_LIST_HEAD(&table->unsent_locks);
+	INIT_LIST_HEAD(&table->unsent_ranges);
+	for (unsigned int queue = 0; queue < TABLE_QUEUES; queue++)
+		INIT_LIST_HEAD(&table->callbacks[queue]);
+	table_report_all(table);
+}
+
+void table_close(struct table *table)
+{
+	table->phase = TABLE_CLOSED;
+	table->close_unsent = true;
+	/* An unmount lets go of these first. If one is left, its changes may be in the journal. */
+	index_for_each(node, &table->locks_by_name)
+		if (lock_at(node)->held == ETLM_EX &&
+		    (node->key.type == ETLM_INODE || node->key.type == ETLM_RGRP))
+			table->phase = TABLE_ABANDONED;
+}
+
+void table_fini(struct table *table)
+{
+	struct index_node *node;
+
+	while ((node = index_first(&table->locks_by_name))) {
+		struct table_lock *lock = lock_at(node);
+
+		if (lock->owned)
+			lock_disown(table, lock);
+		lock->exact = false;
+		lock_free_if_unused(table, lock);
+	}
+	while ((node = index_first(&table->ranges)))
+		range_free(table, range_at(node));
+}

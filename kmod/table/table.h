@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Apache-2.0 */
+/*
+ * One lockspace's record of what this node holds, claims and has asked for.
+ *
+ * The table does no I/O and takes no lock: its owner serializes all calls, carries its records
+ * and runs its callbacks. So the simulator runs this very code.
+ */
+#ifndef LOCK_ETCD_TABLE_H
+#define LOCK_ETCD_TABLE_H
+
+#include "table_env.h"
+
+/* Where callbacks wait. */
+enum table_queue {
+	TABLE_PROMPT,	/* may run in the context that caused them */
+	TABLE_DEFERRED, /* unlocks: must not run inside dlm_unlock() */
+	TABLE_DELAYED,	/* unlocks for which a withdrawing GFS2 starts to wait only later */
+	TABLE_QUEUES
+};
+
+enum table_phase { TABLE_OPEN, TABLE_CLOSED, TABLE_ABANDONED };
+
+struct table {
+	struct etlm_mount mount;
+	enum table_phase phase;
+	struct index locks_by_name, locks_by_id, ranges;
+	struct list_head unsent_locks, unsent_ranges;
+	struct list_head callbacks[TABLE_QUEUES];
+	unsigned int callbacks_running;
+	__u64 last_serial; /* of requests and versions */
+	__u32 last_id;
+	bool mount_unsent, sync_unsent, close_unsent;
+	bool journal_released;
+};
+
+struct table_caller {
+	struct dlm_lksb *lksb;
+	void (*ast)(void *arg);
+	void (*bast)(void *arg, int mode);
+	void *arg;
+};
+
+struct table_callback {
+	struct table_lock *lock;
+	struct table_caller caller;
+	int blocked_mode; /* 0 for a completion */
+};
+
+/* @table is zeroed, and the names fit ETLM_SPACE_NAME_BYTES. */
+void table_init(struct table *table, __u32 space, const char *cluster, const char *name);
+void table_fini(struct table *table);
+
+/* These follow dlm_lock() and dlm_unlock(). A conversion ignores @name. */
+int table_lock(struct table *table, struct etlm_name name, int mode, __u32 flags,
+	       const struct table_caller *caller);
+int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lksb, void *arg);
+
+/* Refuses all further calls and tells the daemon. Only unlock callbacks remain to be run. */
+void table_close(struct table *table);
+
+/* Takes a valid record about a lock or a range. -EPROTO if it contradicts the table. */
+int table_receive(struct table *table, const union etlm_record *record);
+
+bool table_has_records(const struct table *table);
+/* Fills @bytes, of ETLM_MESSAGE_BYTES, and returns the size used. The owner must deliver them. */
+size_t table_take_records(struct table *table, void *bytes);
+/* Starts the full report that a new daemon needs. */
+void table_report_all(struct table *table);
+
+/* Reports the claims that nothing has used since the last sweep. */
+void table_sweep(struct table *table);
+
+/* Between begin and end, the owner drops its lock and calls table_callback_run(). */
+bool table_callback_begin(struct table *table, enum table_queue queue,
+			  struct table_callback *callback);
+void table_callback_run(const struct table_callback *callback);
+void table_callback_end(struct table *table, const struct table_callback *callback);
+
+#endif
