@@ -1,0 +1,2 @@
+add_subdirectory(guest)
+add_subdirectory(workload)

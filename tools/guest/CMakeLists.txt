@@ -1,0 +1,1 @@
+add_executable(lab-agent agent.c)

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Builds the project's programs and module for the guests."""
+
+from pathlib import Path
+
+from . import host, paths
+
+_TIMEOUT_S = 1200
+
+
+def prepare_host() -> None:
+    host.run(paths.TOOLS / "setup", timeout_s=_TIMEOUT_S)
+
+
+def programs(*targets: str) -> list[Path]:
+    if not (paths.BUILD / "build.ninja").exists():
+        host.run("cmake", "-S", paths.CHECKOUT, "-B", paths.BUILD, "-G", "Ninja")
+    host.run("cmake", "--build", paths.BUILD, "--target", *targets, timeout_s=_TIMEOUT_S)
+    return [paths.BUILD / "bin" / target for target in targets]
+
+
+def module(kernel: str) -> Path:
+    host.run(paths.TOOLS / "build-module", "--kernel", kernel, timeout_s=_TIMEOUT_S)
+    return paths.BUILD / "kmod" / kernel / "lock_etcd.ko"

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Runs real kernels, GFS2 and etcd in emulated machines. See docs/lab.md."""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+
+from . import etcd
+from .command import Command
+from .errors import LabError
+from .lab import Lab, down
+from .node import Node
+from .settings import KERNELS, MAX_NODES, Settings
+from .stacks import STACKS
+
+_NODE_ACTIONS = {
+    "kill": (Node.kill, "pull a node's plug"),
+    "pause": (Node.pause, "freeze a node"),
+    "resume": (Node.resume, "thaw a node"),
+    "cut": (Node.cut, "drop a node's cluster network"),
+    "heal": (Node.heal, "restore a node's cluster network"),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tools/lab", description=__doc__)
+    commands = parser.add_subparsers(dest="action", required=True, metavar="COMMAND")
+
+    def add_for_node(name: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary)
+        command.add_argument("node", type=int, metavar="N")
+        return command
+
+    up = commands.add_parser("up", help="build, boot and mount /mnt/shared")
+    up.add_argument("--nodes", type=int, choices=range(1, MAX_NODES + 1), metavar="N",
+                    default=Settings.nodes)
+    up.add_argument("--stack", choices=[*STACKS, "etlmfs"], default=Settings.stack)
+    up.add_argument("--kernel", choices=KERNELS, default=Settings.kernel)
+    up.add_argument("--fence", choices=["agent", "reservation"], default="agent")
+    add_for_node("run", "run a root shell command on a node").add_argument("command")
+    add_for_node("boot", "start a dead node and mount")
+    for name, (_, summary) in _NODE_ACTIONS.items():
+        add_for_node(name, summary)
+    members = commands.add_parser("etcd", help="stop or start one etcd member, or all")
+    members.add_argument("change", choices=["stop", "start"])
+    members.add_argument("member", type=int, choices=etcd.MEMBERS, nargs="?")
+    commands.add_parser("etcdctl", help="run etcdctl against the lab")
+    commands.add_parser("fsck", help="unmount everywhere and check the volume")
+    commands.add_parser("down", help="end the lab")
+    return parser
+
+
+def _up(arguments: argparse.Namespace) -> None:
+    if arguments.stack not in STACKS:
+        raise LabError(f"--stack {arguments.stack} is not supported; use {', '.join(STACKS)}")
+    if arguments.fence != "agent":
+        raise LabError("--fence reservation is not supported: the disks have no reservations")
+    lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel))
+    print("/mnt/shared is mounted on", ", ".join(node.name for node in lab.mounters))
+
+
+def _feed(command: Command) -> None:
+    with contextlib.suppress(OSError):
+        while data := os.read(0, 1 << 16):
+            command.send(data)
+    command.end_input()
+
+
+def _run(node: Node, text: str) -> int:
+    command = node.start(text)
+    threading.Thread(target=_feed, args=[command], daemon=True).start()
+    while command.status is None:
+        command.receive()
+        for received, stream in ((command.stdout, sys.stdout), (command.stderr, sys.stderr)):
+            stream.buffer.write(received)
+            stream.buffer.flush()
+            received.clear()
+    return command.status
+
+
+def _require_etcd() -> None:
+    lab = Lab(Settings.load())
+    if not lab.stack.uses_etcd:
+        raise LabError(f"the {lab.settings.stack} stack has no etcd")
+
+
+def main() -> int:
+    # argparse would take etcdctl's options for its own.
+    if sys.argv[1:2] == ["etcdctl"]:
+        _require_etcd()
+        return subprocess.call([*etcd.etcdctl_command(), *sys.argv[2:]])
+
+    arguments = _parser().parse_args()
+    if arguments.action == "up":
+        _up(arguments)
+    elif arguments.action == "down":
+        down()
+    elif arguments.action == "etcd":
+        _require_etcd()
+        change = etcd.stop if arguments.change == "stop" else etcd.start
+        change([arguments.member] if arguments.member else etcd.MEMBERS)
+    elif arguments.action == "fsck":
+        print(Lab(Settings.load()).fsck(), end="")
+    else:
+        lab = Lab(Settings.load())
+        node = lab.node(arguments.node)
+        if arguments.action == "run":
+            return _run(node, arguments.command)
+        if arguments.action == "boot":
+            lab.boot(node)
+        else:
+            _NODE_ACTIONS[arguments.action][0](node)
+    return 0

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Packs what a guest needs before it can see the host's files."""
+
+import lzma
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import host, paths
+
+_BOOT_MODULES = ("virtio_pci", "virtio_rng", "virtio_blk", "virtio_net", "9pnet_virtio", "9p",
+                 "overlay")
+
+
+def _boot_modules(kernel: str) -> list[Path]:
+    """With their dependencies, in loading order, without those that are built in."""
+    folder = paths.kernel_folder(kernel)
+    plan = host.run("modprobe", "--dirname", folder, "--config", "/dev/null", "--set-version",
+                    (folder / "modules").resolve().name, "--show-depends", "--all", *_BOOT_MODULES)
+    files = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod ")]
+    return [Path(file) for file in dict.fromkeys(files)]
+
+
+def create(kernel: str, products: Iterable[Path]) -> None:
+    """Guests get their own copies under /usr/local, so a rebuild cannot disturb a running lab."""
+    tree = paths.STATE / "initramfs.tree"
+    shutil.copytree(paths.TOOLS / "guest/bin", tree / "local/bin")
+    for folder in ("bin", "modules", "local/lib"):
+        (tree / folder).mkdir()
+    shutil.copy(paths.TOOLS / "guest/init", tree)
+    shutil.copy("/bin/busybox", tree / "bin")
+    (tree / "bin/sh").symlink_to("busybox")
+
+    for product in products:
+        shutil.copy(product, tree / ("local/lib" if product.suffix == ".ko" else "local/bin"))
+    for position, module in enumerate(_boot_modules(kernel)):
+        content = module.read_bytes()
+        (tree / f"modules/{position:02}-{module.name.removesuffix('.xz')}").write_bytes(
+            lzma.decompress(content) if module.suffix == ".xz" else content)
+
+    names = "\n".join(str(path.relative_to(tree)) for path in sorted(tree.rglob("*")))
+    host.run("cpio", "--create", "--format=newc", "--owner=0:0", "-O", paths.INITRAMFS,
+             stdin=names, cwd=tree)
+    shutil.rmtree(tree)

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: Apache-2.0
+"""One emulated machine."""
+
+import json
+import os
+import socket
+import time
+from dataclasses import dataclass
+
+from . import network, paths, processes
+from .command import TIMEOUT_S, Command, Result
+from .errors import LabError
+from .host import Word
+from .network import CLUSTER, CONTROL
+from .settings import Settings
+
+_AGENT_PORT = 7000
+_MEMORY_MIB = 1536
+_BOOT_TIMEOUT_S = 120
+_CONNECT_TIMEOUT_S = 30
+
+
+@dataclass(frozen=True)
+class Node:
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"node{self.number}"
+
+    @property
+    def monitor(self) -> tuple[str, int]:
+        """QEMU's monitor listens where the other guests can reach it, to fence this one."""
+        return CONTROL.host_address, 4400 + self.number
+
+    def is_running(self) -> bool:
+        return processes.is_running(self.name)
+
+    def power_on(self, settings: Settings) -> None:
+        """Returns once the guest takes commands."""
+        logs = paths.LOGS / self.name
+        logs.mkdir(exist_ok=True)
+        CLUSTER.plug(self.number)
+        CONTROL.plug(self.number)
+        processes.start(self.name, self._qemu_command(settings), logs / "console.log")
+        self._start("true", _BOOT_TIMEOUT_S).succeed()
+
+    def kill(self) -> None:
+        processes.kill(self.name)
+
+    def pause(self) -> None:
+        self._tell_monitor("stop")
+
+    def resume(self) -> None:
+        self._tell_monitor("cont")
+
+    def cut(self) -> None:
+        CLUSTER.unplug(self.number)
+
+    def heal(self) -> None:
+        CLUSTER.plug(self.number)
+
+    def start(self, text: str) -> Command:
+        """Starts a shell command and leaves its input open."""
+        return self._start(text, _CONNECT_TIMEOUT_S)
+
+    def attempt(self, text: str, timeout_s: float = TIMEOUT_S) -> Result:
+        """Runs a shell command that may fail."""
+        return self.start(text).finish(timeout_s)
+
+    def run(self, text: str, timeout_s: float = TIMEOUT_S) -> str:
+        """Runs a shell command that must succeed, and returns its output."""
+        return self.start(text).succeed(timeout_s)
+
+    def write_file(self, path: str, content: str) -> None:
+        command = self.start(f"mkdir -p {os.path.dirname(path)} && cat >{path}")
+        command.send(content.encode())
+        command.succeed()
+
+    def _start(self, text: str, timeout_s: float) -> Command:
+        connection = self._connect(CONTROL.address(self.number), _AGENT_PORT, timeout_s)
+        return Command(connection, text, self.name, self.is_running)
+
+    def _connect(self, address: str, port: int, timeout_s: float) -> socket.socket:
+        deadline = time.monotonic() + timeout_s
+        while self.is_running():
+            try:
+                return network.connect(address, port, timeout_s=1)
+            except OSError as error:
+                if time.monotonic() > deadline:
+                    raise LabError(f"{self.name} gave no answer in {timeout_s} s: {error}")
+                time.sleep(0.1)
+        raise LabError(f"{self.name} is not running")
+
+    def _tell_monitor(self, order: str) -> None:
+        connection = self._connect(*self.monitor, _CONNECT_TIMEOUT_S)
+        connection.settimeout(_CONNECT_TIMEOUT_S)
+        with connection, connection.makefile() as lines:
+            # The greeting and events come in between.
+            replies = (reply for reply in map(json.loads, lines)
+                       if "return" in reply or "error" in reply)
+            for step in ("qmp_capabilities", order):
+                connection.sendall(json.dumps({"execute": step}).encode())
+                if "return" not in (reply := next(replies, {})):
+                    raise LabError(f"{self.name}: QEMU refused {step}: {reply}")
+
+    def _kernel_arguments(self, settings: Settings) -> str:
+        return " ".join([
+            "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 mitigations=off",
+            # A busy host makes the guest's clock checks fail for no reason.
+            "no_timer_check tsc=reliable",
+            f"lab_node={self.name}",
+            f"lab_cluster_address={CLUSTER.address(self.number)}",
+            f"lab_control_address={CONTROL.address(self.number)}",
+            f"lab_agent_port={_AGENT_PORT}",
+            f"lab_modules={paths.kernel_folder(settings.kernel) / 'modules'}",
+        ])
+
+    def _qemu_command(self, settings: Settings) -> list[Word]:
+        words: list[Word] = [
+            *network.INSIDE, "qemu-system-x86_64", "-name", self.name, "-nodefaults",
+            "-accel", settings.accel, "-smp", settings.cpus, "-m", str(_MEMORY_MIB),
+            "-uuid", f"e71a0000-0000-4000-8000-{self.number:012x}",
+            "-display", "none", "-serial", "stdio", "-no-reboot",
+            "-qmp", "tcp:{}:{},server=on,wait=off".format(*self.monitor),
+            "-kernel", paths.kernel_folder(settings.kernel) / "vmlinuz",
+            "-initrd", paths.INITRAMFS, "-append", self._kernel_arguments(settings),
+            "-device", "virtio-rng-pci",
+            "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
+                       "multidevs=remap",
+            "-virtfs", f"local,path={paths.LOGS / self.name},mount_tag=logs,security_model=none",
+        ]
+        for disk in (paths.SHARED_DISK, paths.SPARE_DISK):
+            words += ["-drive", f"file={disk},format=raw,if=virtio,file.locking=off"]
+        for net in (CLUSTER, CONTROL):
+            words += [
+                "-netdev", f"tap,id={net.bridge},ifname={net.tap(self.number)},"
+                           "script=no,downscript=no",
+                "-device", f"virtio-net-pci,netdev={net.bridge},mac={net.mac(self.number)},"
+                           "romfile=",
+            ]
+        return words

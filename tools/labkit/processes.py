@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The lab's long-running processes on the host, each known by a name and its process id."""
+
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import paths
+from .errors import LabError
+from .host import Word
+
+_children: dict[int, "subprocess.Popen[bytes]"] = {}
+
+
+def _start_time(pid: int) -> str:
+    """Tells a process from a later one with the same id."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+
+
+def _live_pid(name: str) -> int | None:
+    try:
+        pid, start_time = (paths.PIDS / name).read_text().split()
+        if _start_time(int(pid)) == start_time and not _ends_within(int(pid), 0):
+            return int(pid)
+    except (FileNotFoundError, ProcessLookupError):
+        pass
+    return None
+
+
+def _ends_within(pid: int, timeout_s: float) -> bool:
+    """A pidfd turns readable only when every thread has gone and its files are closed."""
+    pidfd = os.pidfd_open(pid)
+    try:
+        return bool(select.select([pidfd], [], [], timeout_s)[0])
+    finally:
+        os.close(pidfd)
+
+
+def start(name: str, words: Sequence[Word], log: Path) -> None:
+    """The process outlives the caller."""
+    with log.open("ab") as output:
+        child = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                 cwd="/", start_new_session=True)
+    _children[child.pid] = child
+    (paths.PIDS / name).write_text(f"{child.pid} {_start_time(child.pid)}")
+
+
+def is_running(name: str) -> bool:
+    return _live_pid(name) is not None
+
+
+def running() -> list[str]:
+    return [record.name for record in paths.PIDS.glob("*") if is_running(record.name)]
+
+
+def kill(name: str) -> None:
+    pid = _live_pid(name)
+    if pid is None:
+        return
+    try:
+        os.kill(pid, signal.SIGKILL)
+        if not _ends_within(pid, 30):
+            raise LabError(f"{name} (process {pid}) does not end")
+    except ProcessLookupError:
+        pass
+    if pid in _children:
+        _children.pop(pid).wait()

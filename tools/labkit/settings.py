@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What `up` was asked for, kept for the commands that follow it."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+
+from . import paths
+from .errors import LabError
+
+KERNELS = ("6.12", "6.1")
+MAX_NODES = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    nodes: int = 3
+    stack: str = "etlm"
+    kernel: str = KERNELS[0]
+    # KVM is never a default: on a nested host it can open and then hang the boot.
+    accel: str = os.environ.get("LAB_ACCEL") or "tcg"
+    # With more virtual CPUs than the host has cores, round trips between guests slow down most.
+    cpus: str = os.environ.get("LAB_CPUS") or "1"
+
+    def save(self) -> None:
+        paths.SETTINGS.write_text(json.dumps(asdict(self)))
+
+    @staticmethod
+    def load() -> "Settings":
+        try:
+            return Settings(**json.loads(paths.SETTINGS.read_text()))
+        except FileNotFoundError:
+            raise LabError("no lab is up; start one with tools/lab up") from None

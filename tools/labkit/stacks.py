@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The lock managers that GFS2 can run on in the lab."""
+
+from pathlib import Path
+
+from . import build, etcd, paths
+from .network import CLUSTER
+from .node import Node
+from .volume import CLUSTER_NAME
+from .waiting import wait_until
+
+
+class Stack:
+    """By itself it is lock_nolock: no lock manager, and so one mount."""
+
+    lock_protocol = "lock_nolock"
+    uses_etcd = False
+
+    def mounters(self, nodes: list[Node]) -> list[Node]:
+        return nodes[:1]
+
+    def build(self, kernel: str) -> list[Path]:
+        """Returns the files that the guests need."""
+        return build.programs("lab-agent", "lab-workload")
+
+    def install(self, node: Node, nodes: list[Node]) -> None:
+        """Loads and configures, on a node that has just booted."""
+        # In udev's place, acknowledge a withdraw; GFS2 would wait for that for ever.
+        node.run("modprobe gfs2 && { busybox uevent /lib/udev/gfs2_withdraw_helper & }")
+
+    def found_cluster(self, node: Node) -> None:
+        """Runs once in a lab's life, after install."""
+
+    def join(self, node: Node) -> None:
+        """Returns once the node can mount."""
+
+    def await_absence(self, node: Node, survivors: list[Node]) -> None:
+        """Returns once a dead node can safely boot again."""
+
+
+class Etlm(Stack):
+    lock_protocol = "lock_dlm"
+    uses_etcd = True
+
+    def mounters(self, nodes: list[Node]) -> list[Node]:
+        return nodes
+
+    def build(self, kernel: str) -> list[Path]:
+        return [*super().build(kernel), *build.programs("etlmd", "etlm"), build.module(kernel)]
+
+    def install(self, node: Node, nodes: list[Node]) -> None:
+        node.write_file("/etc/modprobe.d/lab.conf",
+                        "install dlm insmod /usr/local/lib/lock_etcd.ko\n")
+        self.configure(node, CLUSTER_NAME)
+        super().install(node, nodes)
+
+    @staticmethod
+    def configure(node: Node, cluster_name: str) -> None:
+        node.write_file("/etc/etlm/etlm.conf", f"""\
+[cluster]
+name = {cluster_name}
+
+[node]
+name = {node.name}
+
+[etcd]
+endpoints = {", ".join(map(etcd.endpoint, etcd.MEMBERS))}
+plaintext = yes
+""")
+
+    def found_cluster(self, node: Node) -> None:
+        node.run("etlm init")
+
+    def join(self, node: Node) -> None:
+        node.run("lab-etlmd start")
+        wait_until(lambda: node.attempt("etlm status").status == 0,
+                   f"etlm status to succeed on {node.name}")
+
+
+class Dlm(Stack):
+    lock_protocol = "lock_dlm"
+
+    def mounters(self, nodes: list[Node]) -> list[Node]:
+        return nodes
+
+    def install(self, node: Node, nodes: list[Node]) -> None:
+        node.write_file("/etc/corosync/corosync.conf", self._corosync_conf(nodes))
+        # Fencing at start would kill the nodes that are merely slower to boot.
+        node.write_file("/etc/dlm/dlm.conf",
+                        "enable_startup_fencing=0\nfence_all /usr/local/bin/lab-fence\n")
+        for peer in nodes:
+            node.write_file(f"/etc/lab/monitor-of-{peer.name}", "{} {}\n".format(*peer.monitor))
+        super().install(node, nodes)
+
+    @staticmethod
+    def _corosync_conf(nodes: list[Node]) -> str:
+        node_list = "".join(f"""\
+    node {{
+        name: {node.name}
+        nodeid: {node.number}
+        ring0_addr: {CLUSTER.address(node.number)}
+    }}
+""" for node in nodes)
+        return f"""\
+totem {{
+    version: 2
+    cluster_name: {CLUSTER_NAME}
+}}
+logging {{
+    to_syslog: no
+    to_logfile: yes
+    logfile: /var/log/lab/corosync.log
+}}
+quorum {{
+    provider: corosync_votequorum
+    two_node: {int(len(nodes) == 2)}
+}}
+nodelist {{
+{node_list}}}
+"""
+
+    def join(self, node: Node) -> None:
+        node.run(f"lab-dlm {paths.CACHE / 'dlm'}")
+        wait_until(lambda: "quorate 1" in node.attempt("dlm_tool status").stdout,
+                   f"dlm_controld to have quorum on {node.name}")
+
+    def await_absence(self, node: Node, survivors: list[Node]) -> None:
+        """A fence that comes late would kill the new boot."""
+        def has_settled(survivor: Node) -> bool:
+            status = survivor.run("dlm_tool status")
+            return "quorate 0" in status or (
+                f"node {node.number} M" not in status and "fence wait" not in status
+                and f"nodeid {node.number} pid" not in status)
+
+        wait_until(lambda: all(map(has_settled, survivors)), f"{node.name} to be fenced")
+
+
+STACKS = {"etlm": Etlm(), "dlm": Dlm(), "nolock": Stack()}
