@@ -12,12 +12,19 @@ const char *__lsan_default_suppressions(void)
 }
 
 /*
- * ThreadSanitizer sees these libraries call libc, but not the atomics that order those calls.
- * Every access that our own code makes is still checked.
+ * ThreadSanitizer sees gRPC and its C++ libraries call libc, but not the atomics that order those
+ * calls. Every access that our own code makes is still checked.
  */
 const char *__tsan_default_suppressions(void)
 {
 	return "called_from_lib:libgrpc.so\n"
-	       "called_from_lib:libgpr.so\n";
+	       "called_from_lib:libgpr.so\n"
+	       "called_from_lib:libabsl_cord.so\n"
+	       "called_from_lib:libabsl_graphcycles_internal.so\n"
+	       "called_from_lib:libabsl_status.so\n"
+	       "called_from_lib:libabsl_strings.so\n"
+	       "called_from_lib:libabsl_time.so\n"
+	       "called_from_lib:libabsl_time_zone.so\n"
+	       "called_from_lib:libstdc++.so\n";
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
