@@ -1,2 +1,3 @@
 add_subdirectory(base)
+add_subdirectory(config)
 add_subdirectory(etcd)

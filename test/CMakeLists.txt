@@ -18,4 +18,5 @@ add_custom_target(threaded_tests)
 
 add_subdirectory(support)
 add_subdirectory(model)
+add_subdirectory(config)
 add_subdirectory(transport)

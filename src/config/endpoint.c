@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "config/endpoint.h"
+
+#include <arpa/inet.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "config/values.h"
+
+#define DEFAULT_PORT 2379
+#define MAX_HOST_NAME 253
+
+static const char *check_ipv6(struct arena *arena, const char *host, bool *loopback)
+{
+	size_t size = strlen(host);
+	struct in6_addr address;
+
+	if (host[size - 1] != ']' ||
+	    inet_pton(AF_INET6, arena_copy(arena, host + 1, size - 2), &address) != 1)
+		return "has no valid IPv6 address in its brackets";
+	*loopback = IN6_IS_ADDR_LOOPBACK(&address);
+	return NULL;
+}
+
+static const char *check_host(struct arena *arena, const char *host, bool *loopback)
+{
+	char name[MAX_HOST_NAME + 1];
+	struct in_addr address;
+
+	if (*host == '[')
+		return check_ipv6(arena, host, loopback);
+	if (!value_read_name(host, ".-_", name, sizeof(name)))
+		return "does not start with a host name or an address";
+	if (name[strspn(name, "0123456789.")]) {
+		*loopback = strcasecmp(name, "localhost") == 0;
+		return NULL;
+	}
+	if (inet_pton(AF_INET, name, &address) != 1)
+		return "has no valid IPv4 address";
+	*loopback = ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return NULL;
+}
+
+static bool skip_prefix(const char **text, const char *prefix)
+{
+	if (strncasecmp(*text, prefix, strlen(prefix)) != 0)
+		return false;
+	*text += strlen(prefix);
+	return true;
+}
+
+const char *endpoint_parse(struct arena *arena, const char *text, struct endpoint *endpoint)
+{
+	unsigned port = DEFAULT_PORT;
+	const char *problem, *path;
+	char *host, *colon;
+
+	if (skip_prefix(&text, "https://"))
+		return "needs TLS, which is not supported";
+	skip_prefix(&text, "http://");
+	path = strchrnul(text, '/');
+	if (*path && path[1])
+		return "is not host:port or http://host:port";
+
+	host = arena_copy(arena, text, (size_t)(path - text));
+	colon = strchr(*host == '[' ? strchrnul(host, ']') : host, ':');
+	if (colon) {
+		if (strchr(colon + 1, ':'))
+			return "has too many colons; separate endpoints with commas, "
+			       "and put an IPv6 address in brackets";
+		if (!value_read_number(colon + 1, 1, UINT16_MAX, &port))
+			return "has no port from 1 to 65535 after its colon";
+		*colon = '\0';
+	}
+	problem = check_host(arena, host, &endpoint->loopback);
+	endpoint->address = arena_printf(arena, "%s:%u", host, port);
+	return problem;
+}

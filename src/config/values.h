@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Readers of simple values. Each returns false, and writes nothing, if the text is not one. */
+#ifndef ETLM_CONFIG_VALUES_H
+#define ETLM_CONFIG_VALUES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Drops the spaces around @text, in place, and then one pair of quotes and the spaces within. */
+char *value_unwrap(char *text);
+
+bool value_read_bool(const char *text, bool *value);
+bool value_read_number(const char *text, unsigned min, unsigned max, unsigned *value);
+/* ASCII letters, digits and @punctuation: at least one, and fewer than @size. */
+bool value_read_name(const char *text, const char *punctuation, char *name, size_t size);
+
+#endif

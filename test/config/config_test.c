@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What the configuration reader makes of good files, untidy ones and wrong ones. */
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/must.h"
+#include "config/config.h"
+#include "support/suite.h"
+
+#define CLUSTER "[cluster]\nname = c\n"
+/* What follows is on line 4. */
+#define ENDPOINTS CLUSTER "[etcd]\nendpoints = "
+/* What follows is on line 5. */
+#define MINIMAL ENDPOINTS "localhost\n"
+#define TEN "0123456789"
+
+static struct arena *arena;
+static struct config config;
+
+/* Returns the message after the file's name, or "" if the file is good. */
+static const char *load_bytes(const char *bytes, size_t size)
+{
+	int fd = memfd_create("etlm.conf", 0), status;
+	const char *path = arena_printf(arena, "/proc/self/fd/%d", fd);
+	char error[512];
+
+	ck_assert_int_eq(write(fd, bytes, size), (ssize_t)size);
+	status = config_load(&config, path, error, sizeof(error));
+	close(fd);
+	if (!status)
+		return "";
+	ck_assert_int_eq(status, -EINVAL);
+	ck_assert_ptr_null(config.endpoints);
+	ck_assert_ptr_eq(strstr(error, path), error);
+	return arena_printf(arena, "%s", error + strlen(path));
+}
+
+static const char *load(const char *text)
+{
+	return load_bytes(text, strlen(text));
+}
+
+static const char *endpoints(void)
+{
+	const char *list = "";
+
+	for (size_t i = 0; i < config.endpoint_count; i++)
+		list = arena_printf(arena, "%s%s%s", list, i ? " " : "", config.endpoints[i]);
+	return list;
+}
+
+START_TEST(sample_loads_and_leaves_the_defaults)
+{
+	char error[512], host[HOST_NAME_MAX + 1];
+
+	ck_assert_msg(config_load(&config, SAMPLE_PATH, error, sizeof(error)) == 0, "%s", error);
+	ck_assert_int_eq(gethostname(host, sizeof(host)), 0);
+	*strchrnul(host, '.') = '\0';
+	ck_assert_str_eq(config.cluster, "mycluster");
+	ck_assert_str_eq(config.node, host);
+	ck_assert_uint_eq(config.endpoint_count, 3);
+	ck_assert_uint_eq(config.timeout_ms, 2000);
+	ck_assert_uint_eq(config.workers, 2);
+	ck_assert_str_eq(config.socket, "/run/etlm/etlmd.sock");
+	ck_assert(!config.debug);
+}
+END_TEST
+
+static const char *const spellings[] = {
+	"[cluster]\nname = My-c_1\n[node]\nname = n.1\n[etcd]\nendpoints = a:1,b\nplaintext = yes\n"
+	"timeout_ms = 500\n[daemon]\nworkers = 8\nsocket = /a b#c\ndebug = yes\n",
+
+	"\xef\xbb\xbf[Cluster]\r\nNAME=My-c_1\r\n\r\n[NODE]\r\nName=n.1\r\n[etcd]\r\n"
+	"Endpoints=a:1 b\r\nplaintext=YES\r\nTimeout_MS=500\r\n[daemon]\r\nworkers=8\r\n"
+	"socket=/a b#c\r\ndebug=True",
+
+	"\n  ; first\n [ daemon ] # here\n\tworkers\t=\t8 \n    socket = '/a b#c' ; why\n"
+	"    debug: on\n[etcd]\n  plaintext = \"1\"\n  endpoints = \"a:1\", 'b', # last\n"
+	"[cluster]\nname = \" My-c_1 \"\n[node]\nname = n.1\n[etcd]\ntimeout_ms = 0500\n",
+};
+
+START_TEST(untidy_file_reads_like_a_clean_one)
+{
+	ck_assert_str_eq(load(spellings[_i]), "");
+	ck_assert_str_eq(config.cluster, "My-c_1");
+	ck_assert_str_eq(config.node, "n.1");
+	ck_assert_str_eq(endpoints(), "a:1 b:2379");
+	ck_assert_uint_eq(config.timeout_ms, 500);
+	ck_assert_uint_eq(config.workers, 8);
+	ck_assert_str_eq(config.socket, "/a b#c");
+	ck_assert(config.debug);
+}
+END_TEST
+
+START_TEST(loopback_endpoints_need_no_consent)
+{
+	ck_assert_str_eq(
+		load(ENDPOINTS "\"HTTP://LocalHost/, 127.1.2.3:1 [::1]\thttp://[::1]:65535\""), "");
+	ck_assert_str_eq(endpoints(), "LocalHost:2379 127.1.2.3:1 [::1]:2379 [::1]:65535");
+}
+END_TEST
+
+START_TEST(long_list_works_up_to_the_line_limit)
+{
+	const char *line = "endpoints =";
+
+	for (unsigned port = 1; port <= 200; port++)
+		line = arena_printf(arena, "%s localhost:%u", line, port);
+	ck_assert_str_eq(load(arena_printf(arena, CLUSTER "[etcd]\n%-8193s\n", line)),
+			 ":4: longer than 8192 bytes");
+	ck_assert_str_eq(load(arena_printf(arena, CLUSTER "[etcd]\n%8192s\n", line)), "");
+	ck_assert_uint_eq(config.endpoint_count, 200);
+	ck_assert_str_eq(config.endpoints[199], "localhost:200");
+}
+END_TEST
+
+static const struct {
+	const char *text, *message_start;
+} mistakes[] = {
+	{ "", ": [cluster] name: required, but not set" },
+	{ CLUSTER "\n[etcd]\n", ":4: [etcd] endpoints: required, but not set" },
+	{ "name = c\n", ":1: name: comes before any [section]" },
+	{ "[cluster]\nname =\n", ":2: [cluster] name: has no value" },
+	{ "[cluster]\nname = a:b\n", ":2: [cluster] name: \"a:b\" is not 1 to 32 letters" },
+	{ "[cluster]\nname = " TEN TEN TEN "abc\n", ":2: [cluster] name: \"0123" },
+	{ "[cluster]\nname = \"c\n", ":2: [cluster] name: \"\"c\" is not" },
+	{ "[cluster]\nname c\nx = 1\n", ":2: expected \"[section]\" or \"key = value\"" },
+	{ "[cluster]\nname =\xc2\xa0x\n", ":2: [cluster] name: replace the no-break space" },
+	{ "[cluster\n", ":1: expected" },
+	{ "# a\r[cluster]\rname = c\r", ":1: lines must end in LF or CRLF" },
+	{ MINIMAL "[Cluster]\nName = c\n", ":6: [cluster] name: already set on line 2" },
+	{ MINIMAL "[deamon]\n", ":5: [deamon]: unknown section" },
+	{ MINIMAL "[daemon] workers = 4\n", ":5: [daemon]: a heading needs a line of its own" },
+	{ MINIMAL "timeout = 1\n",
+	  ":5: [etcd] timeout: unknown key; this section has endpoints, plaintext, timeout_ms" },
+	{ MINIMAL "timeout_ms = 2s\n", ":5: [etcd] timeout_ms: \"2s\" is not a whole number" },
+	{ MINIMAL "timeout_ms = 2\n",
+	  ":5: [etcd] timeout_ms: \"2\" is not a whole number from 100" },
+	{ MINIMAL "plaintext = maybe\n", ":5: [etcd] plaintext: \"maybe\" is not yes or no" },
+	{ MINIMAL "[node]\nname = a/b\n", ":6: [node] name: \"a/b\" is not 1 to 63 letters" },
+	{ MINIMAL "[daemon]\nworkers = 0\n", ":6: [daemon] workers: \"0\" is not" },
+	{ MINIMAL "[daemon]\nworkers = 9\n", ":6: [daemon] workers: \"9\" is not" },
+	{ MINIMAL "[daemon]\nworkers = 4294967297\n",
+	  ":6: [daemon] workers: \"4294967297\" is not" },
+	{ MINIMAL "[daemon]\nsocket = s\n", ":6: [daemon] socket: \"s\" is not a file's absolute" },
+	{ MINIMAL "[daemon]\nsocket = /run/\n", ":6: [daemon] socket: \"/run/\" is not" },
+	{ MINIMAL "[daemon]\nsocket = /" TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN "1234567\n",
+	  ":6: [daemon] socket: \"/0123" },
+	{ MINIMAL "  [::1]:2379\n", ":5: [::1]: unknown section" },
+	{ MINIMAL "  b:2379\n", ":5: [etcd] b: unknown key" },
+	{ ENDPOINTS ",\n", ":4: [etcd] endpoints: lists no endpoint" },
+	{ ENDPOINTS "https://a\n", ":4: [etcd] endpoints: \"https://a\" needs TLS, which is not" },
+	{ ENDPOINTS "unix://a\n", ":4: [etcd] endpoints: \"unix://a\" is not host:port" },
+	{ ENDPOINTS "a:0\n", ":4: [etcd] endpoints: \"a:0\" has no port" },
+	{ ENDPOINTS "a:65536\n", ":4: [etcd] endpoints: \"a:65536\" has no port" },
+	{ ENDPOINTS ":1\n", ":4: [etcd] endpoints: \":1\" does not start with a host" },
+	{ ENDPOINTS "a;b\n", ":4: [etcd] endpoints: \"a;b\" does not start with a host" },
+	{ ENDPOINTS "::1\n", ":4: [etcd] endpoints: \"::1\" has too many colons" },
+	{ ENDPOINTS "[\n", ":4: [etcd] endpoints: \"[\" has no valid IPv6" },
+	{ ENDPOINTS "[a]:1\n", ":4: [etcd] endpoints: \"[a]:1\" has no valid IPv6" },
+	{ ENDPOINTS "localhost 2379\n", ":4: [etcd] endpoints: \"2379\" has no valid IPv4" },
+	{ ENDPOINTS "a A:2379\n", ":4: [etcd] endpoints: \"A:2379\" is listed twice" },
+	{ ENDPOINTS "localhost 127.example\n",
+	  ":4: [etcd] endpoints: traffic to 127.example:2379" },
+	{ ENDPOINTS "192.0.2.1\n", ":4: [etcd] endpoints: traffic to 192.0.2.1:2379" },
+	{ ENDPOINTS "[::2]\nplaintext = no\n", ":5: [etcd] plaintext: traffic to [::2]:2379" },
+};
+
+START_TEST(mistake_is_named_with_its_line_and_key)
+{
+	const char *message = load(mistakes[_i].text);
+
+	ck_assert_msg(strstr(message, mistakes[_i].message_start) == message, "got: %s", message);
+}
+END_TEST
+
+START_TEST(utf16_is_named)
+{
+	static const char utf16[] = "\xff\xfe[\0c\0]\0\n\0";
+
+	ck_assert_str_eq(load_bytes(utf16, sizeof(utf16) - 1),
+			 ":1: holds NUL bytes; save the file as UTF-8");
+}
+END_TEST
+
+START_TEST(unreadable_file_gives_its_error)
+{
+	char error[128];
+
+	ck_assert_int_eq(config_load(&config, "/nonexistent", error, sizeof(error)), -ENOENT);
+	ck_assert_str_eq(error, "/nonexistent: No such file or directory");
+	ck_assert_int_eq(config_load(&config, "/", error, sizeof(error)), -EISDIR);
+	ck_assert_str_eq(error, "/: Is a directory");
+}
+END_TEST
+
+static void setup(void)
+{
+	arena = arena_new();
+}
+
+static void teardown(void)
+{
+	config_fini(&config);
+	arena_free(arena);
+}
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("configuration");
+	TCase *tcase = tcase_create("config");
+
+	tcase_add_checked_fixture(tcase, setup, teardown);
+	tcase_add_test(tcase, sample_loads_and_leaves_the_defaults);
+	tcase_add_loop_test(tcase, untidy_file_reads_like_a_clean_one, 0, ARRAY_SIZE(spellings));
+	tcase_add_test(tcase, loopback_endpoints_need_no_consent);
+	tcase_add_test(tcase, long_list_works_up_to_the_line_limit);
+	tcase_add_loop_test(tcase, mistake_is_named_with_its_line_and_key, 0, ARRAY_SIZE(mistakes));
+	tcase_add_test(tcase, utf16_is_named);
+	tcase_add_test(tcase, unreadable_file_gives_its_error);
+	suite_add_tcase(suite, tcase);
+	return suite;
+}
