@@ -92,6 +92,19 @@ START_TEST(killed_member_ends_watches_and_its_lease_lives_on)
 }
 END_TEST
 
+START_TEST(write_in_flight_when_the_member_dies_has_an_unknown_outcome)
+{
+	struct answer *answer;
+
+	start(1, PATIENT_DEADLINE_MS);
+	put("a", "1");
+	etcd_cluster_pause(backend->cluster, 0);
+	answer = txn_start(txn_put("a", "2"));
+	etcd_cluster_kill(backend->cluster, 0);
+	ck_assert_str_eq(answer_await(answer).text, "ETIMEDOUT");
+}
+END_TEST
+
 enum probe { PROBE_TXN, PROBE_RENEWAL, PROBE_WATCH, PROBES };
 
 static int probe_status(enum probe probe, int64_t lease)
@@ -267,6 +280,7 @@ Suite *test_suite(void)
 	tcase_add_checked_fixture(tcase, NULL, client_teardown);
 	tcase_add_test(tcase, calls_to_a_dead_endpoint_are_not_applied_and_move_on_once);
 	tcase_add_test(tcase, killed_member_ends_watches_and_its_lease_lives_on);
+	tcase_add_test(tcase, write_in_flight_when_the_member_dies_has_an_unknown_outcome);
 	tcase_add_loop_test(tcase, any_call_to_a_frozen_member_times_out_and_ends_its_watches, 0,
 			    PROBES);
 	tcase_add_test(tcase, idle_streams_outlive_the_deadline);
