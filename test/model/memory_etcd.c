@@ -114,6 +114,7 @@ static struct etcd_watch *watch_start(struct etcd_transport *self, struct etcd_s
 
 static void watch_stop(struct etcd_transport *self, struct etcd_watch *watch)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list. */
 	DL_DELETE(connection_of(self)->etcd->watches, watch);
 	arena_free(watch->arena);
 }
@@ -283,8 +284,10 @@ struct memory_etcd *memory_etcd_new(void)
 
 void memory_etcd_free(struct memory_etcd *etcd)
 {
-	while (etcd->connections)
-		connection_close(&etcd->connections->transport);
+	struct connection *connection, *next;
+
+	DL_FOREACH_SAFE(etcd->connections, connection, next)
+		connection_close(&connection->transport);
 	while (etcd->calls)
 		call_end(etcd, etcd->calls, NULL);
 	store_fini(&etcd->store);
