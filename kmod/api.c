@@ -5,7 +5,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 #include <linux/version.h>
-#if __has_include(<linux/filelock.h>)
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
 #include <linux/filelock.h>
 #endif
 #include <linux/dlm.h>

@@ -1,3 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(config)
 add_subdirectory(etcd)
+add_subdirectory(lock)
+add_subdirectory(cluster)
+add_subdirectory(node)

@@ -65,7 +65,8 @@ struct etlm_head {
 struct etlm_mount {
 	struct etlm_head head;
 	__u32 generation; /* of the last MEMBERS; 0 while the mount waits for its first */
-	__u32 slot;
+	__u16 slot;
+	__u16 resumed; /* an earlier daemon has heard of this mount */
 	char cluster[ETLM_SPACE_NAME_BYTES];
 	char name[ETLM_SPACE_NAME_BYTES];
 };

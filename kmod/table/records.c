@@ -117,6 +117,7 @@ size_t table_take_records(struct table *table, void *bytes)
 	if (table->mount_unsent)
 		message_add(&message, ETLM_MOUNT)->mount = table->mount;
 	table->mount_unsent = false;
+	table->mount.resumed = true;
 
 	/* Locks go first: a claim may shrink in etcd only once the locks it let go of are known. */
 	while (!list_empty(&table->unsent_locks) && message_has_room(&message))

@@ -20,7 +20,7 @@ void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Grows a heap array by one zeroed element and yields a pointer to it. */
-#define APPEND(array, count) \
+#define APPEND(array, count)                                                                       \
 	((array) = must_extend((array), (count), sizeof(*(array))), &(array)[(count)++])
 
 void *must_extend(void *array, size_t count, size_t size) __attribute__((returns_nonnull));

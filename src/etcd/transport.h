@@ -43,7 +43,8 @@ struct etcd_transport {
 	void (*txn)(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply_fn *done,
 		    void *arg);
 
-	/* Reports changes made at @from_revision and later. The handle lives until the watch ends. */
+	/* Reports changes made at @from_revision and later. The handle lives until the watch ends.
+	 */
 	struct etcd_watch *(*watch)(struct etcd_transport *self, struct etcd_span span,
 				    int64_t from_revision, etcd_watch_fn *changed, void *arg);
 	/* Ends the watch with no further callback. Its own callback may call this, on status 0. */

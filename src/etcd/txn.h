@@ -71,10 +71,10 @@ struct etcd_kv {
 
 /* What one operation returned. A transaction's own reply is a NESTED result. */
 struct etcd_result {
-	bool succeeded;		     /* NESTED: the "then" branch ran */
-	bool more;		     /* GET: the limit cut the list short */
-	size_t count;		     /* of .kvs or .results */
-	const struct etcd_kv *kvs;   /* GET, in key order */
+	bool succeeded;			   /* NESTED: the "then" branch ran */
+	bool more;			   /* GET: the limit cut the list short */
+	size_t count;			   /* of .kvs or .results */
+	const struct etcd_kv *kvs;	   /* GET, in key order */
 	const struct etcd_result *results; /* NESTED: one for each operation that ran */
 };
 

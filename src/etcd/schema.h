@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * etlm's keys and values, as docs/schema.md describes them. A parser accepts exactly what the
+ * matching formatter writes. Strings come from the arena.
+ */
+#ifndef ETLM_ETCD_SCHEMA_H
+#define ETLM_ETCD_SCHEMA_H
+
+#include "cluster/roster.h"
+#include "etcd/txn.h"
+
+#define SCHEMA_VERSION 1
+
+/* Whether a name of a cluster, node or lockspace can stand in a key. */
+bool schema_name_valid(const char *name);
+/* Logs a key that no parser accepts. */
+void schema_report(const struct etcd_kv *kv);
+
+/* The cluster's keys: schema_cluster.c */
+
+const char *schema_cluster_prefix(struct arena *arena, const char *cluster);
+const char *schema_format_key(struct arena *arena, const char *cluster);
+/* @kind is "member", "gen" or "seq". */
+const char *schema_node_key(struct arena *arena, const char *cluster, const char *kind,
+			    const struct node_name *node);
+
+const char *schema_format_value(struct arena *arena, const char *uuid);
+/* 0; -EPROTONOSUPPORT for a newer version; -EINVAL. @version is set unless -EINVAL. */
+int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[UUID_TEXT_BYTES]);
+
+struct member {
+	char boot[UUID_TEXT_BYTES];
+	char version[32];
+};
+
+const char *schema_member_value(struct arena *arena, const struct member *member);
+bool schema_parse_member(const struct etcd_kv *kv, struct member *member);
+
+const char *schema_generation_value(struct arena *arena, uint64_t generation);
+bool schema_parse_generation(const struct etcd_kv *kv, uint64_t *generation);
+
+/* @run tells one start of a daemon from another. */
+const char *schema_sequence_value(struct arena *arena, uint64_t sequence, uint64_t run);
+bool schema_parse_sequence(const struct etcd_kv *kv, uint64_t *sequence);
+
+/* A lockspace's keys all start with its prefix, which the functions below call @space. */
+
+const char *schema_space_prefix(struct arena *arena, const char *cluster, const char *name);
+
+enum space_key { KEY_CLAIM, KEY_HOLD, KEY_LVB, KEY_ROSTER, KEY_WAIT, KEY_UNKNOWN };
+
+/* @key starts with @space. */
+enum space_key schema_kind_of(const char *space, const char *key);
+struct etcd_span schema_all_of(struct arena *arena, const char *space, enum space_key kind);
+/* The roster and the waits, which are adjacent. */
+struct etcd_span schema_watched(struct arena *arena, const char *space);
+
+/* The roster's keys: schema_roster.c */
+
+const char *schema_epoch_key(struct arena *arena, const char *space);
+/* Adds a key to a roster that started zeroed. If it is unreadable, the roster is damaged. */
+bool schema_parse_roster(const char *space, const struct etcd_kv *kv, struct roster *roster);
+struct etcd_txn *schema_roster_txn(struct arena *arena, const char *space,
+				   const struct roster_change *change, const struct identity *self);
+
+/* The keys of locks: schema_lock.c */
+
+const char *schema_mode_text(unsigned mode);
+const char *schema_type_text(unsigned type);
+
+/* All keys of this kind for @name start with this. For a claim, @name is the range. */
+const char *schema_name_prefix(struct arena *arena, const char *space, enum space_key kind,
+			       struct etlm_name name);
+/* All holds or waits in the range. */
+struct etcd_span schema_range_span(struct arena *arena, const char *space, enum space_key kind,
+				   struct etlm_name range);
+/* The key of a wait or a claim. */
+const char *schema_owned_key(struct arena *arena, const char *space, enum space_key kind,
+			     struct etlm_name name, const struct node_name *node);
+/* Without @node: what all holds in that mode start with. */
+const char *schema_hold_key(struct arena *arena, const char *space, struct etlm_name name,
+			    unsigned mode, const struct node_name *node);
+
+const char *schema_hold_value(struct arena *arena, uint64_t request);
+const char *schema_wait_value(struct arena *arena, const struct lock_wait *wait);
+const char *schema_lvb_value(struct arena *arena, const struct etlm_lvb *lvb);
+const char *schema_claim_value(struct arena *arena, const struct etlm_claim *claim);
+
+enum parsed {
+	PARSED,
+	/* About a known name, but unreadable. The result stands in the way of every request. */
+	PARSED_DAMAGED,
+	PARSED_NAMELESS,
+};
+
+enum parsed schema_parse_hold(const char *space, const struct etcd_kv *kv, struct lock_hold *hold);
+enum parsed schema_parse_wait(const char *space, const struct etcd_kv *kv, struct lock_wait *wait);
+enum parsed schema_parse_lvb(const char *space, const struct etcd_kv *kv, struct etlm_lvb *lvb);
+enum parsed schema_parse_claim(const char *space, const struct etcd_kv *kv, struct etlm_name *range,
+			       struct lock_claim *claim);
+
+#endif

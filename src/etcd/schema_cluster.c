@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The keys of the cluster and its nodes. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "base/log.h"
+#include "etcd/scan.h"
+#include "etcd/schema.h"
+
+bool schema_name_valid(const char *name)
+{
+	struct scan scan = { name, name + strlen(name), false };
+	struct node_name copy;
+
+	scan_name(&scan, copy.text, sizeof(copy.text));
+	return scan_finished(&scan);
+}
+
+void schema_report(const struct etcd_kv *kv)
+{
+	log_line(LOG_ERROR,
+		 "unreadable key; what it may cover waits until it is mended or deleted "
+		 "key=%.200s value=%.200s",
+		 kv->key, kv->value);
+}
+
+const char *schema_cluster_prefix(struct arena *arena, const char *cluster)
+{
+	return arena_printf(arena, "/etlm/%s/", cluster);
+}
+
+const char *schema_format_key(struct arena *arena, const char *cluster)
+{
+	return arena_printf(arena, "%sformat", schema_cluster_prefix(arena, cluster));
+}
+
+const char *schema_node_key(struct arena *arena, const char *cluster, const char *kind,
+			    const struct node_name *node)
+{
+	return arena_printf(arena, "%s%s/%s", schema_cluster_prefix(arena, cluster), kind,
+			    node->text);
+}
+
+const char *schema_space_prefix(struct arena *arena, const char *cluster, const char *name)
+{
+	return arena_printf(arena, "%sls/%s/", schema_cluster_prefix(arena, cluster), name);
+}
+
+const char *schema_format_value(struct arena *arena, const char *uuid)
+{
+	return arena_printf(arena, "version=%d uuid=%s", SCHEMA_VERSION, uuid);
+}
+
+int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[UUID_TEXT_BYTES])
+{
+	struct scan scan = scan_value(kv);
+
+	scan_expect(&scan, "version=");
+	*version = scan_decimal(&scan, UINT_MAX);
+	if (*version > SCHEMA_VERSION)
+		return -EPROTONOSUPPORT;
+	scan_expect(&scan, " uuid=");
+	scan_name(&scan, uuid, UUID_TEXT_BYTES);
+	return *version && scan_finished(&scan) ? 0 : -EINVAL;
+}
+
+const char *schema_member_value(struct arena *arena, const struct member *member)
+{
+	return arena_printf(arena, "boot=%s version=%s", member->boot, member->version);
+}
+
+bool schema_parse_member(const struct etcd_kv *kv, struct member *member)
+{
+	struct scan scan = scan_value(kv);
+
+	scan_expect(&scan, "boot=");
+	scan_name(&scan, member->boot, sizeof(member->boot));
+	scan_expect(&scan, " version=");
+	scan_name(&scan, member->version, sizeof(member->version));
+	return scan_finished(&scan);
+}
+
+const char *schema_generation_value(struct arena *arena, uint64_t generation)
+{
+	return arena_printf(arena, "generation=%" PRIu64, generation);
+}
+
+bool schema_parse_generation(const struct etcd_kv *kv, uint64_t *generation)
+{
+	struct scan scan = scan_value(kv);
+
+	scan_expect(&scan, "generation=");
+	*generation = scan_decimal(&scan, UINT32_MAX - 1);
+	return *generation && scan_finished(&scan);
+}
+
+const char *schema_sequence_value(struct arena *arena, uint64_t sequence, uint64_t run)
+{
+	return arena_printf(arena, "commits=%" PRIu64 " run=%016" PRIx64, sequence, run);
+}
+
+bool schema_parse_sequence(const struct etcd_kv *kv, uint64_t *sequence)
+{
+	struct scan scan = scan_value(kv);
+
+	scan_expect(&scan, "commits=");
+	*sequence = scan_decimal(&scan, INT64_MAX);
+	scan_expect(&scan, " run=");
+	scan_hex(&scan, 16);
+	return scan_finished(&scan);
+}

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What etcd records about locks: holds, waits and claims. */
+#ifndef ETLM_LOCK_STATE_H
+#define ETLM_LOCK_STATE_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "etlm_link.h"
+
+struct node_name {
+	char text[64];
+};
+
+static inline bool node_is(const struct node_name *a, const struct node_name *b)
+{
+	return strcmp(a->text, b->text) == 0;
+}
+
+/* A lock in NL has no hold. */
+struct lock_hold {
+	struct etlm_name name;
+	struct node_name node;
+	uint8_t mode;
+	uint64_t request; /* that it was granted to; 0 once it has been lowered */
+};
+
+enum wait_state {
+	WAIT_QUEUED,
+	WAIT_TRYING, /* does not queue; it only recalls claims */
+	WAIT_ASKING, /* a try of which holders hear, and which one of them answers */
+	/* Answers, written by a peer. The waiter deletes them at its leisure. */
+	WAIT_GRANTED,
+	WAIT_REFUSED,
+	WAIT_DAMAGED, /* unreadable: nothing on this name may be granted */
+	WAIT_DELETED, /* in a change only */
+};
+
+struct lock_wait {
+	struct etlm_name name;
+	struct node_name node;
+	enum wait_state state;
+	uint8_t wanted;
+	uint8_t held; /* cannot change while the wait is live */
+	bool converts;
+	uint64_t request;
+	struct etlm_lvb lvb; /* GRANTED */
+	int64_t revision;
+	uint64_t refuse_ms; /* not in etcd: when this node will refuse an ask it has passed on */
+};
+
+static inline bool wait_is_live(const struct lock_wait *wait)
+{
+	return wait && wait->state <= WAIT_ASKING;
+}
+
+struct lock_claim {
+	struct node_name node;
+	struct etlm_claim claim;
+};
+
+/* An inode's value block is a mere shortcut: it travels with a hand-off and has no key. */
+static inline bool lock_stores_lvb(struct etlm_name name)
+{
+	return !etlm_claimable(name);
+}
+
+/* Whether GFS2 gives this lock a value block. */
+static inline bool lock_has_lvb(struct etlm_name name)
+{
+	return name.type == ETLM_INODE || name.type == ETLM_RGRP || name.type == ETLM_QUOTA ||
+	       (name.type == ETLM_NONDISK && name.number == ETLM_CONTROL_LOCK);
+}
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The way of a shard's batch to etcd and back. */
+#include "etcd/batch_txn.h"
+#include "node/internal.h"
+
+struct batch_commit {
+	struct commit commit;
+	struct volume *volume;
+	struct lock_batch *batch;
+	unsigned worker;
+	int64_t epoch_revision;
+};
+
+static void batches_take_result(struct commit *commit, const struct etcd_result *result,
+				int64_t revision)
+{
+	struct batch_commit *sent = commit->arg;
+	struct volume *volume = sent->volume;
+
+	volume->batches_in_flight--;
+	/* The members have changed. The batch goes again once the kernel knows. */
+	if (result && !result->succeeded) {
+		volume->parked[sent->worker] = sent->batch;
+		if (sent->epoch_revision == volume->roster.revision)
+			feed_invalidate(volume);
+		return;
+	}
+	if (result) {
+		batch_decode(sent->batch, volume->prefix, result);
+		sent->batch->revision = revision;
+	}
+	volume_tell_shard(volume, sent->worker,
+			  (struct shard_input){ .kind = SHARD_RESULT, .batch = sent->batch });
+}
+
+void batches_submit(struct volume *volume)
+{
+	struct node *node = volume->node;
+
+	for (unsigned worker = 0; worker < node->options.workers; worker++) {
+		struct lock_batch *batch = volume->parked[worker];
+		struct batch_commit *sent;
+
+		if (!batch)
+			continue;
+		sent = arena_alloc(batch->arena, sizeof(*sent));
+		*sent = (struct batch_commit){
+			.commit = { .arena = batch->arena,
+				    .done = batches_take_result,
+				    .arg = sent },
+			.volume = volume,
+			.batch = batch,
+			.worker = worker,
+			.epoch_revision = volume->roster.revision,
+		};
+		sent->commit.txn = batch_encode(batch, volume->prefix, &node->options.self.node,
+						sent->epoch_revision);
+		committer_submit(&node->session.committer, &sent->commit);
+		volume->parked[worker] = NULL;
+		volume->batches_in_flight++;
+	}
+}

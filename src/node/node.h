@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * All that a node does between the kernel, etcd and its shards, but for the I/O itself. The
+ * daemon's reactor and the simulator both drive this. It belongs to the transport's thread.
+ */
+#ifndef ETLM_NODE_NODE_H
+#define ETLM_NODE_NODE_H
+
+#include "cluster/roster.h"
+#include "etcd/transport.h"
+#include "lock/shard.h"
+
+#define NODE_MAX_WORKERS 8
+
+struct node_driver {
+	/* Each keeps the order of its calls. to_worker() takes over the input's memory. */
+	void (*to_kernel)(struct node_driver *driver, const void *bytes, size_t size);
+	void (*to_worker)(struct node_driver *driver, unsigned worker, struct shard_input *input);
+};
+
+struct node_options {
+	const char *cluster; /* outlives the node */
+	struct identity self;
+	uint64_t run; /* differs from one start to the next */
+	unsigned workers;
+};
+
+struct node *node_new(const struct node_options *options, struct node_driver *driver,
+		      struct etcd_transport *transport);
+/* Close the transport first. Mounts and locks stay as they are, for the next daemon. */
+void node_free(struct node *node);
+
+/* One message of valid records. */
+void node_take_records(struct node *node, const void *bytes, size_t size);
+/* Takes over the output's memory. */
+void node_take_output(struct node *node, unsigned worker, struct shard_output *output);
+
+/*
+ * Does whatever is due. Call it after any of the above and after the transport's callbacks, and
+ * otherwise at the time that it returns. @now_ms is above 0 and never decreases.
+ */
+uint64_t node_poll(struct node *node, uint64_t now_ms);
+
+struct node_status {
+	bool registered;
+	const char *problem; /* why locks and mounts have to wait, or NULL */
+	uint64_t commits;
+};
+
+struct volume_status {
+	const char *name;
+	const char *state; /* "mounting", "mounted" or "unmounting" */
+	const char *problem;
+	unsigned slot;
+	uint32_t generation;
+};
+
+/* The strings live until the node is next called. */
+struct node_status node_status(const struct node *node);
+bool node_volume_status(const struct node *node, size_t index, struct volume_status *status);
+
+#endif
