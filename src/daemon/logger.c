@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/logger.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/must.h"
+#include "daemon/mailbox.h"
+
+/* Together these limit the log to 640 lines a second, whatever a peer does. */
+#define QUEUED_LINES 64
+#define PAUSE_MS 100
+
+struct line {
+	enum log_level level;
+	char text[LOG_LINE_BYTES];
+};
+
+static struct mailbox lines;
+static atomic_uint dropped;
+static uv_thread_t writer;
+
+static void logger_queue(enum log_level level, const char *text)
+{
+	struct line line = { .level = level };
+
+	snprintf(line.text, sizeof(line.text), "%s", text);
+	if (!mailbox_post(&lines, &line))
+		dropped++;
+}
+
+static void logger_run(void *arg)
+{
+	static const char *const levels[] = { "error", "warning", "info", "debug" };
+	struct mail mail;
+
+	(void)arg;
+	do {
+		const struct line *queued;
+		unsigned lost;
+
+		mail = mailbox_take(&lines, UINT64_MAX);
+		queued = mail.items;
+		for (size_t i = 0; i < mail.count; i++)
+			fprintf(stderr, "%s: %s\n", levels[queued[i].level], queued[i].text);
+		free(mail.items);
+		lost = atomic_exchange(&dropped, 0);
+		if (lost)
+			fprintf(stderr, "warning: log lines dropped count=%u\n", lost);
+		if (!mail.closed)
+			uv_sleep(PAUSE_MS);
+	} while (!mail.closed);
+}
+
+void logger_start(enum log_level limit)
+{
+	mailbox_init(&lines, sizeof(struct line), QUEUED_LINES);
+	log_set_sink(logger_queue, limit);
+	ASSERT(uv_thread_create(&writer, logger_run, NULL) == 0);
+}
+
+void logger_stop(void)
+{
+	mailbox_close(&lines);
+	uv_thread_join(&writer);
+	log_set_sink(NULL, LOG_ERROR);
+	mailbox_fini(&lines);
+}

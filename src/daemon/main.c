@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: Apache-2.0
+/* etlmd: options, start and stop. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#include "base/must.h"
+#include "config/config.h"
+#include "daemon/logger.h"
+#include "daemon/reactor.h"
+#include "daemon/reclaim.h"
+#include "etcd/grpc_transport.h"
+#include "kernel/netlink.h"
+
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+#define EXIT_USAGE 2
+
+static const char usage[] =
+	"usage: etlmd [--config FILE]\n"
+	"\n"
+	"Serves this node's GFS2 locks from etcd. It stays in the foreground and logs to standard\n"
+	"error. Mounts outlive it: while it is away, locks that need etcd wait.\n"
+	"\n"
+	"  -c, --config FILE  default: " CONFIG_DEFAULT_PATH "\n"
+	"  -h, --help\n"
+	"  -V, --version\n";
+
+/* Returns the path of the configuration, or exits. */
+static const char *parse_arguments(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
+	};
+	const char *path = CONFIG_DEFAULT_PATH;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "c:hV", options, NULL)) == 'c')
+		path = optarg;
+	if (option == 'h' || option == 'V') {
+		fputs(option == 'h' ? usage : "etlmd " ETLM_VERSION "\n", stdout);
+		exit(EXIT_SUCCESS);
+	}
+	if (option != -1 || optind < argc) {
+		fputs(usage, stderr);
+		exit(EXIT_USAGE);
+	}
+	return path;
+}
+
+static bool read_boot_id(char boot[UUID_TEXT_BYTES])
+{
+	FILE *file = fopen(BOOT_ID_PATH, "re");
+	bool found = file && fgets(boot, UUID_TEXT_BYTES, file);
+
+	if (file)
+		fclose(file);
+	return found;
+}
+
+static void stop_loop(uv_signal_t *signal, int number)
+{
+	log_line(LOG_INFO, "stopping signal=%d", number);
+	uv_stop(signal->loop);
+}
+
+static void run_until_stopped(uv_loop_t *loop)
+{
+	static const int numbers[] = { SIGINT, SIGTERM };
+	static uv_signal_t signals[ARRAY_SIZE(numbers)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		uv_signal_init(loop, &signals[i]);
+		uv_signal_start(&signals[i], stop_loop, numbers[i]);
+	}
+	uv_run(loop, UV_RUN_DEFAULT);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		uv_close((uv_handle_t *)&signals[i], NULL);
+}
+
+static bool serve(uv_loop_t *loop, const struct config *config, const struct node_options *options)
+{
+	const struct etcd_grpc_options etcd = { (const char *const *)config->endpoints,
+						config->endpoint_count, config->timeout_ms };
+	struct kernel_link *link = netlink_open(loop);
+	struct etcd_transport *transport;
+	struct reactor *reactor;
+	bool served;
+
+	if (!link)
+		return false;
+	transport = etcd_grpc_open(loop, &etcd);
+	reactor = reactor_open(loop, options, link, transport);
+	run_until_stopped(loop);
+	served = !reactor_failed(reactor);
+	reactor_close(reactor);
+	return served;
+}
+
+static int run(const struct config *config)
+{
+	struct node_options options = { .cluster = config->cluster, .workers = config->workers };
+	const char *failure = reclaim_keep_clear();
+	uv_loop_t loop;
+	bool served;
+
+	if (!failure && !read_boot_id(options.self.boot))
+		failure = "read " BOOT_ID_PATH;
+	if (failure) {
+		fprintf(stderr, "error: etlmd cannot %s: %s\n", failure, strerror(errno));
+		return EXIT_FAILURE;
+	}
+	snprintf(options.self.node.text, sizeof(options.self.node.text), "%s", config->node);
+	ASSERT(getrandom(&options.run, sizeof(options.run), 0) == sizeof(options.run));
+	signal(SIGPIPE, SIG_IGN);
+
+	logger_start(config->debug ? LOG_DEBUG : LOG_INFO);
+	ASSERT(uv_loop_init(&loop) == 0);
+	served = serve(&loop, config, &options);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	uv_loop_close(&loop);
+	logger_stop();
+	return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	const char *path = parse_arguments(argc, argv);
+	struct config config;
+	char error[512];
+	int status;
+
+	if (config_load(&config, path, error, sizeof(error))) {
+		fprintf(stderr, "error: %s\n", error);
+		return EXIT_USAGE;
+	}
+	status = run(&config);
+	config_fini(&config);
+	return status;
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/reactor.h"
+
+#include <stdlib.h>
+
+#include "base/must.h"
+#include "daemon/worker.h"
+
+/* Belongs to the loop's thread. */
+struct reactor {
+	struct node_driver driver;
+	struct node *node;
+	struct kernel_link *link;
+	struct etcd_transport *transport;
+	struct worker workers[NODE_MAX_WORKERS];
+	unsigned worker_count;
+
+	uv_prepare_t before_sleep;
+	uv_timer_t alarm;
+	uv_async_t has_output;
+	unsigned open_handles;
+	bool failed;
+};
+
+static void reactor_to_kernel(struct node_driver *driver, const void *bytes, size_t size)
+{
+	struct reactor *reactor = (struct reactor *)driver;
+
+	/* After one lost message, a later one could grant what the lost one took back. */
+	if (!reactor->failed)
+		reactor->link->send(reactor->link, bytes, size);
+}
+
+static void reactor_to_worker(struct node_driver *driver, unsigned worker,
+			      struct shard_input *input)
+{
+	mailbox_post(&((struct reactor *)driver)->workers[worker].inputs, input);
+}
+
+static void reactor_take_records(void *arg, const void *bytes, size_t size)
+{
+	node_take_records(((struct reactor *)arg)->node, bytes, size);
+}
+
+static void reactor_fail(void *arg)
+{
+	struct reactor *reactor = arg;
+
+	reactor->failed = true;
+	uv_stop(reactor->alarm.loop);
+}
+
+static void reactor_take_outputs(uv_async_t *async)
+{
+	struct reactor *reactor = async->data;
+
+	for (unsigned worker = 0; worker < reactor->worker_count; worker++) {
+		struct mail mail = mailbox_take(&reactor->workers[worker].outputs, 0);
+
+		for (size_t i = 0; i < mail.count; i++)
+			node_take_output(reactor->node, worker,
+					 (struct shard_output *)mail.items + i);
+		free(mail.items);
+	}
+}
+
+/* Its only job is to end the loop's sleep. */
+static void reactor_wake(uv_timer_t *alarm)
+{
+	(void)alarm;
+}
+
+/* Once for each turn of the loop, so that all that the turn brought shares a commit. */
+static void reactor_poll(uv_prepare_t *prepare)
+{
+	struct reactor *reactor = prepare->data;
+	uint64_t now_ms = uv_now(prepare->loop);
+	uint64_t wake_ms = node_poll(reactor->node, now_ms);
+
+	if (wake_ms == NEVER_MS)
+		uv_timer_stop(&reactor->alarm);
+	else
+		uv_timer_start(&reactor->alarm, reactor_wake,
+			       wake_ms > now_ms ? wake_ms - now_ms : 0, 0);
+}
+
+struct reactor *reactor_open(uv_loop_t *loop, const struct node_options *options,
+			     struct kernel_link *link, struct etcd_transport *transport)
+{
+	struct reactor *reactor = must_calloc(1, sizeof(*reactor));
+
+	reactor->driver = (struct node_driver){ reactor_to_kernel, reactor_to_worker };
+	reactor->node = node_new(options, &reactor->driver, transport);
+	reactor->transport = transport;
+	reactor->link = link;
+	link->received = reactor_take_records;
+	link->broken = reactor_fail;
+	link->arg = reactor;
+
+	uv_prepare_init(loop, &reactor->before_sleep);
+	uv_timer_init(loop, &reactor->alarm);
+	ASSERT(uv_async_init(loop, &reactor->has_output, reactor_take_outputs) == 0);
+	reactor->before_sleep.data = reactor->alarm.data = reactor->has_output.data = reactor;
+	reactor->open_handles = 3;
+	uv_prepare_start(&reactor->before_sleep, reactor_poll);
+
+	reactor->worker_count = options->workers;
+	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
+		worker_start(&reactor->workers[worker], &options->self.node, &reactor->has_output);
+	return reactor;
+}
+
+static void reactor_handle_closed(uv_handle_t *handle)
+{
+	struct reactor *reactor = handle->data;
+
+	if (!--reactor->open_handles)
+		free(reactor);
+}
+
+void reactor_close(struct reactor *reactor)
+{
+	reactor->link->close(reactor->link);
+	reactor->transport->close(reactor->transport);
+	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
+		worker_stop(&reactor->workers[worker]);
+	node_free(reactor->node);
+	uv_close((uv_handle_t *)&reactor->before_sleep, reactor_handle_closed);
+	uv_close((uv_handle_t *)&reactor->alarm, reactor_handle_closed);
+	uv_close((uv_handle_t *)&reactor->has_output, reactor_handle_closed);
+}
+
+const struct node *reactor_node(const struct reactor *reactor)
+{
+	return reactor->node;
+}
+
+bool reactor_failed(const struct reactor *reactor)
+{
+	return reactor->failed;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Freeing memory can need a lock, and so the daemon. The daemon must never wait for that. */
+#ifndef ETLM_DAEMON_RECLAIM_H
+#define ETLM_DAEMON_RECLAIM_H
+
+/* Call it before any thread starts. Returns NULL, or what could not be done, with errno set. */
+const char *reclaim_keep_clear(void);
+
+#endif
