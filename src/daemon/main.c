@@ -8,6 +8,7 @@
 
 #include "base/must.h"
 #include "config/config.h"
+#include "daemon/control.h"
 #include "daemon/logger.h"
 #include "daemon/reactor.h"
 #include "daemon/reclaim.h"
@@ -89,14 +90,22 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 	struct kernel_link *link = netlink_open(loop);
 	struct etcd_transport *transport;
 	struct reactor *reactor;
+	struct control *control;
 	bool served;
 
 	if (!link)
 		return false;
 	transport = etcd_grpc_open(loop, &etcd);
 	reactor = reactor_open(loop, options, link, transport);
-	run_until_stopped(loop);
-	served = !reactor_failed(reactor);
+	/* The module admits one daemon, so a socket that is there already is a dead one's. */
+	control = control_open(loop, config->socket,
+			       &(struct control_subject){ reactor_node(reactor), options, transport,
+							  etcd_grpc_endpoint });
+	if (control) {
+		run_until_stopped(loop);
+		control_close(control);
+	}
+	served = control && !reactor_failed(reactor);
 	reactor_close(reactor);
 	return served;
 }

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/backlog.h"
+
+#include "cli/text.h"
+#include "etcd/schema.h"
+
+_Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all blockers");
+
+void backlog_add(struct backlog *list, const char *space, const struct lock_wait *wait,
+		 json_t *shown)
+{
+	json_t *blockers;
+
+	if (list->count == MAX_LISTED_WAITS)
+		return;
+	blockers = json_array();
+	list->waits[list->count++] = (struct listed_wait){ *wait, space, blockers };
+	json_array_append_new(
+		shown, json_pack("{so ss ss ss? sb so}", "lock",
+				 json_sprintf("%s/%016llx", schema_type_text(wait->name.type),
+					      wait->name.number),
+				 "node", wait->node.text, "wanted", schema_mode_text(wait->wanted),
+				 "held", wait->converts ? schema_mode_text(wait->held) : NULL,
+				 "try", wait->state != WAIT_QUEUED, "blockers", blockers));
+}
+
+static void add_if_blocking(const struct listed_wait *listed, const struct node_name *node,
+			    const char *by, unsigned mode)
+{
+	if (node_is(node, &listed->wait.node) || etlm_compatible(mode, listed->wait.wanted))
+		return;
+	/* The owner of a damaged key can be any bytes. */
+	json_array_append_new(listed->blockers,
+			      json_pack("{so ss ss}", "node",
+					text_to_json(node->text, strlen(node->text)), "by", by,
+					"mode", schema_mode_text(mode)));
+}
+
+static void add_blockers(const struct listed_wait *listed, const struct etcd_result *holds,
+			 const struct etcd_result *claims)
+{
+	unsigned offset = etlm_range_offset(listed->wait.name);
+	struct lock_claim claim;
+	struct etlm_name range;
+	struct lock_hold hold;
+
+	for (size_t i = 0; i < holds->count; i++)
+		if (schema_parse_hold(listed->space, &holds->kvs[i], &hold) != PARSED_NAMELESS)
+			add_if_blocking(listed, &hold.node, "hold", hold.mode);
+	for (size_t i = 0; i < claims->count; i++)
+		if (schema_parse_claim(listed->space, &claims->kvs[i], &range, &claim) !=
+		    PARSED_NAMELESS)
+			add_if_blocking(listed, &claim.node, "claim",
+					etlm_claim_get(&claim.claim, offset));
+}
+
+static void take_owners(void *arg, const struct etcd_result *result)
+{
+	const struct backlog *list = arg;
+
+	for (size_t i = 0; i < list->count; i++)
+		add_blockers(&list->waits[i], &result->results[2 * i], &result->results[2 * i + 1]);
+}
+
+static void request_owners(struct etcd_txn *txn, const char *space, enum space_key kind,
+			   struct etlm_name name)
+{
+	const char *prefix = schema_name_prefix(txn->arena, space, kind, name);
+
+	etcd_get(&txn->then, etcd_prefix(txn->arena, prefix))->limit = ETLM_SLOTS;
+}
+
+int backlog_find_blockers(struct backlog *list, struct client *client)
+{
+	struct etcd_txn *txn = etcd_txn_new(client->arena);
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct listed_wait *listed = &list->waits[i];
+
+		request_owners(txn, listed->space, KEY_HOLD, listed->wait.name);
+		request_owners(txn, listed->space, KEY_CLAIM, etlm_range_of(listed->wait.name));
+	}
+	return list->count ? client_txn(client, txn, take_owners, list) : 0;
+}

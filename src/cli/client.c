@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/client.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/must.h"
+#include "etcd/grpc_transport.h"
+#include "etcd/schema.h"
+
+/* Large, because etcd counts all the keys that remain for each page. */
+#define PAGE_KEYS 10000
+
+struct call {
+	struct client *client;
+	struct etcd_transport *transport;
+	client_result_fn *take;
+	void *arg;
+	bool done;
+	int status;
+	const char *error;
+};
+
+static void call_take_reply(void *arg, const struct etcd_reply *reply)
+{
+	struct call *call = arg;
+
+	call->done = true;
+	call->status = reply->status;
+	if (reply->status)
+		call->error = arena_printf(call->client->arena, "%s", reply->error);
+	else if (call->take)
+		call->take(call->arg, &reply->result);
+	uv_stop(&call->client->loop);
+}
+
+/* The index of a call that succeeds, or @count once all have failed. */
+static size_t client_await_any(struct client *client, const struct call *calls, size_t count)
+{
+	for (;;) {
+		size_t failed = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			if (calls[i].done && !calls[i].status)
+				return i;
+			failed += calls[i].done;
+		}
+		if (failed == count)
+			return count;
+		uv_run(&client->loop, UV_RUN_DEFAULT);
+	}
+}
+
+static void client_connect(struct client *client, const struct config *config, size_t first)
+{
+	size_t count = config->endpoint_count;
+	const char **endpoints = arena_alloc(client->arena, count * sizeof(*endpoints));
+
+	for (size_t i = 0; i < count; i++)
+		endpoints[i] = config->endpoints[(first + i) % count];
+	client->transport = etcd_grpc_open(
+		&client->loop, &(struct etcd_grpc_options){ endpoints, count, config->timeout_ms });
+}
+
+int client_init(struct client *client, const struct config *config, unsigned patience_ms)
+{
+	struct arena *arena = arena_new();
+	size_t count = config->endpoint_count, winner;
+	struct call *calls = arena_alloc(arena, count * sizeof(*calls));
+	struct etcd_txn *probe = etcd_txn_new(arena);
+
+	*client = (struct client){ .arena = arena };
+	ASSERT(uv_loop_init(&client->loop) == 0);
+	etcd_get(&probe->then, etcd_key(schema_format_key(arena, config->cluster)));
+	for (size_t i = 0; i < count; i++) {
+		const struct etcd_grpc_options one = { (const char *const *)&config->endpoints[i],
+						       1, patience_ms };
+
+		calls[i].client = client;
+		calls[i].transport = etcd_grpc_open(&client->loop, &one);
+		calls[i].transport->txn(calls[i].transport, probe, call_take_reply, &calls[i]);
+	}
+	winner = client_await_any(client, calls, count);
+	if (winner < count)
+		client_connect(client, config, winner);
+	for (size_t i = 0; i < count; i++)
+		calls[i].transport->close(calls[i].transport);
+	if (winner < count)
+		return 0;
+
+	client->error = calls[0].error;
+	for (size_t i = 1; i < count; i++)
+		client->error = arena_printf(arena, "%s; %s", client->error, calls[i].error);
+	return -EHOSTUNREACH;
+}
+
+void client_fini(struct client *client)
+{
+	if (client->transport)
+		client->transport->close(client->transport);
+	uv_run(&client->loop, UV_RUN_DEFAULT);
+	uv_loop_close(&client->loop);
+	arena_free(client->arena);
+}
+
+int client_txn(struct client *client, const struct etcd_txn *txn, client_result_fn *take, void *arg)
+{
+	struct call call = { .client = client, .take = take, .arg = arg };
+
+	client->transport->txn(client->transport, txn, call_take_reply, &call);
+	client_await_any(client, &call, 1);
+	if (call.status)
+		client->error = call.error;
+	return call.status;
+}
+
+struct walk {
+	client_key_fn *visit;
+	void *arg;
+	char *last; /* the key to go on after */
+	size_t last_size;
+	bool more;
+};
+
+static bool walk_has_passed(const struct walk *walk, const struct etcd_kv *kv)
+{
+	int order;
+
+	if (!walk->last)
+		return false;
+	order = memcmp(kv->key, walk->last, MIN(kv->key_size, walk->last_size));
+	return order ? order < 0 : kv->key_size <= walk->last_size;
+}
+
+/*
+ * A span is a C string and cannot name the key that follows another. So a page starts at the
+ * last key, cut at its first NUL if a stranger put one there, and pages overlap.
+ */
+static void walk_take_page(void *arg, const struct etcd_result *result)
+{
+	struct walk *walk = arg;
+	const struct etcd_result *page = &result->results[0];
+	const struct etcd_kv *last = NULL;
+
+	for (size_t i = 0; i < page->count; i++) {
+		if (!walk_has_passed(walk, &page->kvs[i])) {
+			last = &page->kvs[i];
+			walk->visit(walk->arg, last);
+		}
+	}
+	walk->more = page->more;
+	if (last) {
+		walk->last = must_resize(walk->last, last->key_size + 1, 1);
+		memcpy(walk->last, last->key, last->key_size + 1);
+		walk->last_size = last->key_size;
+	} else if (walk->last && walk->more) {
+		/* A whole page of keys that are alike up to a NUL: leave out the rest of them. */
+		walk->last_size = strlen(walk->last);
+		walk->last = must_resize(walk->last, walk->last_size + 2, 1);
+		memcpy(walk->last + walk->last_size, "\1", 2);
+	}
+}
+
+int client_walk(struct client *client, const char *prefix, client_key_fn *visit, void *arg)
+{
+	struct walk walk = { .visit = visit, .arg = arg, .more = true };
+	int error = 0;
+
+	while (walk.more && !error) {
+		struct arena *arena = arena_new();
+		struct etcd_txn *txn = etcd_txn_new(arena);
+		struct etcd_span rest = etcd_prefix(arena, prefix);
+
+		if (walk.last)
+			rest.key = walk.last;
+		etcd_get(&txn->then, rest)->limit = PAGE_KEYS;
+		error = client_txn(client, txn, walk_take_page, &walk);
+		arena_free(arena);
+	}
+	free(walk.last);
+	return error;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* etcd for a program that does one thing at a time: each call blocks until it has its reply. */
+#ifndef ETLM_CLI_CLIENT_H
+#define ETLM_CLI_CLIENT_H
+
+#include <uv.h>
+
+#include "config/config.h"
+#include "etcd/transport.h"
+
+struct client {
+	uv_loop_t loop;
+	struct arena *arena;
+	struct etcd_transport *transport;
+	const char *error; /* of the last call that failed; lives until client_fini() */
+};
+
+/*
+ * Asks all endpoints at once and goes on with the first that answers within @patience_ms.
+ * Returns 0 or -EHOSTUNREACH; client_fini() is due either way.
+ */
+int client_init(struct client *client, const struct config *config, unsigned patience_ms);
+void client_fini(struct client *client);
+
+/* What it is given lives until it returns. It must not call the client. */
+typedef void client_result_fn(void *arg, const struct etcd_result *result);
+typedef void client_key_fn(void *arg, const struct etcd_kv *kv);
+
+/* Returns the transport's status, and calls @take if that is 0. */
+int client_txn(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
+	       void *arg);
+/* Visits the keys under @prefix in order. It reads in pages, so what it sees is no snapshot. */
+int client_walk(struct client *client, const char *prefix, client_key_fn *visit, void *arg);
+
+#endif

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/format.h"
+
+#include <errno.h>
+
+#include "cli/text.h"
+
+enum { FORMAT_KEY, ANY_KEY };
+
+void format_request(struct etcd_branch *branch, const char *cluster)
+{
+	struct arena *arena = branch->arena;
+
+	etcd_get(branch, etcd_key(schema_format_key(arena, cluster)));
+	etcd_get(branch, etcd_prefix(arena, schema_cluster_prefix(arena, cluster)))->limit = 1;
+}
+
+static const char *explain_absence(struct arena *arena, const char *cluster,
+				   const struct etcd_result *any)
+{
+	if (!any->count)
+		return arena_printf(
+			arena, "etcd has no cluster \"%s\"; if it is new, run \"etlm init\" once",
+			cluster);
+	return arena_printf(arena,
+			    "cluster \"%s\" has no format key, but keys such as %s are left; "
+			    "unmount its volumes on every node before you delete them",
+			    cluster, text_escape(arena, any->kvs->key, any->kvs->key_size));
+}
+
+struct format format_judge(struct arena *arena, const char *cluster,
+			   const struct etcd_result *reads)
+{
+	const struct etcd_kv *kv = reads[FORMAT_KEY].kvs;
+	struct format format = { 0 };
+	int error;
+
+	if (!reads[FORMAT_KEY].count)
+		return (struct format){ .problem =
+						explain_absence(arena, cluster, &reads[ANY_KEY]) };
+	error = schema_parse_format(kv, &format.version, format.uuid);
+	if (error == -EPROTONOSUPPORT)
+		format.problem = arena_printf(arena,
+					      "cluster \"%s\" has schema version %u and this etlm "
+					      "reads up to %d; upgrade etlm",
+					      cluster, format.version, SCHEMA_VERSION);
+	else if (error)
+		format.problem = arena_printf(arena, "etcd key %s is unreadable: \"%s\"", kv->key,
+					      text_escape(arena, kv->value, kv->value_size));
+	return format;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a cluster's format key means to this program. */
+#ifndef ETLM_CLI_FORMAT_H
+#define ETLM_CLI_FORMAT_H
+
+#include "etcd/schema.h"
+
+struct format {
+	unsigned version;
+	char uuid[UUID_TEXT_BYTES];
+	const char *problem; /* why the cluster cannot be used, or NULL */
+};
+
+/* Adds two reads to @branch. */
+void format_request(struct etcd_branch *branch, const char *cluster);
+/* Takes their results. The problem comes from @arena. */
+struct format format_judge(struct arena *arena, const char *cluster,
+			   const struct etcd_result *reads);
+
+#endif

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/inquiry.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "daemon/control.h"
+
+static uint64_t now_ms(void)
+{
+	return uv_hrtime() / 1000000;
+}
+
+void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	*inquiry = (struct inquiry){ .socket = fd, .deadline_ms = now_ms() + patience_ms };
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
+	    send(fd, CONTROL_STATUS_REQUEST, strlen(CONTROL_STATUS_REQUEST), MSG_NOSIGNAL) < 0)
+		inquiry->error = errno;
+}
+
+static size_t inquiry_receive(void *buffer, size_t size, void *arg)
+{
+	struct inquiry *inquiry = arg;
+	struct pollfd readable = { .fd = inquiry->socket, .events = POLLIN };
+	uint64_t now = now_ms();
+	ssize_t received;
+
+	poll(&readable, 1, now < inquiry->deadline_ms ? (int)(inquiry->deadline_ms - now) : 0);
+	received = recv(inquiry->socket, buffer, size, 0);
+	if (received < 0)
+		inquiry->error = errno;
+	return received;
+}
+
+static const char *explain(int error)
+{
+	switch (error) {
+	case 0:
+		return "its reply is unreadable";
+	case ENOENT:
+	case ECONNREFUSED:
+		return "it is not running";
+	case EAGAIN:
+		return "no reply in time";
+	case EACCES:
+		return "only root may ask it";
+	default:
+		return strerror(error);
+	}
+}
+
+json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
+{
+	json_t *reply = NULL;
+
+	if (!inquiry->error)
+		reply = json_load_callback(inquiry_receive, inquiry, JSON_DISABLE_EOF_CHECK, NULL);
+	if (inquiry->socket >= 0)
+		close(inquiry->socket);
+	if (json_is_boolean(json_object_get(reply, "registered")))
+		return reply;
+	json_decref(reply);
+	*why_not = explain(inquiry->error);
+	return NULL;
+}

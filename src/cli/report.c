@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/report.h"
+
+#include <libsmartcols.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/must.h"
+#include "cli/fields.h"
+
+#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
+
+struct column {
+	const char *title, *field;
+	void (*write)(FILE *cell, const json_t *value); /* NULL for a string or a number */
+};
+
+__attribute__((format(printf, 1, 2))) static void print_line(const char *format, ...)
+{
+	va_list args;
+	char *line;
+
+	va_start(args, format);
+	ASSERT(vasprintf(&line, format, args) >= 0);
+	va_end(args);
+	log_make_printable(line);
+	puts(line);
+	free(line);
+}
+
+static void write_plain(FILE *cell, const json_t *value)
+{
+	if (json_is_integer(value))
+		fprintf(cell, "%lld", json_integer_value(value));
+	else
+		fputs(json_is_string(value) ? json_string_value(value) : "-", cell);
+}
+
+static void write_yes_no(FILE *cell, const json_t *value)
+{
+	fputs(json_is_true(value) ? "yes" : "no", cell);
+}
+
+static void write_blockers(FILE *cell, const json_t *blockers)
+{
+	json_t *blocker;
+	size_t i;
+
+	if (!json_array_size(blockers))
+		fputs("-", cell);
+	json_array_foreach(blockers, i, blocker)
+		fprintf(cell, "%s%s %ss %s", i ? ", " : "", field_text(blocker, "node"),
+			field_text(blocker, "by"), field_text(blocker, "mode"));
+}
+
+static char *cell_text(const struct column *column, const json_t *row)
+{
+	size_t size;
+	char *text;
+	FILE *cell = open_memstream(&text, &size);
+
+	ASSERT(cell);
+	(column->write ? column->write : write_plain)(cell, json_object_get(row, column->field));
+	ASSERT(fclose(cell) == 0);
+	log_make_printable(text);
+	return text;
+}
+
+/* Prints nothing if there are no rows. */
+static void print_table(const json_t *rows, const struct column *columns)
+{
+	struct libscols_table *table;
+	json_t *row;
+	size_t i;
+
+	if (!json_array_size(rows))
+		return;
+	table = scols_new_table();
+	ASSERT(table);
+	/* The cells are printable already, and their escapes would be escaped again. */
+	scols_table_enable_noencoding(table, 1);
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(table, "  ");
+	for (const struct column *column = columns; column->title; column++)
+		ASSERT(scols_table_new_column(table, column->title, 0, 0));
+	json_array_foreach(rows, i, row) {
+		struct libscols_line *line = scols_table_new_line(table, NULL);
+
+		for (size_t n = 0; columns[n].title; n++)
+			ASSERT(scols_line_refer_data(line, n, cell_text(&columns[n], row)) == 0);
+	}
+	putchar('\n');
+	scols_print_table(table);
+	scols_unref_table(table);
+}
+
+static void print_unlisted(json_int_t count, const json_t *listed, const char *what)
+{
+	json_int_t unlisted = count - (json_int_t)json_array_size(listed);
+
+	if (unlisted)
+		print_line("%s not shown: %lld", what, unlisted);
+}
+
+static void print_verdict(const json_t *report)
+{
+	json_t *problem, *member;
+	size_t i;
+
+	print_line("Status: %s",
+		   json_is_true(json_object_get(report, "ready")) ? "ready" : "NOT READY");
+	json_array_foreach(json_object_get(report, "problems"), i, problem)
+		print_line("PROBLEM: %s", json_string_value(problem));
+	json_array_foreach(json_object_get(json_object_get(report, "etcd"), "members"), i, member)
+		if (field_is(member, "state", "absent"))
+			print_line("WARNING: node %s (boot %s) is absent and its locks are still "
+				   "held; whoever needs them waits",
+				   field_text(member, "node"), field_text(member, "boot"));
+}
+
+static void print_daemon(const json_t *daemon)
+{
+	bool registered = json_is_true(json_object_get(daemon, "registered"));
+
+	print_line("Node %s: etlmd %s, %s, etcd %s, %lld commits", field_text(daemon, "node"),
+		   field_text(daemon, "version"), registered ? "registered" : "not registered",
+		   field_text(daemon, "endpoint"), field_number(daemon, "commits"));
+	print_table(json_object_get(daemon, "volumes"),
+		    COLUMNS({ "VOLUME", "name", NULL }, { "STATE", "state", NULL },
+			    { "SLOT", "slot", NULL }, { "GENERATION", "generation", NULL }));
+}
+
+static void print_volume(const json_t *volume)
+{
+	const json_t *waiting = json_object_get(volume, "waiting");
+
+	print_line("Volume %s: generation %lld, claims %lld, holds %lld, waits %lld",
+		   field_text(volume, "name"), field_number(volume, "generation"),
+		   field_number(volume, "claims"), field_number(volume, "holds"),
+		   field_number(volume, "waits"));
+	print_table(json_object_get(volume, "slots"),
+		    COLUMNS({ "SLOT", "slot", NULL }, { "JOURNAL", "journal", NULL },
+			    { "NODE", "node", NULL }, { "STATE", "state", NULL },
+			    { "FAILED", "failed", write_yes_no }));
+	print_table(waiting, COLUMNS({ "LOCK", "lock", NULL }, { "WAITER", "node", NULL },
+				     { "HOLDS", "held", NULL }, { "WANTS", "wanted", NULL },
+				     { "TRY", "try", write_yes_no },
+				     { "BLOCKED BY", "blockers", write_blockers }));
+	print_unlisted(field_number(volume, "waits"), waiting, "Waits");
+}
+
+static void print_cluster(const json_t *etcd)
+{
+	const json_t *unreadable = json_object_get(etcd, "unreadable");
+	json_t *volume;
+	size_t i;
+
+	print_line("Cluster %s: UUID %s, schema version %lld, read from %s",
+		   field_text(etcd, "cluster"), field_text(etcd, "uuid"),
+		   field_number(etcd, "schema_version"), field_text(etcd, "endpoint"));
+	print_table(json_object_get(etcd, "members"),
+		    COLUMNS({ "MEMBER", "node", NULL }, { "STATE", "state", NULL },
+			    { "VERSION", "version", NULL }, { "BOOT", "boot", NULL }));
+	json_array_foreach(json_object_get(etcd, "volumes"), i, volume) {
+		putchar('\n');
+		print_volume(volume);
+	}
+	print_table(unreadable,
+		    COLUMNS({ "UNREADABLE KEY", "key", NULL }, { "VALUE", "value", NULL }));
+	print_unlisted(field_number(etcd, "unreadable_count"), unreadable, "Unreadable keys");
+}
+
+void report_print(const json_t *report)
+{
+	const json_t *daemon = json_object_get(report, "daemon");
+	const json_t *etcd = json_object_get(report, "etcd");
+
+	print_verdict(report);
+	if (json_is_object(daemon)) {
+		putchar('\n');
+		print_daemon(daemon);
+	}
+	if (json_is_object(etcd)) {
+		putchar('\n');
+		print_cluster(etcd);
+	}
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+/* etlm status: gathers what the daemon and etcd know into one report, and judges it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli/commands.h"
+#include "cli/fields.h"
+#include "cli/inquiry.h"
+#include "cli/report.h"
+#include "cli/survey.h"
+#include "cli/text.h"
+
+/* The daemon and etcd use up this time side by side. */
+#define PATIENCE_MS 1500
+
+static void judge_daemon(const json_t *daemon, const struct config *config, json_t *problems)
+{
+	json_t *volume;
+	size_t i;
+
+	if (!field_is(daemon, "cluster", config->cluster))
+		json_array_append_new(problems,
+				      json_sprintf("etlmd serves cluster \"%s\", not \"%s\"",
+						   field_text(daemon, "cluster"), config->cluster));
+	if (*field_text(daemon, "problem"))
+		json_array_append_new(
+			problems, json_sprintf("etlmd waits: %s", field_text(daemon, "problem")));
+	else if (!json_is_true(json_object_get(daemon, "registered")))
+		json_array_append_new(problems, json_string("etlmd has not registered yet"));
+	json_array_foreach(json_object_get(daemon, "volumes"), i, volume)
+		if (*field_text(volume, "problem"))
+			json_array_append_new(problems,
+					      json_sprintf("volume %s waits: %s",
+							   field_text(volume, "name"),
+							   field_text(volume, "problem")));
+}
+
+static json_t *hear_daemon(struct inquiry *inquiry, const struct config *config, json_t *problems)
+{
+	struct arena *arena = arena_new();
+	const char *why_not;
+	json_t *daemon = inquiry_finish(inquiry, &why_not);
+
+	if (daemon)
+		judge_daemon(daemon, config, problems);
+	else
+		json_array_append_new(problems, json_sprintf("etlmd does not answer on %s: %s",
+							     text_escape(arena, config->socket,
+									 strlen(config->socket)),
+							     why_not));
+	arena_free(arena);
+	return daemon;
+}
+
+static json_t *gather_report(const struct config *config)
+{
+	json_t *problems = json_array(), *daemon, *etcd;
+	struct inquiry inquiry;
+	json_int_t unreadable;
+
+	inquiry_start(&inquiry, config->socket, PATIENCE_MS);
+	etcd = survey_cluster(config, MIN(config->timeout_ms, PATIENCE_MS), problems);
+	unreadable = field_number(etcd, "unreadable_count");
+	if (unreadable)
+		json_array_append_new(problems,
+				      json_sprintf("etcd has %lld unreadable %s", unreadable,
+						   unreadable == 1 ? "key" : "keys"));
+	daemon = hear_daemon(&inquiry, config, problems);
+	return json_pack("{sb so so? so?}", "ready", !json_array_size(problems), "problems",
+			 problems, "daemon", daemon, "etcd", etcd);
+}
+
+int command_status(const struct config *config, bool as_json)
+{
+	json_t *report = gather_report(config);
+	bool ready = json_is_true(json_object_get(report, "ready"));
+
+	if (as_json) {
+		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		putchar('\n');
+	} else {
+		report_print(report);
+	}
+	json_decref(report);
+	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}

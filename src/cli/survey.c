@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/survey.h"
+
+#include "cli/backlog.h"
+#include "cli/fields.h"
+#include "cli/format.h"
+#include "cli/text.h"
+#include "etcd/grpc_transport.h"
+#include "etcd/scan.h"
+
+#define MAX_LISTED_UNREADABLE 1000
+
+/* A volume's keys are adjacent, so only one is tallied at a time. */
+struct tally {
+	const char *space; /* NULL before the first */
+	const char *name;
+	struct roster roster;
+	json_int_t claims, holds, waits;
+	json_t *waiting;
+};
+
+struct survey {
+	struct arena *arena;
+	const char *cluster, *prefix;
+	struct format format;
+	struct tally tally;
+	struct backlog waits;
+	json_t *members, *volumes, *unreadable;
+	json_int_t unreadable_count;
+};
+
+static json_t *describe_slots(const struct roster *roster)
+{
+	json_t *slots = json_array();
+
+	for (int slot = 1; slot <= ETLM_SLOTS; slot++) {
+		const struct identity *owner = &roster->slots[slot].owner;
+
+		if (roster->slots[slot].taken)
+			json_array_append_new(slots,
+					      json_pack("{si si ss ss sb}", "slot", slot, "journal",
+							slot - 1, "node", owner->node.text, "boot",
+							owner->boot, "failed",
+							roster_has_failed(roster, slot)));
+	}
+	return slots;
+}
+
+static void survey_end_volume(struct survey *survey)
+{
+	const struct tally *tally = &survey->tally;
+
+	if (!tally->space)
+		return;
+	json_array_append_new(survey->volumes,
+			      json_pack("{ss sI so sI sI sI so}", "name", tally->name, "generation",
+					(json_int_t)tally->roster.generation, "slots",
+					describe_slots(&tally->roster), "claims", tally->claims,
+					"holds", tally->holds, "waits", tally->waits, "waiting",
+					tally->waiting));
+}
+
+static void survey_enter_volume(struct survey *survey, const char *name)
+{
+	if (survey->tally.space && strcmp(survey->tally.name, name) == 0)
+		return;
+	survey_end_volume(survey);
+	survey->tally = (struct tally){
+		.space = schema_space_prefix(survey->arena, survey->cluster, name),
+		.name = arena_printf(survey->arena, "%s", name),
+		.waiting = json_array(),
+	};
+}
+
+/* This and the next three return whether the key is readable. */
+static bool survey_take_wait(struct survey *survey, const struct etcd_kv *kv)
+{
+	struct tally *tally = &survey->tally;
+	struct lock_wait wait;
+
+	if (schema_parse_wait(tally->space, kv, &wait) != PARSED)
+		return false;
+	if (wait_is_live(&wait)) {
+		tally->waits++;
+		backlog_add(&survey->waits, tally->space, &wait, tally->waiting);
+	}
+	return true;
+}
+
+static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *kv)
+{
+	struct tally *tally = &survey->tally;
+	struct lock_claim claim;
+	struct etlm_name range;
+	struct lock_hold hold;
+	struct etlm_lvb lvb;
+
+	switch (schema_kind_of(tally->space, kv->key)) {
+	case KEY_CLAIM:
+		tally->claims++;
+		return schema_parse_claim(tally->space, kv, &range, &claim) == PARSED;
+	case KEY_HOLD:
+		tally->holds++;
+		return schema_parse_hold(tally->space, kv, &hold) == PARSED;
+	case KEY_LVB:
+		return schema_parse_lvb(tally->space, kv, &lvb) == PARSED;
+	case KEY_ROSTER:
+		return schema_parse_roster(tally->space, kv, &tally->roster);
+	case KEY_WAIT:
+		return survey_take_wait(survey, kv);
+	default:
+		return false;
+	}
+}
+
+static bool survey_take_member(struct survey *survey, const char *node, const struct etcd_kv *kv)
+{
+	struct member member;
+
+	if (!schema_parse_member(kv, &member))
+		return false;
+	json_array_append_new(survey->members,
+			      json_pack("{ss ss ss ss}", "node", node, "state", "live", "boot",
+					member.boot, "version", member.version));
+	return true;
+}
+
+static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
+{
+	enum { FORMAT, GENERATION, VOLUME, MEMBER, SEQUENCE, KINDS };
+	static const char *const kinds[KINDS] = { "format", "gen/", "ls/", "member/", "seq/" };
+	struct scan key = scan_key(kv, survey->prefix);
+	unsigned kind = scan_choice(&key, kinds, KINDS);
+	struct node_name name;
+	uint64_t number;
+
+	if (kind == FORMAT)
+		return scan_finished(&key);
+	scan_name(&key, name.text, sizeof(name.text));
+	if (kind == VOLUME && scan_accept(&key, "/")) {
+		survey_enter_volume(survey, name.text);
+		return survey_take_volume_key(survey, kv);
+	}
+	if (kind == VOLUME || !scan_finished(&key))
+		return false;
+	if (kind == MEMBER)
+		return survey_take_member(survey, name.text, kv);
+	return kind == GENERATION ? schema_parse_generation(kv, &number)
+				  : schema_parse_sequence(kv, &number);
+}
+
+static void survey_visit(void *arg, const struct etcd_kv *kv)
+{
+	struct survey *survey = arg;
+
+	if (!survey_take_key(survey, kv) && survey->unreadable_count++ < MAX_LISTED_UNREADABLE)
+		json_array_append_new(survey->unreadable,
+				      json_pack("{so so}", "key",
+						text_to_json(kv->key, kv->key_size), "value",
+						text_to_json(kv->value, kv->value_size)));
+}
+
+/* The slot of an earlier boot does not belong to the live member of the same name. */
+static json_t *survey_owner_of(struct survey *survey, const json_t *slot)
+{
+	const char *node = field_text(slot, "node"), *boot = field_text(slot, "boot");
+	json_t *member;
+	size_t i;
+
+	json_array_foreach(survey->members, i, member)
+		if (field_is(member, "node", node) && field_is(member, "boot", boot))
+			return member;
+	member = json_pack("{ss ss ss sn}", "node", node, "state", "absent", "boot", boot,
+			   "version");
+	json_array_append_new(survey->members, member);
+	return member;
+}
+
+static void survey_match_slots_to_members(struct survey *survey)
+{
+	json_t *volume, *slot;
+	size_t i, j;
+
+	json_array_foreach(survey->volumes, i, volume)
+		json_array_foreach(json_object_get(volume, "slots"), j, slot)
+			json_object_set(slot, "state",
+					json_object_get(survey_owner_of(survey, slot), "state"));
+}
+
+static void survey_take_format(void *arg, const struct etcd_result *result)
+{
+	struct survey *survey = arg;
+
+	survey->format = format_judge(survey->arena, survey->cluster, result->results);
+}
+
+/* Returns the client's status. */
+static int survey_read(struct survey *survey, struct client *client)
+{
+	struct etcd_txn *txn = etcd_txn_new(survey->arena);
+	int error;
+
+	format_request(&txn->then, survey->cluster);
+	error = client_txn(client, txn, survey_take_format, survey);
+	if (error || survey->format.problem)
+		return error;
+	error = client_walk(client, survey->prefix, survey_visit, survey);
+	survey_end_volume(survey);
+	survey_match_slots_to_members(survey);
+	return error ? error : backlog_find_blockers(&survey->waits, client);
+}
+
+static json_t *survey_describe(const struct survey *survey, const struct client *client)
+{
+	return json_pack("{ss ss ss si sO sO sI sO}", "endpoint",
+			 etcd_grpc_endpoint(client->transport), "cluster", survey->cluster, "uuid",
+			 survey->format.uuid, "schema_version", (int)survey->format.version,
+			 "members", survey->members, "volumes", survey->volumes, "unreadable_count",
+			 survey->unreadable_count, "unreadable", survey->unreadable);
+}
+
+json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t *problems)
+{
+	struct arena *arena = arena_new();
+	struct survey survey = {
+		.arena = arena,
+		.cluster = config->cluster,
+		.prefix = schema_cluster_prefix(arena, config->cluster),
+		.members = json_array(),
+		.volumes = json_array(),
+		.unreadable = json_array(),
+	};
+	json_t *summary = NULL;
+	struct client client;
+
+	if (client_init(&client, config, patience_ms) || survey_read(&survey, &client))
+		json_array_append_new(problems, json_sprintf("etcd does not answer: %s",
+							     text_escape(arena, client.error,
+									 strlen(client.error))));
+	else if (survey.format.problem)
+		json_array_append_new(problems, json_string(survey.format.problem));
+	else
+		summary = survey_describe(&survey, &client);
+	client_fini(&client);
+	json_decref(survey.members);
+	json_decref(survey.volumes);
+	json_decref(survey.unreadable);
+	arena_free(arena);
+	return summary;
+}

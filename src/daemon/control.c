@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "daemon/control.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/must.h"
+
+#define REQUEST_BYTES 256
+
+struct client {
+	struct control *control;
+	struct client *prev, *next;
+	uv_pipe_t pipe;
+	uv_timer_t patience;
+	uv_write_t write;
+	char request[REQUEST_BYTES];
+	size_t request_size;
+	char *reply;
+};
+
+struct control {
+	uv_pipe_t listener;
+	struct control_subject subject;
+	struct client *clients;
+	unsigned client_count;
+};
+
+/* A volume's name comes from a disk, and need not be the UTF-8 that JSON requires. */
+static json_t *printable_or_null(const char *text)
+{
+	char copy[LOG_LINE_BYTES];
+
+	if (!text)
+		return json_null();
+	snprintf(copy, sizeof(copy), "%s", text);
+	log_make_printable(copy);
+	return json_string(copy);
+}
+
+static json_t *describe_volumes(const struct node *node)
+{
+	json_t *volumes = json_array();
+	struct volume_status volume;
+
+	for (size_t i = 0; node_volume_status(node, i, &volume); i++)
+		json_array_append_new(volumes, json_pack("{so ss so sI sI}", "name",
+							 printable_or_null(volume.name), "state",
+							 volume.state, "problem",
+							 printable_or_null(volume.problem), "slot",
+							 (json_int_t)volume.slot, "generation",
+							 (json_int_t)volume.generation));
+	return volumes;
+}
+
+static json_t *describe(const struct control_subject *subject)
+{
+	json_t *volumes = describe_volumes(subject->node);
+	struct node_status status = node_status(subject->node);
+
+	return json_pack("{ss ss ss ss sb so sI so}", "node", subject->options->self.node.text,
+			 "cluster", subject->options->cluster, "version", ETLM_VERSION, "endpoint",
+			 subject->endpoint_of(subject->transport), "registered", status.registered,
+			 "problem", printable_or_null(status.problem), "commits",
+			 (json_int_t)status.commits, "volumes", volumes);
+}
+
+static void client_free(uv_handle_t *patience)
+{
+	struct client *client = patience->data;
+
+	free(client->reply);
+	free(client);
+}
+
+static void client_pipe_closed(uv_handle_t *pipe)
+{
+	uv_close((uv_handle_t *)&((struct client *)pipe->data)->patience, client_free);
+}
+
+static void client_close(struct client *client)
+{
+	/* Closing cancels a write, whose callback then comes here again. */
+	if (uv_is_closing((uv_handle_t *)&client->pipe))
+		return;
+	DL_DELETE(client->control->clients, client);
+	client->control->client_count--;
+	uv_timer_stop(&client->patience);
+	uv_close((uv_handle_t *)&client->pipe, client_pipe_closed);
+}
+
+static void client_expire(uv_timer_t *patience)
+{
+	client_close(patience->data);
+}
+
+static void client_written(uv_write_t *write, int status)
+{
+	(void)status;
+	client_close(write->handle->data);
+}
+
+static void client_answer(struct client *client)
+{
+	bool known =
+		!strncmp(client->request, CONTROL_STATUS_REQUEST, strlen(CONTROL_STATUS_REQUEST));
+	json_t *reply = known ? describe(&client->control->subject)
+			      : json_pack("{ss}", "error", "unknown request");
+	uv_buf_t line[2];
+
+	client->reply = json_dumps(reply, JSON_COMPACT);
+	ASSERT(client->reply);
+	json_decref(reply);
+	line[0] = uv_buf_init(client->reply, strlen(client->reply));
+	line[1] = uv_buf_init("\n", 1);
+	uv_read_stop((uv_stream_t *)&client->pipe);
+	if (uv_write(&client->write, (uv_stream_t *)&client->pipe, line, ARRAY_SIZE(line),
+		     client_written))
+		client_close(client);
+}
+
+static void client_offer_room(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
+{
+	struct client *client = pipe->data;
+
+	(void)suggested;
+	*room = uv_buf_init(client->request + client->request_size,
+			    REQUEST_BYTES - client->request_size);
+}
+
+static void client_read(uv_stream_t *pipe, ssize_t size, const uv_buf_t *room)
+{
+	struct client *client = pipe->data;
+
+	if (size < 0) {
+		client_close(client);
+		return;
+	}
+	client->request_size += size;
+	if (memchr(room->base, '\n', size) || client->request_size == REQUEST_BYTES)
+		client_answer(client);
+}
+
+static void control_accept(uv_stream_t *listener, int status)
+{
+	struct control *control = listener->data;
+	struct client *client;
+
+	if (status)
+		return;
+	client = must_calloc(1, sizeof(*client));
+	client->control = control;
+	uv_pipe_init(listener->loop, &client->pipe, 0);
+	uv_timer_init(listener->loop, &client->patience);
+	client->pipe.data = client->patience.data = client;
+	uv_timer_start(&client->patience, client_expire, CONTROL_PATIENCE_MS, 0);
+	DL_APPEND(control->clients, client);
+	control->client_count++;
+	if (uv_accept(listener, (uv_stream_t *)&client->pipe) ||
+	    control->client_count > CONTROL_MAX_CLIENTS ||
+	    uv_read_start((uv_stream_t *)&client->pipe, client_offer_room, client_read))
+		client_close(client);
+}
+
+static int make_folders_for(const char *path)
+{
+	int error = 0;
+
+	for (const char *end = path; !error && (end = strchr(end + 1, '/'));) {
+		char *folder = strndup(path, end - path);
+
+		ASSERT(folder);
+		if (mkdir(folder, S_IRWXU) && errno != EEXIST)
+			error = -errno;
+		free(folder);
+	}
+	return error;
+}
+
+static int remove_stale_socket(const char *path)
+{
+	struct stat old;
+
+	if (lstat(path, &old))
+		return errno == ENOENT ? 0 : -errno;
+	if (!S_ISSOCK(old.st_mode))
+		return -EEXIST;
+	return unlink(path) ? -errno : 0;
+}
+
+static int control_listen(struct control *control, const char *path)
+{
+	int error = make_folders_for(path);
+
+	if (!error)
+		error = remove_stale_socket(path);
+	if (!error)
+		error = uv_pipe_bind(&control->listener, path);
+	if (error)
+		return error;
+	/* Nobody can connect before the socket listens, so its first mode does not matter. */
+	if (chmod(path, S_IRUSR | S_IWUSR))
+		return -errno;
+	return uv_listen((uv_stream_t *)&control->listener, SOMAXCONN, control_accept);
+}
+
+struct control *control_open(uv_loop_t *loop, const char *path,
+			     const struct control_subject *subject)
+{
+	struct control *control = must_calloc(1, sizeof(*control));
+	int error;
+
+	control->subject = *subject;
+	uv_pipe_init(loop, &control->listener, 0);
+	control->listener.data = control;
+	error = control_listen(control, path);
+	if (!error)
+		return control;
+	log_line(LOG_ERROR, "cannot open the control socket path=%s error=\"%s\"", path,
+		 strerror(-error));
+	control_close(control);
+	return NULL;
+}
+
+static void control_free(uv_handle_t *listener)
+{
+	free(listener->data);
+}
+
+void control_close(struct control *control)
+{
+	while (control->clients)
+		client_close(control->clients);
+	uv_close((uv_handle_t *)&control->listener, control_free);
+}
