@@ -262,16 +262,13 @@ static void space_tell_members(struct space *space, const struct etlm_members *m
 
 static int space_change_members(struct space *space, const struct etlm_members *members)
 {
-	struct etlm_mount *mount = &space->table.mount;
+	int error;
 
 	if (space->table.phase != TABLE_OPEN)
 		return 0;
-	/* Either would block GFS2 for ever. */
-	if (members->generation <= mount->generation ||
-	    (mount->slot && mount->slot != members->slot))
-		return -EPROTO;
-	mount->generation = members->generation;
-	mount->slot = members->slot;
+	error = table_take_members(&space->table, members);
+	if (error)
+		return error;
 
 	space->table.callbacks_running++;
 	mutex_unlock(&space->mutex);

@@ -20,7 +20,7 @@ static struct table_range *range_get(struct table *table, struct etlm_name name)
 	return range;
 }
 
-void range_free(struct table *table, struct table_range *range)
+void claim_free(struct table *table, struct table_range *range)
 {
 	list_del_init(&range->unsent);
 	index_remove(&table->ranges, &range->by_name);

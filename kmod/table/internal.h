@@ -64,7 +64,7 @@ bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mod
 void claim_widen(struct table *table, const struct etlm_range_claim *more);
 void claim_recall(struct table *table, struct etlm_name name, unsigned int mode);
 void claim_shrink(struct table *table, const struct etlm_note *order);
-void range_free(struct table *table, struct table_range *range);
+void claim_free(struct table *table, struct table_range *range);
 
 /* callbacks.c */
 void callback_complete(struct table *table, struct table_lock *lock, int status);

@@ -107,7 +107,7 @@ static void message_add_range(struct message *message, struct table *table,
 	range->idle_unsent = false;
 	list_del_init(&range->unsent);
 	if (etlm_claim_empty(&range->claim))
-		range_free(table, range);
+		claim_free(table, range);
 }
 
 size_t table_take_records(struct table *table, void *bytes)

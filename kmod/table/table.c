@@ -14,6 +14,19 @@ void table_init(struct table *table, __u32 space, const char *cluster, const cha
 	table_report_all(table);
 }
 
+int table_take_members(struct table *table, const struct etlm_members *members)
+{
+	struct etlm_mount *mount = &table->mount;
+
+	/* Either would block GFS2 for ever. */
+	if (members->generation <= mount->generation ||
+	    (mount->slot && mount->slot != members->slot))
+		return -EPROTO;
+	mount->generation = members->generation;
+	mount->slot = members->slot;
+	return 0;
+}
+
 void table_close(struct table *table)
 {
 	table->phase = TABLE_CLOSED;
@@ -38,5 +51,5 @@ void table_fini(struct table *table)
 		lock_free_if_unused(table, lock);
 	}
 	while ((node = index_first(&table->ranges)))
-		range_free(table, range_at(node));
+		claim_free(table, range_at(node));
 }

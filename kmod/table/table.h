@@ -58,6 +58,8 @@ int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lk
 /* Refuses all further calls and tells the daemon. Only unlock callbacks remain to be run. */
 void table_close(struct table *table);
 
+/* Notes a valid MEMBERS record, which the owner then passes on to GFS2. Or -EPROTO. */
+int table_take_members(struct table *table, const struct etlm_members *members);
 /* Takes a valid record about a lock or a range. -EPROTO if it contradicts the table. */
 int table_receive(struct table *table, const union etlm_record *record);
 

@@ -57,7 +57,6 @@ static size_t span_bytes(struct etcd_span span)
 	       (span.end ? strlen(span.end) : 0);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): we nest three deep.
 static size_t txn_bytes(const struct etcd_txn *txn)
 {
 	const struct etcd_branch *branches[] = { &txn->then, &txn->otherwise };

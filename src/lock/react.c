@@ -29,6 +29,8 @@ static void react_answer(struct shard *shard, struct entry *entry, enum etlm_ver
 
 	if (verdict == ETLM_GRANTED) {
 		answer->lvb = entry->lvb;
+		/* A move between PR and CW lets in those who waited for the old mode to go. */
+		entry->duty |= !etlm_covers(entry->wanted, entry->held);
 		entry->held = entry->wanted;
 		entry->written.state = ETLM_LVB_ABSENT;
 	} else if (verdict == ETLM_GRANTED_BY_CLAIM) {

@@ -164,7 +164,7 @@ static void volume_leave(struct volume *volume, unsigned slot)
 	} else if (!volume->leaving) {
 		volume_tell_shards(volume, SHARD_LEAVE);
 		volume->leaving = true;
-	} else if (volume->drained == volume->node->options.workers) {
+	} else if (volume->drained == volume->node->options.workers && !volume->batches_in_flight) {
 		volume_change_roster(volume, roster_leave(&volume->roster, slot));
 	}
 }

@@ -1,0 +1,11 @@
+# The module's own lock table, and callers in GFS2's place.
+file(GLOB table_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kmod/table/*.c)
+add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c trace.c)
+target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
+target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema)
+
+add_library(sim STATIC ledger.c scenario.c world.c)
+target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
+
+add_executable(simulate simulate.c)
+target_link_libraries(simulate PRIVATE sim)

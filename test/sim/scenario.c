@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "sim/scenario.h"
+
+#include "etcd/schema.h"
+#include "sim/habits.h"
+#include "sim/trace.h"
+#include "sim/world.h"
+
+#define ACTIONS 250
+/* Longer than any pause of the product's. */
+#define PATIENCE_MS 30000
+
+struct scenario {
+	struct world *world;
+	unsigned volumes, modes, steps_per_action;
+	bool faults;
+};
+
+#define for_each_client(client, world)                                                             \
+	for (struct sim_volume *volume = (world)->volumes;                                         \
+	     volume < (world)->volumes + SIM_VOLUMES; volume++)                                    \
+		for (size_t index = 0; index < volume->resource_count; index++)                    \
+			for (struct client *client = volume->resources[index]->clients;            \
+			     (client) < volume->resources[index]->clients + SIM_NODES; (client)++)
+
+static void scenario_fault(struct world *world, unsigned machine)
+{
+	switch (sim_below(5)) {
+	case 0:
+		if (world->machines[machine].node)
+			world_kill_daemon(world, machine);
+		break;
+	case 1:
+		world_cut_off(world, machine, true);
+		break;
+	case 2:
+		memory_etcd_compact(world->etcd);
+		break;
+	case 3:
+		world_set_time(world, world->now_ms + sim_below(12000));
+		break;
+	default:
+		world->machines[machine].slowness = 1 + sim_below(20);
+	}
+}
+
+static void scenario_mend(struct world *world, unsigned machine)
+{
+	if (!world->machines[machine].node)
+		world_start_daemon(world, machine);
+	if (world->machines[machine].cut_off)
+		world_cut_off(world, machine, false);
+}
+
+static void scenario_act(const struct scenario *scenario)
+{
+	struct world *world = scenario->world;
+	unsigned machine = sim_below(world->machine_count);
+	unsigned index = sim_below(scenario->volumes);
+	struct sim_volume *volume = &world->volumes[index];
+	struct sim_space *space = world->machines[machine].mounts[index];
+
+	if (scenario->faults && sim_one_in(20))
+		scenario_fault(world, machine);
+	else if (sim_one_in(4))
+		scenario_mend(world, machine);
+	if (sim_one_in(10))
+		world_set_time(world, world->now_ms + sim_below(300));
+
+	if (!space || space->table.phase != TABLE_OPEN)
+		world_mount(world, machine, index);
+	else if (sim_one_in(100))
+		world_unmount(world, machine, index);
+	else if (sim_one_in(30))
+		table_sweep(&space->table);
+	else if (sim_space_usable(space))
+		habit_act(&volume->resources[sim_below(volume->resource_count)]->clients[machine],
+			  space, scenario->modes);
+}
+
+static bool scenario_yield_all(struct world *world)
+{
+	bool yielded = false;
+
+	for_each_client(client, world)
+		yielded |= habit_yield(client);
+	return yielded;
+}
+
+static const struct client *scenario_waiter(struct world *world)
+{
+	for_each_client(client, world)
+		if (client->busy)
+			return client;
+	return NULL;
+}
+
+static bool scenario_awaits_flock_grace(struct world *world)
+{
+	for_each_client(client, world)
+		if (client->busy && client->flags & DLM_LKF_NOQUEUEBAST &&
+		    client->resource->name.type == ETLM_FLOCK)
+			return true;
+	return false;
+}
+
+/* Once holders give way, every request ends: without faults, before any timer fires. */
+static void scenario_drain(struct world *world, uint64_t patience_ms)
+{
+	uint64_t start_ms = world->now_ms;
+	const struct client *waiter;
+
+	for (;;) {
+		world_settle(world);
+		if (scenario_yield_all(world))
+			continue;
+		waiter = scenario_waiter(world);
+		if (!waiter)
+			return;
+		REQUIRE(world_next_wake(world) - start_ms <=
+				(scenario_awaits_flock_grace(world) ? PATIENCE_MS : patience_ms),
+			"%c still waits for %s/%llx", 'A' + waiter->node,
+			schema_type_text(waiter->resource->name.type),
+			waiter->resource->name.number);
+		world_set_time(world, world_next_wake(world));
+	}
+}
+
+static void scenario_leave(struct world *world)
+{
+	for (unsigned machine = 0; machine < world->machine_count; machine++) {
+		for (unsigned volume = 0; volume < SIM_VOLUMES; volume++) {
+			const struct sim_space *space = world->machines[machine].mounts[volume];
+
+			if (space && space->table.phase == TABLE_OPEN)
+				world_unmount(world, machine, volume);
+		}
+		/* The last one's leaving would hide what the others have left behind. */
+		world_run(world, 600);
+		for (const struct sim_space *space = world->machines[machine].kernel.spaces; space;
+		     space = space->next)
+			REQUIRE(space->left, "%c never finished its unmount", 'A' + machine);
+		REQUIRE(!world_keys_of(world, machine), "%c left keys behind", 'A' + machine);
+	}
+	REQUIRE(!world_count_keys(world, "ls/"), "keys are left after the last unmount");
+}
+
+static struct scenario scenario_choose(void)
+{
+	const unsigned gfs2_modes =
+		ETLM_BIT(ETLM_NL) | ETLM_BIT(ETLM_CW) | ETLM_BIT(ETLM_PR) | ETLM_BIT(ETLM_EX);
+	unsigned machines = 2 + sim_below(SIM_NODES - 1);
+	struct scenario scenario = { .world = world_new(machines, 1 + sim_below(SIM_WORKERS)) };
+
+	scenario.volumes = sim_one_in(6) ? 2 : 1;
+	scenario.modes = sim_one_in(5) ? ETLM_BIT(ETLM_MODES) - 1 : gfs2_modes;
+	scenario.steps_per_action = 4 << sim_below(5);
+	scenario.faults = sim_one_in(2);
+	if (scenario.faults)
+		scenario.world->loss_odds = 10 + sim_below(100);
+	for (unsigned machine = 0; machine < machines; machine++)
+		scenario.world->machines[machine].slowness = sim_one_in(4) ? 1 + sim_below(20) : 1;
+	for (unsigned volume = 0; volume < scenario.volumes; volume++)
+		for (unsigned names = 1 + sim_below(8); names; names--)
+			world_resource(scenario.world, volume, habit_name());
+	return scenario;
+}
+
+uint64_t scenario_run(uint64_t seed)
+{
+	struct scenario scenario;
+	struct world *world;
+	uint64_t digest;
+
+	sim_seed(seed);
+	scenario = scenario_choose();
+	world = scenario.world;
+	for (unsigned action = 0; action < ACTIONS; action++) {
+		scenario_act(&scenario);
+		for (unsigned steps = sim_below(scenario.steps_per_action);
+		     steps && world_step(world);)
+			steps--;
+		if (!scenario.faults && sim_one_in(25))
+			scenario_drain(world, 0);
+	}
+
+	world->loss_odds = 0;
+	for (unsigned machine = 0; machine < world->machine_count; machine++)
+		scenario_mend(world, machine);
+	scenario_drain(world, scenario.faults ? PATIENCE_MS : 0);
+	scenario_leave(world);
+
+	digest = (uint64_t)memory_etcd_revision(world->etcd) << 32 | sim_below(1U << 31);
+	world_free(world);
+	return digest;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One random life of a cluster. A broken invariant aborts the process and names the seed. */
+#ifndef ETLM_TEST_SIM_SCENARIO_H
+#define ETLM_TEST_SIM_SCENARIO_H
+
+#include <stdint.h>
+
+/* Returns a digest of the run, which is the same whenever the seed is. */
+uint64_t scenario_run(uint64_t seed);
+
+#endif

@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "sim/world.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "etcd/schema.h"
+#include "sim/ledger.h"
+#include "sim/trace.h"
+
+#define SETTLE_STEPS 2000000
+
+static void fifo_push(struct fifo *fifo, const void *item, size_t size)
+{
+	fifo->items = must_extend(fifo->items, fifo->count, size);
+	memcpy(fifo->items + fifo->count++ * size, item, size);
+}
+
+static bool fifo_pop(struct fifo *fifo, void *item, size_t size)
+{
+	if (!fifo->count)
+		return false;
+	memcpy(item, fifo->items + fifo->first++ * size, size);
+	if (fifo->first == fifo->count) {
+		free(fifo->items);
+		*fifo = (struct fifo){ 0 };
+	}
+	return true;
+}
+
+#define PUSH(fifo, item) fifo_push(fifo, item, sizeof(*(item)))
+#define POP(fifo, item) fifo_pop(fifo, item, sizeof(*(item)))
+
+static void machine_to_kernel(struct node_driver *driver, const void *bytes, size_t size)
+{
+	struct records message = { memcpy(must_calloc(size, 1), bytes, size), size, size };
+
+	PUSH(&((struct machine *)driver)->to_kernel, &message);
+}
+
+static void machine_to_worker(struct node_driver *driver, unsigned worker,
+			      struct shard_input *input)
+{
+	PUSH(&((struct machine *)driver)->workers[worker].inputs, input);
+}
+
+static void worker_emit(void *arg, struct shard_output *output)
+{
+	PUSH(&((struct sim_worker *)arg)->outputs, output);
+}
+
+void world_start_daemon(struct world *world, unsigned index)
+{
+	struct machine *machine = &world->machines[index];
+
+	TRACE("%c daemon starts", 'A' + index);
+	machine->options.run++;
+	machine->transport = memory_etcd_connect(world->etcd);
+	memory_etcd_set_reachable(machine->transport, !machine->cut_off);
+	machine->node = node_new(&machine->options, &machine->driver, machine->transport);
+	machine->poll_due = true;
+	for (unsigned i = 0; i < SIM_WORKERS; i++)
+		machine->workers[i] = (struct sim_worker){ .host.self = machine->options.self.node,
+							   .wake_ms = NEVER_MS };
+	sim_kernel_attach(&machine->kernel);
+}
+
+void world_kill_daemon(struct world *world, unsigned index)
+{
+	struct machine *machine = &world->machines[index];
+	struct shard_output output;
+	struct shard_input input;
+	struct records message;
+
+	TRACE("%c daemon dies", 'A' + index);
+	machine->transport->close(machine->transport);
+	node_free(machine->node);
+	machine->node = NULL;
+	for (struct sim_worker *worker = machine->workers; worker < machine->workers + SIM_WORKERS;
+	     worker++) {
+		while (POP(&worker->inputs, &input))
+			shard_input_fini(&input);
+		while (POP(&worker->outputs, &output))
+			shard_output_fini(&output);
+		shard_host_fini(&worker->host);
+	}
+	while (POP(&machine->to_daemon, &message) || POP(&machine->to_kernel, &message))
+		records_fini(&message);
+}
+
+void world_cut_off(struct world *world, unsigned index, bool cut_off)
+{
+	struct machine *machine = &world->machines[index];
+
+	TRACE("%c is %s", 'A' + index, cut_off ? "cut off" : "connected");
+	machine->cut_off = cut_off;
+	if (machine->node)
+		memory_etcd_set_reachable(machine->transport, !cut_off);
+}
+
+static void world_log(enum log_level level, const char *line)
+{
+	(void)level;
+	TRACE("log: %s", line);
+}
+
+struct world *world_new(unsigned machines, unsigned workers)
+{
+	static const char *const names[SIM_VOLUMES] = { "one", "two" };
+	struct world *world = must_calloc(1, sizeof(*world));
+	struct arena *arena = arena_new();
+
+	if (sim_tracing)
+		log_set_sink(world_log, LOG_DEBUG);
+	world->etcd = memory_etcd_new();
+	world->now_ms = 1;
+	world->machine_count = machines;
+	memory_etcd_poke(world->etcd, schema_format_key(arena, SIM_CLUSTER),
+			 schema_format_value(arena, "0"));
+	arena_free(arena);
+
+	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++)
+		world->volumes[volume] = (struct sim_volume){ .name = names[volume],
+							      .ledger = ledger_new(names[volume]) };
+	for (unsigned i = 0; i < machines; i++) {
+		world->machines[i] = (struct machine){
+			.driver = { machine_to_kernel, machine_to_worker },
+			.options = { SIM_CLUSTER,
+				     { { { (char)('A' + i) } }, "first" },
+				     0,
+				     workers },
+			.slowness = 1,
+		};
+		world_start_daemon(world, i);
+	}
+	return world;
+}
+
+void world_free(struct world *world)
+{
+	for (unsigned i = 0; i < world->machine_count; i++) {
+		if (world->machines[i].node)
+			world_kill_daemon(world, i);
+		sim_kernel_fini(&world->machines[i].kernel);
+	}
+	for (struct sim_volume *volume = world->volumes; volume < world->volumes + SIM_VOLUMES;
+	     volume++) {
+		while (volume->resource_count)
+			free(volume->resources[--volume->resource_count]);
+		free(volume->resources);
+		ledger_free(volume->ledger);
+	}
+	memory_etcd_free(world->etcd);
+	free(world);
+}
+
+struct resource *world_resource(struct world *world, unsigned index, struct etlm_name name)
+{
+	struct sim_volume *volume = &world->volumes[index];
+	struct resource *resource;
+
+	for (size_t i = 0; i < volume->resource_count; i++)
+		if (!memcmp(&volume->resources[i]->name, &name, sizeof(name)))
+			return volume->resources[i];
+	resource = must_calloc(1, sizeof(*resource));
+	resource->name = name;
+	resource->observed = true;
+	for (unsigned node = 0; node < SIM_NODES; node++)
+		client_of(resource, node);
+	*APPEND(volume->resources, volume->resource_count) = resource;
+	return resource;
+}
+
+struct sim_space *world_mount(struct world *world, unsigned index, unsigned volume)
+{
+	struct machine *machine = &world->machines[index];
+
+	TRACE("%c mounts %s", 'A' + index, world->volumes[volume].name);
+	return machine->mounts[volume] =
+		       sim_kernel_mount(&machine->kernel, SIM_CLUSTER, world->volumes[volume].name);
+}
+
+void world_unmount(struct world *world, unsigned machine, unsigned index)
+{
+	struct sim_volume *volume = &world->volumes[index];
+
+	TRACE("%c unmounts %s", 'A' + machine, volume->name);
+	sim_space_close(world->machines[machine].mounts[index]);
+	for (size_t i = 0; i < volume->resource_count; i++)
+		client_forget(&volume->resources[i]->clients[machine]);
+}
+
+enum move {
+	CALL_BACK,
+	KERNEL_SENDS,
+	KERNEL_READS,
+	DAEMON_READS,
+	POLL,
+	WORK,
+	REPORT = WORK + SIM_WORKERS,
+	MOVES = REPORT + SIM_WORKERS
+};
+
+static bool machine_can(const struct world *world, const struct machine *machine, unsigned move)
+{
+	if (move == CALL_BACK)
+		return sim_kernel_has_callback(&machine->kernel);
+	if (!machine->node)
+		return false;
+	switch (move) {
+	case KERNEL_SENDS:
+		return sim_kernel_has_records(&machine->kernel);
+	case KERNEL_READS:
+		return machine->to_kernel.count;
+	case DAEMON_READS:
+		return machine->to_daemon.count;
+	case POLL:
+		return machine->poll_due || machine->wake_ms <= world->now_ms;
+	default:
+		if (move >= REPORT)
+			return machine->workers[move - REPORT].outputs.count;
+		return machine->workers[move - WORK].inputs.count ||
+		       machine->workers[move - WORK].wake_ms <= world->now_ms;
+	}
+}
+
+static void worker_work(struct sim_worker *worker, uint64_t now_ms)
+{
+	struct shard_input input;
+
+	while (POP(&worker->inputs, &input)) {
+		shard_host_receive(&worker->host, &input, now_ms);
+		if (sim_one_in(2))
+			break;
+	}
+	worker->wake_ms = shard_host_flush(&worker->host, now_ms, worker_emit, worker);
+}
+
+static void machine_trace(const struct machine *machine, const char *way,
+			  const struct records *message)
+{
+	etlm_for_each_record(record, message->bytes, message->size) {
+		bool named = record->head.kind > ETLM_ABANDON &&
+			     (record->head.kind < ETLM_MEMBERS || record->head.kind > ETLM_LEFT);
+
+		sim_trace("  %s kernel %s kind=%u name=%llu/%llx", machine->options.self.node.text,
+			  way, record->head.kind, named ? record->named.name.type : 0,
+			  named ? record->named.name.number : 0);
+	}
+}
+
+static void machine_move(struct world *world, struct machine *machine, unsigned move)
+{
+	struct records message = { 0 };
+	struct shard_output output;
+
+	if (move == CALL_BACK) {
+		sim_kernel_call_back(&machine->kernel, sim_below(TABLE_QUEUES));
+	} else if (move == KERNEL_SENDS) {
+		message = sim_kernel_send(&machine->kernel);
+		if (sim_tracing)
+			machine_trace(machine, "sends", &message);
+		PUSH(&machine->to_daemon, &message);
+		return;
+	} else if (move == KERNEL_READS) {
+		POP(&machine->to_kernel, &message);
+		if (sim_tracing)
+			machine_trace(machine, "reads", &message);
+		sim_kernel_receive(&machine->kernel, message.bytes, message.size);
+	} else if (move == DAEMON_READS) {
+		POP(&machine->to_daemon, &message);
+		node_take_records(machine->node, message.bytes, message.size);
+		machine->poll_due = true;
+	} else if (move == POLL) {
+		machine->poll_due = false;
+		machine->wake_ms = node_poll(machine->node, world->now_ms);
+	} else if (move < REPORT) {
+		worker_work(&machine->workers[move - WORK], world->now_ms);
+	} else if (POP(&machine->workers[move - REPORT].outputs, &output)) {
+		node_take_output(machine->node, move - REPORT, &output);
+		machine->poll_due = true;
+	}
+	records_fini(&message);
+}
+
+static void world_move_etcd(struct world *world, size_t index)
+{
+	enum memory_fate fate = sim_one_in(2) ? MEMORY_NORMAL : MEMORY_TRICKLE;
+
+	if (world->loss_odds && sim_one_in(world->loss_odds)) {
+		fate = sim_one_in(2) ? MEMORY_DROP : MEMORY_LATE;
+		TRACE("etcd loses something");
+	}
+	memory_etcd_advance(world->etcd, index, fate);
+	/* There is no telling whose callback ran. */
+	for (unsigned i = 0; i < world->machine_count; i++)
+		world->machines[i].poll_due = true;
+}
+
+bool world_step(struct world *world)
+{
+	struct {
+		struct machine *machine;
+		unsigned move;
+	} options[SIM_NODES * MOVES];
+	unsigned calls = memory_etcd_pending(world->etcd);
+	unsigned count = 0, choice;
+
+	for (struct machine *machine = world->machines;
+	     machine < world->machines + world->machine_count; machine++)
+		for (unsigned move = 0; move < MOVES; move++)
+			if (machine_can(world, machine, move)) {
+				options[count].machine = machine;
+				options[count++].move = move;
+			}
+	if (!count && !calls)
+		return false;
+
+	do
+		choice = sim_below(count + calls);
+	while (choice < count && !sim_one_in(options[choice].machine->slowness));
+	if (choice < count)
+		machine_move(world, options[choice].machine, options[choice].move);
+	else
+		world_move_etcd(world, choice - count);
+
+	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++)
+		ledger_check(world, volume);
+	return true;
+}
+
+void world_settle(struct world *world)
+{
+	for (unsigned steps = 0; world_step(world); steps++)
+		REQUIRE(steps < SETTLE_STEPS, "the cluster never comes to rest");
+}
+
+void world_set_time(struct world *world, uint64_t now_ms)
+{
+	TRACE("time %llu", (unsigned long long)now_ms);
+	world->now_ms = now_ms;
+	memory_etcd_set_time(world->etcd, now_ms);
+}
+
+uint64_t world_next_wake(const struct world *world)
+{
+	uint64_t wake_ms = NEVER_MS;
+
+	for (const struct machine *machine = world->machines;
+	     machine < world->machines + world->machine_count; machine++) {
+		if (!machine->node)
+			continue;
+		wake_ms = MIN(wake_ms, machine->wake_ms);
+		for (unsigned i = 0; i < SIM_WORKERS; i++)
+			wake_ms = MIN(wake_ms, machine->workers[i].wake_ms);
+	}
+	return wake_ms;
+}
+
+void world_run(struct world *world, uint64_t duration_ms)
+{
+	uint64_t end_ms = world->now_ms + duration_ms;
+
+	world_settle(world);
+	while (world->now_ms < end_ms) {
+		world_set_time(world, MIN(end_ms, world_next_wake(world)));
+		world_settle(world);
+	}
+}
+
+size_t world_count_keys(const struct world *world, const char *prefix)
+{
+	struct arena *arena = arena_new();
+	const struct etcd_kv *kvs;
+	size_t count = memory_etcd_peek(
+		world->etcd,
+		etcd_prefix(arena, arena_printf(arena, "/etlm/" SIM_CLUSTER "/%s", prefix)), &kvs);
+
+	arena_free(arena);
+	return count;
+}
+
+size_t world_keys_of(const struct world *world, unsigned machine)
+{
+	const struct etcd_span volumes = { "/etlm/" SIM_CLUSTER "/ls/",
+					   "/etlm/" SIM_CLUSTER "/ls0" };
+	const struct etcd_kv *kvs;
+	size_t count = 0;
+
+	for (size_t i = memory_etcd_peek(world->etcd, volumes, &kvs); i--;)
+		count += !strcmp(strrchr(kvs[i].key, '/') + 1,
+				 world->machines[machine].options.self.node.text);
+	return count;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A whole cluster in one thread: the real lock tables, nodes and shards of several machines
+ * around an etcd in memory. Every hand-over between two threads or processes is a queue here,
+ * and the dice decide which queue moves next.
+ */
+#ifndef ETLM_TEST_SIM_WORLD_H
+#define ETLM_TEST_SIM_WORLD_H
+
+#include "lock/host.h"
+#include "model/memory_etcd.h"
+#include "node/node.h"
+#include "sim/client.h"
+
+#define SIM_CLUSTER "sim"
+#define SIM_VOLUMES 2
+#define SIM_WORKERS 3
+
+struct fifo {
+	char *items;
+	size_t first, count;
+};
+
+struct sim_worker {
+	struct shard_host host;
+	struct fifo inputs, outputs;
+	uint64_t wake_ms;
+};
+
+struct machine {
+	struct node_driver driver;
+	struct node_options options;
+	struct sim_kernel kernel;
+	struct sim_space *mounts[SIM_VOLUMES]; /* the latest of each volume */
+
+	/* The daemon, while it runs. */
+	struct node *node;
+	struct etcd_transport *transport;
+	struct sim_worker workers[SIM_WORKERS];
+	struct fifo to_daemon, to_kernel;
+	uint64_t wake_ms;
+	bool poll_due, cut_off;
+
+	unsigned slowness; /* a machine that lags finds other races */
+};
+
+struct sim_volume {
+	const char *name;
+	struct resource **resources;
+	size_t resource_count;
+	struct ledger *ledger;
+};
+
+struct world {
+	struct memory_etcd *etcd;
+	uint64_t now_ms;
+	struct machine machines[SIM_NODES];
+	unsigned machine_count;
+	struct sim_volume volumes[SIM_VOLUMES];
+	unsigned loss_odds; /* one call, reply or watch event in this many is lost; 0 for none */
+	bool tampered;	    /* a test has written to etcd, so its keys are not checked */
+};
+
+/* The cluster is initialised and the daemons have been started, but nothing has run. */
+struct world *world_new(unsigned machines, unsigned workers);
+void world_free(struct world *world);
+
+struct resource *world_resource(struct world *world, unsigned volume, struct etlm_name name);
+struct sim_space *world_mount(struct world *world, unsigned machine, unsigned volume);
+/* Releases the lockspace, whatever is held. */
+void world_unmount(struct world *world, unsigned machine, unsigned volume);
+
+void world_start_daemon(struct world *world, unsigned machine);
+void world_kill_daemon(struct world *world, unsigned machine);
+void world_cut_off(struct world *world, unsigned machine, bool cut_off);
+
+/* Lets one thing happen, and checks the invariants. False if nothing can until time passes. */
+bool world_step(struct world *world);
+void world_settle(struct world *world);
+void world_set_time(struct world *world, uint64_t now_ms);
+uint64_t world_next_wake(const struct world *world);
+/* Settles again and again until this much time has passed. */
+void world_run(struct world *world, uint64_t duration_ms);
+
+size_t world_count_keys(const struct world *world, const char *prefix);
+/* How many holds, waits and claims the machine has. */
+size_t world_keys_of(const struct world *world, unsigned machine);
+
+#endif
