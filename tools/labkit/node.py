@@ -15,6 +15,9 @@ from .network import CLUSTER, CONTROL
 from .settings import Settings
 
 _AGENT_PORT = 7000
+# Under QEMU 7.2's emulation, the cmpxchg16b in the kernel's allocator now and then leaves garbage
+# in EFLAGS, and the guest panics.
+_CPU_MODEL = "qemu64,-cx16"
 _MEMORY_MIB = 1536
 _BOOT_TIMEOUT_S = 120
 _CONNECT_TIMEOUT_S = 30
@@ -101,8 +104,8 @@ class Node:
                        if "return" in reply or "error" in reply)
             for step in ("qmp_capabilities", order):
                 connection.sendall(json.dumps({"execute": step}).encode())
-                if "return" not in (reply := next(replies, {})):
-                    raise LabError(f"{self.name}: QEMU refused {step}: {reply}")
+                if "return" not in next(replies, ()):
+                    raise LabError(f"{self.name}: QEMU's monitor did not carry out '{step}'")
 
     def _kernel_arguments(self, settings: Settings) -> str:
         return " ".join([
@@ -120,7 +123,7 @@ class Node:
         words: list[Word] = [
             *network.INSIDE, "qemu-system-x86_64", "-name", self.name, "-nodefaults",
             "-accel", settings.accel, "-smp", settings.cpus, "-m", str(_MEMORY_MIB),
-            "-uuid", f"e71a0000-0000-4000-8000-{self.number:012x}",
+            "-cpu", _CPU_MODEL, "-uuid", f"e71a0000-0000-4000-8000-{self.number:012x}",
             "-display", "none", "-serial", "stdio", "-no-reboot",
             "-qmp", "tcp:{}:{},server=on,wait=off".format(*self.monitor),
             "-kernel", paths.kernel_folder(settings.kernel) / "vmlinuz",

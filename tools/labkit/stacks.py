@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The lock managers that GFS2 can run on in the lab."""
 
+import re
 from pathlib import Path
 
 from . import build, etcd, paths
@@ -85,9 +86,12 @@ class Dlm(Stack):
 
     def install(self, node: Node, nodes: list[Node]) -> None:
         node.write_file("/etc/corosync/corosync.conf", self._corosync_conf(nodes))
-        # Fencing at start would kill the nodes that are merely slower to boot.
-        node.write_file("/etc/dlm/dlm.conf",
-                        "enable_startup_fencing=0\nfence_all /usr/local/bin/lab-fence\n")
+        node.write_file("/etc/dlm/dlm.conf", """\
+# Fencing at start would kill the nodes that are merely slower to boot.
+enable_startup_fencing=0
+post_join_delay=0
+fence_all /usr/local/bin/lab-fence
+""")
         for peer in nodes:
             node.write_file(f"/etc/lab/monitor-of-{peer.name}", "{} {}\n".format(*peer.monitor))
         super().install(node, nodes)
@@ -105,6 +109,11 @@ class Dlm(Stack):
 totem {{
     version: 2
     cluster_name: {CLUSTER_NAME}
+}}
+system {{
+    # On one CPU, real-time threads spin for seconds on each other's locks.
+    sched_rr: no
+    priority: max
 }}
 logging {{
     to_syslog: no
@@ -128,9 +137,8 @@ nodelist {{
         """A fence that comes late would kill the new boot."""
         def has_settled(survivor: Node) -> bool:
             status = survivor.run("dlm_tool status")
-            return "quorate 0" in status or (
-                f"node {node.number} M" not in status and "fence wait" not in status
-                and f"nodeid {node.number} pid" not in status)
+            return "quorate 0" in status or not re.search(
+                f"^(node {node.number} M|fence {node.number}) ", status, re.MULTILINE)
 
         wait_until(lambda: all(map(has_settled, survivors)), f"{node.name} to be fenced")
 
