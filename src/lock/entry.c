@@ -124,7 +124,7 @@ void entry_take_result(struct shard *shard, const struct name_step *step, int64_
 		entry->unsure = true;
 		return;
 	}
-	if (current && step->lvb_write.state == entry->written.state)
+	if (current && step->lvb_write.state != ETLM_LVB_ABSENT)
 		entry->written.state = ETLM_LVB_ABSENT;
 	entry->duty |= entry->unsure;
 	entry->unsure = false;

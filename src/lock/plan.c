@@ -30,9 +30,12 @@ static bool plan_release(struct entry *entry, struct name_step *step)
 	step->then.mode = step->otherwise.mode = entry->held;
 	if (etlm_writes_lvb(entry->published))
 		step->lvb_write = entry->written;
-	/* The control lock's reader ignores the invalid mark, and needs the bytes. */
-	if (step->lvb_write.state == ETLM_LVB_INVALID)
-		memcpy(step->lvb_write.bytes, entry->lvb.bytes, ETLM_LVB_BYTES);
+	if (etlm_writes_lvb(entry->published) && entry->invalidates) {
+		/* The control lock's reader ignores the invalid mark, and needs the bytes. */
+		if (step->lvb_write.state == ETLM_LVB_ABSENT)
+			step->lvb_write = entry->lvb;
+		step->lvb_write.state = ETLM_LVB_INVALID;
+	}
 	if (!etlm_covers(entry->held, entry->published))
 		entry->duty = true;
 	return entry->held != entry->published || step->lvb_write.state != ETLM_LVB_ABSENT;

@@ -51,7 +51,6 @@ static void react_to_peers_answer(struct shard *shard, struct entry *entry,
 	entry->lvb = answer->lvb;
 	entry->lvb_revision = answer->revision;
 	entry->looked = false;
-	entry->duty = false;
 	react_answer(shard, entry, ETLM_GRANTED);
 }
 

@@ -91,8 +91,7 @@ static void shard_leave(struct shard *shard)
 {
 	shard->leaving = true;
 	for (struct entry *entry = shard->entries; entry; entry = entry->hh.next) {
-		if (etlm_writes_lvb(entry->held) && lock_has_lvb(entry->name))
-			entry->written.state = ETLM_LVB_INVALID;
+		entry->invalidates = etlm_writes_lvb(entry->held) && lock_has_lvb(entry->name);
 		entry_touch(shard, entry);
 	}
 	for (struct range *range = shard->ranges; range; range = range->hh.next) {

@@ -63,7 +63,7 @@ static void client_check_lvb(const struct client *client)
 				!memcmp(client->lvb, zeros, ETLM_LVB_BYTES),
 			WHO " read a stale value block", WHOM(client));
 	} else {
-		REQUIRE(latest || (invalid && resource->lvb_doubtful),
+		REQUIRE(latest,
 			WHO " read a stale value block", WHOM(client));
 		REQUIRE(invalid == resource->lvb_invalid || resource->lvb_doubtful,
 			WHO " was misled about its value block's validity", WHOM(client));
@@ -140,7 +140,7 @@ static void client_lower(struct client *client, unsigned mode)
 
 	if (etlm_writes_lvb(client->held) && lock_has_lvb(resource->name)) {
 		memcpy(resource->lvb, client->lvb, ETLM_LVB_BYTES);
-		resource->lvb_invalid = resource->lvb_doubtful = false;
+		resource->lvb_invalid = false;
 	}
 	if (mode != client->held && !client->lowered_at) {
 		client->lowered_at = ++releases;
