@@ -135,7 +135,7 @@ struct etlm_note {
 	struct etlm_name name;
 	__u64 serial;
 	__u32 mode;
-	/* SHRINK: if .name is at or below the last name held in EX, spare those above that one. */
+	/* SHRINK: spare the names above the last one granted in EX, unless .name is among them. */
 	__u32 spare_tail;
 };
 

@@ -41,6 +41,8 @@ bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mod
 	if (!etlm_covers(etlm_claim_get(&range->claim, offset), mode))
 		return false;
 	etlm_claim_set(&range->held, offset, mode);
+	if (mode == ETLM_EX && offset >= range->tail)
+		range->tail = offset + 1;
 	range->used = true;
 	return true;
 }
@@ -65,22 +67,15 @@ void claim_recall(struct table *table, struct etlm_name name, unsigned int mode)
 	etlm_claim_set(&range->claim, offset, etlm_claim_get(&range->held, offset));
 }
 
-/* How many names there are up to and including the last one held in EX. */
-static unsigned int range_written_names(const struct table_range *range)
-{
-	for (unsigned int word = ETLM_RANGE_WORDS; word--;)
-		if (range->held.exclusive[word])
-			return word * 64 + fls64(range->held.exclusive[word]);
-	return 0;
-}
-
 void claim_shrink(struct table *table, const struct etlm_note *order)
 {
 	struct table_range *range = range_get(table, order->name);
-	unsigned int end = range_written_names(range);
+	unsigned int end = range->tail;
 
-	if (!order->spare_tail || etlm_range_offset(order->name) >= end)
+	if (!order->spare_tail || etlm_range_offset(order->name) >= end) {
 		end = ETLM_RANGE_NAMES;
+		range->tail = 0;
+	}
 	for (unsigned int word = 0; word * 64 < end; word++) {
 		__u64 spared = end - word * 64 < 64 ? ~0ULL << (end % 64) : 0;
 

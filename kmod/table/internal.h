@@ -35,6 +35,7 @@ struct table_range {
 	struct list_head unsent;
 	struct etlm_claim claim;
 	struct etlm_claim held; /* by locks that are not exact; always within .claim */
+	unsigned int tail;	/* the offset after the last name that was granted in EX */
 	bool used;
 	bool claim_unsent, idle_unsent;
 };

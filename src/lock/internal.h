@@ -26,7 +26,7 @@ struct entry {
 	uint16_t flags;
 	bool cancelled;
 	struct etlm_lvb written; /* not yet known to be in etcd */
-	bool invalidates; /* the lockspace was released while it could write */
+	bool invalidates;	 /* the lockspace was released while it could write */
 	bool ack_due;
 	uint8_t blocks_sent; /* a set of modes */
 	uint8_t widenings;   /* tried for this request */

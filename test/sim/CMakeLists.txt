@@ -9,3 +9,10 @@ target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
 
 add_executable(simulate simulate.c)
 target_link_libraries(simulate PRIVATE sim)
+
+add_library(sim_script STATIC script.c)
+target_link_libraries(sim_script PUBLIC sim PkgConfig::CHECK)
+
+foreach(name contract cost mount seeds)
+  etlm_test(${name} SOURCES ${name}_test.c LIBS sim_script)
+endforeach()

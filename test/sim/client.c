@@ -63,8 +63,7 @@ static void client_check_lvb(const struct client *client)
 				!memcmp(client->lvb, zeros, ETLM_LVB_BYTES),
 			WHO " read a stale value block", WHOM(client));
 	} else {
-		REQUIRE(latest,
-			WHO " read a stale value block", WHOM(client));
+		REQUIRE(latest, WHO " read a stale value block", WHOM(client));
 		REQUIRE(invalid == resource->lvb_invalid || resource->lvb_doubtful,
 			WHO " was misled about its value block's validity", WHOM(client));
 	}

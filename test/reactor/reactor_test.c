@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Three daemons, with their threads, on a real etcd. Only the kernels are simulated. */
+#include <stdio.h>
+
+#include "daemon/reactor.h"
+#include "etcd/grpc_transport.h"
+#include "sim/habits.h"
+#include "sim/trace.h"
+#include "support/etcd_cluster.h"
+#include "support/suite.h"
+
+#define DAEMONS 3
+#define NAMES 8
+#define ACTIONS 1500
+
+struct daemon {
+	struct kernel_link link;
+	struct sim_kernel kernel;
+	struct sim_space *space;
+	struct reactor *reactor;
+	struct node_options options;
+};
+
+static struct etcd_cluster *etcd;
+static uv_loop_t loop;
+static uv_timer_t tick;
+static struct daemon daemons[DAEMONS];
+static struct resource resources[NAMES];
+
+static void link_send(struct kernel_link *link, const void *bytes, size_t size)
+{
+	sim_kernel_receive(&((struct daemon *)link)->kernel, bytes, size);
+}
+
+static void link_close(struct kernel_link *link)
+{
+	(void)link;
+}
+
+static void daemon_start(struct daemon *daemon)
+{
+	const struct etcd_grpc_options options = { etcd_cluster_endpoints(etcd), 3, 2000 };
+
+	daemon->link = (struct kernel_link){ .send = link_send, .close = link_close };
+	daemon->options.run++;
+	daemon->reactor = reactor_open(&loop, &daemon->options, &daemon->link,
+				       etcd_grpc_open(&loop, &options));
+	sim_kernel_attach(&daemon->kernel);
+}
+
+static void wake(uv_timer_t *timer)
+{
+	(void)timer;
+}
+
+static void turn(void)
+{
+	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
+		while (sim_kernel_has_callback(&daemon->kernel))
+			sim_kernel_call_back(&daemon->kernel, 0);
+		while (sim_kernel_has_records(&daemon->kernel)) {
+			struct records message = sim_kernel_send(&daemon->kernel);
+
+			daemon->link.received(daemon->link.arg, message.bytes, message.size);
+			records_fini(&message);
+		}
+	}
+	uv_run(&loop, UV_RUN_ONCE);
+}
+
+static void setup(void)
+{
+	etcd = etcd_cluster_new(3);
+	etcd_cluster_ctl(etcd,
+			 (const char *[]){ "put", "/etlm/real/format", "version=1 uuid=0", NULL },
+			 NULL, 0);
+	ck_assert_int_eq(uv_loop_init(&loop), 0);
+	uv_timer_init(&loop, &tick);
+	uv_timer_start(&tick, wake, 1, 1);
+
+	sim_seed(1);
+	for (unsigned i = 0; i < NAMES; i++)
+		resources[i].name = (struct etlm_name){ i < 5 ? ETLM_INODE : ETLM_RGRP, i * 0x600 };
+	for (unsigned i = 0; i < DAEMONS; i++) {
+		struct daemon *daemon = &daemons[i];
+
+		daemon->options =
+			(struct node_options){ "real", { { { (char)('A' + i) } }, "boot" }, 0, 2 };
+		daemon_start(daemon);
+		while (!node_status(reactor_node(daemon->reactor)).registered)
+			turn();
+		daemon->space = sim_kernel_mount(&daemon->kernel, "real", "one");
+		while (!daemon->space->table.mount.generation && !daemon->space->refusal)
+			turn();
+		ck_assert_uint_eq(daemon->space->table.mount.slot, i + 1);
+	}
+}
+
+static void teardown(void)
+{
+	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
+		sim_space_close(daemon->space);
+		while (!daemon->space->left)
+			turn();
+	}
+	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
+		reactor_close(daemon->reactor);
+		sim_kernel_fini(&daemon->kernel);
+	}
+	uv_close((uv_handle_t *)&tick, NULL);
+	uv_run(&loop, UV_RUN_DEFAULT);
+	ck_assert_int_eq(uv_loop_close(&loop), 0);
+	etcd_cluster_free(etcd);
+}
+
+/* Holders give way, until no request is left. */
+static void drain(void)
+{
+	for (bool busy = true; busy; turn()) {
+		busy = false;
+		for (unsigned i = 0; i < NAMES * DAEMONS; i++) {
+			struct client *client = client_of(&resources[i / DAEMONS], i % DAEMONS);
+
+			habit_yield(client);
+			busy |= client->busy;
+		}
+	}
+}
+
+/* The clients check exclusion and value blocks at each callback. */
+static void work(unsigned actions)
+{
+	const unsigned modes = ETLM_BIT(ETLM_NL) | ETLM_BIT(ETLM_PR) | ETLM_BIT(ETLM_EX);
+
+	while (actions--) {
+		unsigned node = sim_below(DAEMONS);
+
+		habit_act(client_of(&resources[sim_below(NAMES)], node), daemons[node].space,
+			  modes);
+		turn();
+	}
+}
+
+static void check_each_lock_can_be_had(void)
+{
+	drain();
+	for (unsigned i = 0; i < NAMES; i++) {
+		struct client *client = client_of(&resources[i], i % DAEMONS);
+
+		ck_assert_int_eq(client_lock(client, daemons[i % DAEMONS].space, ETLM_EX, 0), 0);
+		drain();
+		ck_assert_uint_eq(client->held, ETLM_EX);
+	}
+}
+
+START_TEST(locks_stay_exclusive_through_restarts_and_the_loss_of_an_etcd_member)
+{
+	work(ACTIONS);
+	check_each_lock_can_be_had();
+
+	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
+		work(ACTIONS / 10);
+		reactor_close(daemon->reactor);
+		daemon_start(daemon);
+	}
+	check_each_lock_can_be_had();
+
+	work(ACTIONS / 10);
+	etcd_cluster_kill(etcd, 0);
+	work(ACTIONS / 10);
+	check_each_lock_can_be_had();
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("reactor");
+	TCase *tests = tcase_create("reactor");
+
+	tcase_set_timeout(tests, 180);
+	tcase_add_checked_fixture(tests, setup, teardown);
+	tcase_add_test(tests, locks_stay_exclusive_through_restarts_and_the_loss_of_an_etcd_member);
+	suite_add_tcase(suite, tests);
+	return suite;
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What locking costs in commits and keys, and work that is too large for one commit. */
+#include "sim/script.h"
+#include "support/suite.h"
+
+#define FIRST_BLOCK 0x10000
+/* Several batches' worth. */
+#define MANY 200
+
+static const struct etlm_name rgrp = { ETLM_RGRP, 0x11 };
+
+static uint64_t commits(const struct world *world)
+{
+	uint64_t count = 0;
+
+	for (unsigned machine = 0; machine < world->machine_count; machine++)
+		count += node_status(world->machines[machine].node).commits;
+	return count;
+}
+
+static struct client *lock(struct world *world, unsigned machine, struct etlm_name name,
+			   unsigned mode)
+{
+	struct client *client = &world_resource(world, 0, name)->clients[machine];
+
+	ck_assert_int_eq(client_lock(client, world->machines[machine].mounts[0], mode, 0), 0);
+	return client;
+}
+
+static void visit_files(struct world *world, unsigned machine, unsigned inode_mode)
+{
+	for (uint64_t block = FIRST_BLOCK; block < FIRST_BLOCK + MANY; block++) {
+		struct client *inode;
+
+		lock(world, machine, (struct etlm_name){ ETLM_IOPEN, block }, ETLM_PR);
+		world_settle(world);
+		inode = lock(world, machine, (struct etlm_name){ ETLM_INODE, block }, inode_mode);
+		world_settle(world);
+		ck_assert_uint_eq(inode->held, inode_mode);
+	}
+}
+
+START_TEST(creating_files_in_one_range_takes_one_commit)
+{
+	struct world *world = script_world(_i);
+	uint64_t before = commits(world);
+
+	visit_files(world, 0, ETLM_EX);
+	ck_assert_uint_eq(commits(world) - before, 1);
+	ck_assert_uint_eq(world_keys_of(world, 0), 2);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(readers_share_claims)
+{
+	struct world *world = script_world(_i);
+	uint64_t before = commits(world);
+
+	for (unsigned machine = 0; machine < 3; machine++)
+		visit_files(world, machine, ETLM_PR);
+	ck_assert_uint_le(commits(world) - before, 16);
+	/* A later reader takes two names by holds before it sees that the claim has shrunk. */
+	ck_assert_uint_le(world_count_keys(world, "ls/one/hold/"), 4);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(creator_keeps_the_blocks_above_its_last_file)
+{
+	const struct etlm_name first = { ETLM_INODE, FIRST_BLOCK };
+	struct world *world = script_world(_i);
+	uint64_t before;
+
+	SCRIPT(world, first, { "A EX", "A[EX]" }, { "B PR", "A[bast:PR]" },
+	       { "A PR", "A[PR] B[PR]" });
+	before = commits(world);
+	SCRIPT(world, first, { "A+ EX", "A+[EX]" });
+	ck_assert_uint_eq(commits(world), before);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(free_lock_takes_one_commit_and_a_hand_off_two)
+{
+	struct world *world = script_world(_i);
+	uint64_t before = commits(world);
+
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" });
+	ck_assert_uint_eq(commits(world) - before, 1);
+	SCRIPT(world, rgrp, { "B EX", "A[bast:EX]" }, { "A NL", "A[NL] B[EX]" });
+	ck_assert_uint_eq(commits(world) - before, 3);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(requests_that_are_ready_together_share_commits)
+{
+	struct world *world = script_world(_i);
+	uint64_t before = commits(world);
+
+	for (uint64_t number = 0; number < MANY; number++)
+		lock(world, 0, (struct etlm_name){ ETLM_RGRP, number << 12 }, ETLM_EX);
+	world_settle(world);
+	ck_assert_uint_eq(world_keys_of(world, 0), MANY);
+	ck_assert_uint_le(commits(world) - before, MANY / 15);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(recall_of_more_names_than_fit_in_a_commit_serves_them_all)
+{
+	struct world *world = script_world(_i);
+	struct client *readers[MANY];
+
+	visit_files(world, 0, ETLM_EX);
+	for (uint64_t i = 0; i < MANY; i++)
+		readers[i] =
+			lock(world, 1, (struct etlm_name){ ETLM_INODE, FIRST_BLOCK + i }, ETLM_PR);
+	world_settle(world);
+	for (size_t i = 0; i < MANY; i++) {
+		ck_assert_str_eq(readers[i]->resource->clients[0].events, "EX bast:PR");
+		lock(world, 0, readers[i]->resource->name, ETLM_PR);
+	}
+	world_settle(world);
+	for (size_t i = 0; i < MANY; i++)
+		ck_assert_uint_eq(readers[i]->held, ETLM_PR);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(idle_claim_is_dropped_and_an_idle_node_commits_nothing)
+{
+	const struct etlm_name inode = { ETLM_INODE, FIRST_BLOCK };
+	struct world *world = script_world(_i);
+	struct table *table = &world->machines[0].mounts[0]->table;
+	uint64_t before;
+
+	SCRIPT(world, inode, { "A EX", "A[EX]" });
+	for (int sweeps = 0; sweeps < 3; sweeps++)
+		table_sweep(table);
+	SCRIPT(world, inode, { "wait 1", NULL }, { "A unlock", "A[unlocked]" });
+	ck_assert_uint_eq(world_keys_of(world, 0), 1);
+	for (int sweeps = 0; sweeps < 2; sweeps++)
+		table_sweep(table);
+	world_settle(world);
+	ck_assert_uint_eq(world_keys_of(world, 0), 0);
+	before = commits(world);
+	world_run(world, 120000);
+	ck_assert_uint_eq(commits(world), before);
+	world_free(world);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("cost");
+	TCase *tests = tcase_create("cost");
+
+	tcase_set_timeout(tests, 300);
+	tcase_add_loop_test(tests, creating_files_in_one_range_takes_one_commit, 0, 3);
+	tcase_add_loop_test(tests, readers_share_claims, 0, 3);
+	tcase_add_loop_test(tests, creator_keeps_the_blocks_above_its_last_file, 0, 10);
+	tcase_add_loop_test(tests, free_lock_takes_one_commit_and_a_hand_off_two, 0, 10);
+	tcase_add_loop_test(tests, requests_that_are_ready_together_share_commits, 0, 3);
+	tcase_add_loop_test(tests, recall_of_more_names_than_fit_in_a_commit_serves_them_all, 0, 3);
+	tcase_add_loop_test(tests, idle_claim_is_dropped_and_an_idle_node_commits_nothing, 0, 3);
+	suite_add_tcase(suite, tests);
+	return suite;
+}

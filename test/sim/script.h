@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Scripts for the simulator. A step is "WHO WHAT", then all callbacks that it must cause:
+ *
+ *   A PR | A try PR | A ask PR (a try with callback) | A cancel | A unlock
+ *   A write X | A reads X (0 for zeros; checks only)
+ *   A mount | A unmount | A cut | A heal | A kill | A start | wait MILLISECONDS
+ *
+ * "A+ PR" means the name after the script's own. Callbacks read "A[PR bast:EX] B[EAGAIN]".
+ * After each step the cluster settles, but no time passes: nothing may depend on a timer.
+ */
+#ifndef ETLM_TEST_SIM_SCRIPT_H
+#define ETLM_TEST_SIM_SCRIPT_H
+
+#include "sim/world.h"
+
+struct script_step {
+	const char *action;
+	const char *callbacks; /* NULL for none */
+};
+
+/* Three machines that have volume 0 mounted, in slots 1 to 3. */
+struct world *script_world(uint64_t seed);
+
+/* @steps ends with a NULL action. */
+void script_run(struct world *world, struct etlm_name name, const struct script_step *steps);
+
+#define SCRIPT(world, name, ...)                                                                   \
+	script_run(world, name, (struct script_step[]){ __VA_ARGS__, { 0 } })
+
+#endif

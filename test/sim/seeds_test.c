@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Random lives of a cluster. build/test/simulate replays a seed that fails. */
+#include "sim/scenario.h"
+#include "support/suite.h"
+
+#define ROUNDS 20
+#define SEEDS_PER_ROUND 100
+
+START_TEST(invariants_hold)
+{
+	for (int seed = _i * SEEDS_PER_ROUND; seed < (_i + 1) * SEEDS_PER_ROUND; seed++)
+		ck_assert_uint_ne(scenario_run(seed), 0);
+}
+END_TEST
+
+START_TEST(seed_replays_exactly)
+{
+	uint64_t first = scenario_run(_i);
+
+	ck_assert_uint_ne(scenario_run(_i + 1), first);
+	ck_assert_uint_eq(scenario_run(_i), first);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("seeds");
+	TCase *tests = tcase_create("seeds");
+
+	tcase_set_timeout(tests, 300);
+	tcase_add_loop_test(tests, invariants_hold, 0, ROUNDS);
+	tcase_add_loop_test(tests, seed_replays_exactly, 0, 10);
+	suite_add_tcase(suite, tests);
+	return suite;
+}
