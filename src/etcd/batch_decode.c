@@ -85,7 +85,11 @@ static void decode_range_step(struct decoder *decoder, struct range_step *step)
 	if (step->action != RANGE_LOOK)
 		step->found.waits = take_waits(decoder);
 	if (step->action == RANGE_WIDEN) {
+		decoder->damaged = false;
 		step->found.holds = take_holds(decoder);
+		/* Each name is then asked for by itself, and the damaged one is found out. */
+		for (size_t i = 0; decoder->damaged && i < step->found.holds.count; i++)
+			step->found.holds.items[i].mode = ETLM_EX;
 		step->found.succeeded = take_last(decoder)->succeeded;
 	}
 }

@@ -201,9 +201,7 @@ enum parsed schema_parse_hold(const char *space, const struct etcd_kv *kv, struc
 	hold->mode = scan_mode(&key, "/");
 	scan_expect(&value, "request=");
 	hold->request = scan_decimal(&value, UINT64_MAX);
-	hold->damaged =
-		!scan_owner(&key, &hold->node) || hold->mode == ETLM_NL || !scan_finished(&value);
-	if (!hold->damaged)
+	if (scan_owner(&key, &hold->node) && hold->mode != ETLM_NL && scan_finished(&value))
 		return PARSED;
 	/* Its owner, if the key names one, can still release it. */
 	if (!scan_finished(&key) || hold->mode == ETLM_NL) {

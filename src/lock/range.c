@@ -87,8 +87,7 @@ static void range_take_survey(struct range *range, const struct range_step *step
 
 	memset(&range->taken, 0, sizeof(range->taken));
 	for (size_t i = 0; i < holds->count; i++)
-		range_mark_taken(range, holds->items[i].name,
-				 holds->items[i].damaged ? ETLM_EX : holds->items[i].mode);
+		range_mark_taken(range, holds->items[i].name, holds->items[i].mode);
 	for (size_t i = 0; i < waits->count; i++)
 		if (wait_is_live(&waits->items[i]) || waits->items[i].state == WAIT_DAMAGED)
 			range_mark_taken(range, waits->items[i].name, ETLM_EX);

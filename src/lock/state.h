@@ -22,7 +22,7 @@ struct lock_hold {
 	struct etlm_name name;
 	struct node_name node;
 	uint8_t mode;
-	bool damaged;	  /* unreadable: nothing on this name may be granted */
+
 	uint64_t request; /* that it was granted to; 0 once it has been lowered */
 };
 
