@@ -76,7 +76,7 @@ static inline bool etlm_records_valid(const void *bytes, unsigned long size, boo
 
 /* Walks records that are known to be valid. */
 #define etlm_for_each_record(record, bytes, size)                                                  \
-	for (const union etlm_record *record = (const void *)(bytes);                              \
+	for (const union etlm_record *(record) = (const void *)(bytes);                            \
 	     (unsigned long)((const char *)(record) - (const char *)(bytes)) < (size);             \
 	     (record) = (const void *)((const char *)(record) +                                    \
 				       etlm_record_size((record)->head.kind)))

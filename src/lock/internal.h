@@ -3,11 +3,20 @@
 #ifndef ETLM_LOCK_INTERNAL_H
 #define ETLM_LOCK_INTERNAL_H
 
+/* Every key is a name. */
+#define HASH_FUNCTION(key, size, hash) ((hash) = name_hash(key))
 #include <uthash.h>
 
 #include "base/member_list.h"
 #include "lock/queue.h"
 #include "lock/shard.h"
+
+static inline unsigned name_hash(const struct etlm_name *name)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+	return (name->number * golden_ratio >> 32) + name->type;
+}
 
 TAILQ_HEAD(entry_list, entry);
 TAILQ_HEAD(range_list, range);
@@ -101,7 +110,7 @@ struct shard {
 };
 
 #define entry_for_each_wait(wait, entry)                                                           \
-	for (struct lock_wait *wait = (entry)->waits.items;                                        \
+	for (struct lock_wait * (wait) = (entry)->waits.items;                                     \
 	     (wait) && (wait) < (entry)->waits.items + (entry)->waits.count; (wait)++)
 
 static inline bool wait_is_a_peers(const struct shard *shard, const struct lock_wait *wait)

@@ -10,11 +10,10 @@
 
 unsigned shard_of(struct etlm_name name, unsigned count)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+	/* Without the type, so that a file's inode and iopen locks meet. */
+	const struct etlm_name range = { .number = etlm_range_of(name).number };
 
-	if (etlm_ordered(name))
-		return 0;
-	return (etlm_range_of(name).number * golden_ratio >> 32) % count;
+	return etlm_ordered(name) ? 0 : name_hash(&range) % count;
 }
 
 struct shard *shard_new(uint32_t space, const struct node_name *self)

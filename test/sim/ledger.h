@@ -9,6 +9,6 @@ struct ledger *ledger_new(const char *volume_name);
 void ledger_free(struct ledger *ledger);
 
 /* Call it after every step, so that it sees each revision. */
-void ledger_check(struct world *world, unsigned volume);
+void ledger_check(struct world *world, unsigned index);
 
 #endif

@@ -20,7 +20,7 @@ struct scenario {
 	for (struct sim_volume *volume = (world)->volumes;                                         \
 	     volume < (world)->volumes + SIM_VOLUMES; volume++)                                    \
 		for (size_t index = 0; index < volume->resource_count; index++)                    \
-			for (struct client *client = volume->resources[index]->clients;            \
+			for (struct client * (client) = volume->resources[index]->clients;         \
 			     (client) < volume->resources[index]->clients + SIM_NODES; (client)++)
 
 static void scenario_fault(struct world *world, unsigned machine)

@@ -65,14 +65,14 @@ struct world {
 struct world *world_new(unsigned machines, unsigned workers);
 void world_free(struct world *world);
 
-struct resource *world_resource(struct world *world, unsigned volume, struct etlm_name name);
-struct sim_space *world_mount(struct world *world, unsigned machine, unsigned volume);
+struct resource *world_resource(struct world *world, unsigned index, struct etlm_name name);
+struct sim_space *world_mount(struct world *world, unsigned index, unsigned volume);
 /* Releases the lockspace, whatever is held. */
-void world_unmount(struct world *world, unsigned machine, unsigned volume);
+void world_unmount(struct world *world, unsigned machine, unsigned index);
 
-void world_start_daemon(struct world *world, unsigned machine);
-void world_kill_daemon(struct world *world, unsigned machine);
-void world_cut_off(struct world *world, unsigned machine, bool cut_off);
+void world_start_daemon(struct world *world, unsigned index);
+void world_kill_daemon(struct world *world, unsigned index);
+void world_cut_off(struct world *world, unsigned index, bool cut_off);
 
 /* Lets one thing happen, and checks the invariants. False if nothing can until time passes. */
 bool world_step(struct world *world);
