@@ -266,9 +266,10 @@ static void scan_runs(struct scan *scan, const char *label, __u64 *bits)
 		return;
 	do {
 		unsigned first = scan_hex(scan, OFFSET_DIGITS);
-		unsigned last = scan_accept(scan, "-") ? scan_hex(scan, OFFSET_DIGITS) : first;
+		bool several = scan_accept(scan, "-");
+		unsigned last = several ? scan_hex(scan, OFFSET_DIGITS) : first;
 
-		scan->failed |= first < end || last < first;
+		scan->failed |= (end && first <= end) || (several && last <= first);
 		end = last + 1;
 		for (; first < end; first += 64 - first % 64)
 			bits[first / 64] |= (end - first < 64 ? (1ULL << (end - first)) - 1 : ~0ULL)
@@ -287,6 +288,8 @@ enum parsed schema_parse_claim(const char *space, const struct etcd_kv *kv, stru
 	memset(&claim->claim, 0, sizeof(claim->claim));
 	scan_runs(&value, "EX=", claim->claim.exclusive);
 	scan_runs(&value, " PR=", claim->claim.shared);
+	for (unsigned word = 0; word < ETLM_RANGE_WORDS; word++)
+		value.failed |= (claim->claim.exclusive[word] & claim->claim.shared[word]) != 0;
 	etlm_claim_add(&claim->claim, &claim->claim);
 	if (scan_owner(&key, &claim->node) && scan_finished(&value))
 		return PARSED;
