@@ -9,9 +9,6 @@
 #include "etcd/grpc_transport.h"
 #include "etcd/schema.h"
 
-/* Large, because etcd counts all the keys that remain for each page. */
-#define PAGE_KEYS 10000
-
 struct call {
 	struct client *client;
 	struct etcd_transport *transport;
@@ -174,7 +171,7 @@ int client_walk(struct client *client, const char *prefix, client_key_fn *visit,
 
 		if (walk.last)
 			rest.key = walk.last;
-		etcd_get(&txn->then, rest)->limit = PAGE_KEYS;
+		etcd_get(&txn->then, rest)->limit = CLIENT_PAGE_KEYS;
 		error = client_txn(client, txn, walk_take_page, &walk);
 		arena_free(arena);
 	}

@@ -8,6 +8,9 @@
 #include "config/config.h"
 #include "etcd/transport.h"
 
+/* Large, because etcd counts all the keys that remain for each page. */
+#define CLIENT_PAGE_KEYS 10000
+
 struct client {
 	uv_loop_t loop;
 	struct arena *arena;

@@ -123,7 +123,7 @@ static void print_daemon(const json_t *daemon)
 {
 	bool registered = json_is_true(json_object_get(daemon, "registered"));
 
-	print_line("Node %s: etlmd %s, %s, etcd %s, %lld commits", field_text(daemon, "node"),
+	print_line("Node %s: etlmd %s, %s, etcd %s, commits %lld", field_text(daemon, "node"),
 		   field_text(daemon, "version"), registered ? "registered" : "not registered",
 		   field_text(daemon, "endpoint"), field_number(daemon, "commits"));
 	print_table(json_object_get(daemon, "volumes"),

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The groups of tests, each of which runs in a new workspace. */
+#ifndef ETLM_TEST_CLI_CASES_H
+#define ETLM_TEST_CLI_CASES_H
+
+#include "cli/workspace.h"
+
+void add_usage_cases(TCase *tcase);
+void add_control_cases(TCase *tcase);
+void add_init_cases(TCase *tcase);
+void add_status_cases(TCase *tcase);
+
+#endif

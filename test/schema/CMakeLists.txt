@@ -1,0 +1,1 @@
+etlm_test(schema SOURCES damage_cases.c format_cases.c round_trip_cases.c suite.c LIBS etlm_schema)

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The exact text of version 1. A change here needs a new SCHEMA_VERSION. */
+#include "schema/cases.h"
+
+static const struct node_name node = { "n1" };
+static const struct etlm_name inode = { ETLM_INODE, 0x12abc };
+
+static struct etlm_lvb counting_lvb(enum etlm_lvb_state state)
+{
+	struct etlm_lvb lvb = { .state = state };
+
+	for (size_t i = 0; i < ETLM_LVB_BYTES; i++)
+		lvb.bytes[i] = i;
+	return lvb;
+}
+
+static const char *span_text(struct etcd_span span)
+{
+	return arena_printf(arena, "%s .. %s", span.key, span.end);
+}
+
+START_TEST(cluster_keys_read_as_documented)
+{
+	ck_assert_str_eq(schema_format_key(arena, "c"), "/etlm/c/format");
+	ck_assert_str_eq(schema_format_value(arena, UUID), "version=1 uuid=" UUID);
+	ck_assert_str_eq(schema_node_key(arena, "c", "member", &node), "/etlm/c/member/n1");
+	ck_assert_str_eq(schema_member_value(arena, &(struct member){ UUID, "0.1.0" }),
+			 "boot=" UUID " version=0.1.0");
+	ck_assert_str_eq(schema_generation_value(arena, 7), "generation=7");
+	ck_assert_str_eq(schema_sequence_value(arena, 12, 0xbeef),
+			 "commits=12 run=000000000000beef");
+	ck_assert_str_eq(schema_space_prefix(arena, "c", "v"), SPACE);
+}
+END_TEST
+
+static const char *const roster_writes[] = {
+	[ROSTER_JOIN] = SPACE "member/slot/0a: node=n1 boot=" UUID " joined=5\n" SPACE
+			      "member/epoch: generation=5\n",
+	[ROSTER_FAIL] =
+		SPACE "member/failed/0a: generation=5\n" SPACE "member/epoch: generation=5\n",
+	[ROSTER_LEAVE] = SPACE "member/slot/0a: deleted\n" SPACE "member/epoch: generation=5\n",
+	[ROSTER_DISSOLVE] = SPACE " .. /etlm/c/ls/v0: deleted\n",
+};
+
+START_TEST(roster_change_reads_as_documented)
+{
+	const struct roster_change change = { _i, 10, 5, 99 };
+	const struct etcd_txn *txn =
+		schema_roster_txn(arena, SPACE, &change, &(struct identity){ node, UUID });
+	const char *writes = "";
+
+	for (const struct etcd_op *op = txn->then.first; op; op = op->next)
+		writes = arena_printf(arena, "%s%s: %s\n", writes,
+				      op->span.end ? span_text(op->span) : op->span.key,
+				      op->kind == ETCD_PUT ? op->value : "deleted");
+	ck_assert_str_eq(writes, roster_writes[_i]);
+	ck_assert_str_eq(txn->compares->span.key, SPACE "member/epoch");
+	ck_assert_int_eq(txn->compares->revision, 99);
+}
+END_TEST
+
+START_TEST(types_and_modes_have_their_names)
+{
+	const char *names = "";
+
+	for (unsigned type = ETLM_NONDISK; type < ETLM_TYPES; type++)
+		names = arena_printf(arena, "%s%s ", names, schema_type_text(type));
+	for (unsigned mode = ETLM_NL; mode < ETLM_MODES; mode++)
+		names = arena_printf(arena, "%s%s ", names, schema_mode_text(mode));
+	ck_assert_str_eq(names, "nondisk inode rgrp meta iopen flock plock quota journal "
+				"NL CR CW PR PW EX ");
+}
+END_TEST
+
+START_TEST(lock_keys_read_as_documented)
+{
+	ck_assert_str_eq(schema_hold_key(arena, SPACE, inode, ETLM_EX, &node),
+			 SPACE "hold/inode/0000000000012abc/EX/n1");
+	ck_assert_str_eq(schema_hold_key(arena, SPACE, inode, ETLM_PR, NULL),
+			 SPACE "hold/inode/0000000000012abc/PR/");
+	ck_assert_str_eq(schema_owned_key(arena, SPACE, KEY_WAIT, inode, &node),
+			 SPACE "wait/inode/0000000000012abc/n1");
+	ck_assert_str_eq(schema_owned_key(arena, SPACE, KEY_CLAIM, etlm_range_of(inode), &node),
+			 SPACE "claim/inode/0000000000012000/n1");
+	ck_assert_str_eq(
+		schema_name_prefix(arena, SPACE, KEY_LVB, (struct etlm_name){ ETLM_RGRP, 0x11 }),
+		SPACE "lvb/rgrp/0000000000000011");
+}
+END_TEST
+
+START_TEST(spans_cover_what_they_name)
+{
+	ck_assert_str_eq(span_text(schema_all_of(arena, SPACE, KEY_HOLD)),
+			 SPACE "hold/ .. " SPACE "hold0");
+	ck_assert_str_eq(span_text(schema_watched(arena, SPACE)),
+			 SPACE "member/ .. " SPACE "wait0");
+	ck_assert_str_eq(span_text(schema_range_span(arena, SPACE, KEY_WAIT, etlm_range_of(inode))),
+			 SPACE "wait/inode/0000000000012 .. " SPACE "wait/inode/0000000000013");
+}
+END_TEST
+
+START_TEST(lock_values_read_as_documented)
+{
+	struct etlm_lvb valid = counting_lvb(ETLM_LVB_VALID);
+	struct etlm_lvb invalid = counting_lvb(ETLM_LVB_INVALID);
+	struct etlm_claim claim = { 0 };
+
+	ck_assert_str_eq(schema_hold_value(arena, 42), "request=42");
+	ck_assert_str_eq(schema_lvb_value(arena, &valid), "valid:" LVB_HEX);
+	ck_assert_str_eq(schema_lvb_value(arena, &invalid), "invalid:" LVB_HEX);
+
+	etlm_claim_set(&claim, 5, ETLM_PR);
+	ck_assert_str_eq(schema_claim_value(arena, &claim), "EX= PR=005");
+	for (unsigned offset = 0x3e; offset < ETLM_RANGE_NAMES; offset++)
+		etlm_claim_set(&claim, offset, offset == 0x3f ? ETLM_PR : ETLM_EX);
+	ck_assert_str_eq(schema_claim_value(arena, &claim), "EX=03e,040-fff PR=005,03f");
+}
+END_TEST
+
+static const char *const wait_texts[] = {
+	[WAIT_QUEUED] = "queued wanted=EX held=none request=9",
+	[WAIT_TRYING] = "trying wanted=EX held=PR request=9",
+	[WAIT_ASKING] = "asking wanted=EX held=none request=9",
+	[WAIT_GRANTED] = "granted wanted=EX held=PR request=9 lvb=absent",
+	[WAIT_REFUSED] = "refused wanted=EX held=none request=9",
+};
+
+START_TEST(wait_reads_as_documented)
+{
+	const struct lock_wait wait = {
+		.state = _i, .wanted = ETLM_EX, .held = ETLM_PR, .converts = _i % 2, .request = 9
+	};
+
+	ck_assert_str_eq(schema_wait_value(arena, &wait), wait_texts[_i]);
+}
+END_TEST
+
+void add_format_cases(TCase *tcase)
+{
+	tcase_add_test(tcase, cluster_keys_read_as_documented);
+	tcase_add_loop_test(tcase, roster_change_reads_as_documented, 0, ARRAY_SIZE(roster_writes));
+	tcase_add_test(tcase, types_and_modes_have_their_names);
+	tcase_add_test(tcase, lock_keys_read_as_documented);
+	tcase_add_test(tcase, spans_cover_what_they_name);
+	tcase_add_test(tcase, lock_values_read_as_documented);
+	tcase_add_loop_test(tcase, wait_reads_as_documented, 0, ARRAY_SIZE(wait_texts));
+}

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Each parser gives back what its formatter was given. A test's loop index is its seed. */
+#include <stdlib.h>
+
+#include "schema/cases.h"
+
+#define SEEDS 4
+#define ROUNDS 250
+
+static uint64_t below(uint64_t limit)
+{
+	return lrand48() % limit;
+}
+
+/* Of any length, and often at a limit. */
+static uint64_t any_number(uint64_t max)
+{
+	uint64_t bits = (uint64_t)mrand48() << 32 ^ (uint32_t)mrand48();
+
+	return below(8) ? (bits >> below(64)) % max : max * below(2);
+}
+
+static uint64_t any_positive(uint64_t max)
+{
+	return 1 + any_number(max - 1);
+}
+
+/* @name starts zeroed. */
+static void any_name(char *name, size_t size)
+{
+	static const char letters[] = "abfxzAEXZ019._-";
+	size_t length = any_positive(size - 1);
+
+	while (length--)
+		name[length] = letters[below(sizeof(letters) - 1)];
+}
+
+static struct node_name any_node(void)
+{
+	struct node_name node = { 0 };
+
+	any_name(node.text, sizeof(node.text));
+	return node;
+}
+
+static struct etlm_name any_lock(void)
+{
+	struct etlm_name name = { .type = any_positive(ETLM_TYPES - 1) };
+
+	name.number = any_number(UINT64_MAX);
+	return name;
+}
+
+static struct etlm_lvb any_lvb(enum etlm_lvb_state state)
+{
+	struct etlm_lvb lvb = { .state = state };
+
+	for (size_t i = 0; state != ETLM_LVB_ABSENT && i < ETLM_LVB_BYTES; i++)
+		lvb.bytes[i] = below(256);
+	return lvb;
+}
+
+static struct etlm_claim any_claim(void)
+{
+	static const unsigned modes[] = { ETLM_NL, ETLM_PR, ETLM_EX };
+	unsigned longest_run = 1U << below(14), mode = ETLM_NL;
+	struct etlm_claim claim = { 0 };
+
+	for (unsigned offset = 0, end = 0; offset < ETLM_RANGE_NAMES; offset++) {
+		if (offset == end) {
+			end += 1 + below(longest_run);
+			mode = modes[below(ARRAY_SIZE(modes))];
+		}
+		etlm_claim_set(&claim, offset, mode);
+	}
+	return claim;
+}
+
+static const struct etcd_kv *kv_of(const char *key, const char *value)
+{
+	struct etcd_kv *kv = arena_alloc(arena, sizeof(*kv));
+
+	*kv = (struct etcd_kv){ key, value, strlen(key), strlen(value), .revision = 77 };
+	return kv;
+}
+
+#define assert_same(a, b) ck_assert_msg(!memcmp(&(a), &(b), sizeof(a)), #a " differs")
+
+static void round_trip_format(void)
+{
+	char uuid[UUID_TEXT_BYTES] = "", parsed[UUID_TEXT_BYTES];
+	unsigned version;
+
+	any_name(uuid, sizeof(uuid));
+	ck_assert_int_eq(
+		schema_parse_format(kv_of("", schema_format_value(arena, uuid)), &version, parsed),
+		0);
+	ck_assert_uint_eq(version, SCHEMA_VERSION);
+	ck_assert_str_eq(parsed, uuid);
+}
+
+static void round_trip_member(void)
+{
+	struct member member = { 0 }, parsed = { 0 };
+
+	any_name(member.boot, sizeof(member.boot));
+	any_name(member.version, sizeof(member.version));
+	ck_assert(schema_parse_member(kv_of("", schema_member_value(arena, &member)), &parsed));
+	assert_same(parsed, member);
+}
+
+static void round_trip_counters(void)
+{
+	uint64_t generation = any_positive(UINT32_MAX - 1), sequence = any_number(INT64_MAX),
+		 parsed;
+
+	ck_assert(schema_parse_generation(kv_of("", schema_generation_value(arena, generation)),
+					  &parsed));
+	ck_assert_uint_eq(parsed, generation);
+	ck_assert(schema_parse_sequence(
+		kv_of("", schema_sequence_value(arena, sequence, any_number(UINT64_MAX))),
+		&parsed));
+	ck_assert_uint_eq(parsed, sequence);
+}
+
+/* The epoch is written last and sorts first. */
+static void apply_change(struct roster *roster, const struct roster_change *change,
+			 const struct identity *self)
+{
+	const struct etcd_branch *writes = &schema_roster_txn(arena, SPACE, change, self)->then;
+	const struct etcd_op *in_key_order[] = { writes->last, writes->first };
+
+	for (size_t i = 0; i < ARRAY_SIZE(in_key_order); i++) {
+		const struct etcd_kv *kv = kv_of(in_key_order[i]->span.key, in_key_order[i]->value);
+
+		ck_assert_int_eq(schema_kind_of(SPACE, kv->key), KEY_ROSTER);
+		ck_assert(schema_parse_roster(SPACE, kv, roster));
+	}
+}
+
+static void round_trip_roster(void)
+{
+	unsigned slot = any_positive(ETLM_SLOTS);
+	uint32_t joined = any_positive(UINT32_MAX - 2);
+	struct identity self = { .node = any_node() };
+	struct roster roster = { 0 };
+
+	any_name(self.boot, sizeof(self.boot));
+	apply_change(&roster, &(struct roster_change){ ROSTER_JOIN, slot, joined, 0 }, &self);
+	apply_change(&roster, &(struct roster_change){ ROSTER_FAIL, slot, joined + 1, 0 }, &self);
+	ck_assert(!roster.damaged && roster.slots[slot].taken);
+	ck_assert_int_eq(roster.revision, 77);
+	ck_assert_uint_eq(roster.generation, joined + 1);
+	ck_assert_uint_eq(roster.slots[slot].joined, joined);
+	ck_assert_uint_eq(roster.slots[slot].failed, joined + 1);
+	assert_same(roster.slots[slot].owner, self);
+}
+
+static void round_trip_hold(void)
+{
+	struct lock_hold hold = { .name = any_lock() }, parsed = { 0 };
+	const char *key;
+
+	hold.node = any_node();
+	hold.mode = any_positive(ETLM_EX);
+	hold.request = any_number(UINT64_MAX);
+	key = schema_hold_key(arena, SPACE, hold.name, hold.mode, &hold.node);
+	ck_assert_int_eq(schema_kind_of(SPACE, key), KEY_HOLD);
+	ck_assert_int_eq(schema_parse_hold(SPACE,
+					   kv_of(key, schema_hold_value(arena, hold.request)),
+					   &parsed),
+			 PARSED);
+	assert_same(parsed.name, hold.name);
+	assert_same(parsed.node, hold.node);
+	ck_assert_uint_eq(parsed.mode, hold.mode);
+	ck_assert_uint_eq(parsed.request, hold.request);
+}
+
+static void round_trip_wait(void)
+{
+	struct lock_wait wait = { .name = any_lock() }, parsed;
+	const char *key;
+
+	wait.node = any_node();
+	wait.state = below(WAIT_DAMAGED);
+	wait.wanted = any_positive(ETLM_EX);
+	wait.converts = below(2);
+	wait.held = wait.converts ? below(ETLM_MODES) : ETLM_NL;
+	wait.request = any_positive(UINT64_MAX);
+	wait.lvb = any_lvb(wait.state == WAIT_GRANTED ? below(3) : ETLM_LVB_ABSENT);
+	key = schema_owned_key(arena, SPACE, KEY_WAIT, wait.name, &wait.node);
+	ck_assert_int_eq(schema_kind_of(SPACE, key), KEY_WAIT);
+	ck_assert_int_eq(
+		schema_parse_wait(SPACE, kv_of(key, schema_wait_value(arena, &wait)), &parsed),
+		PARSED);
+	assert_same(parsed.name, wait.name);
+	assert_same(parsed.node, wait.node);
+	assert_same(parsed.lvb, wait.lvb);
+	ck_assert_int_eq(parsed.state, wait.state);
+	ck_assert_uint_eq(parsed.wanted, wait.wanted);
+	ck_assert_uint_eq(parsed.held, wait.held);
+	ck_assert_int_eq(parsed.converts, wait.converts);
+	ck_assert_uint_eq(parsed.request, wait.request);
+	ck_assert_int_eq(parsed.revision, 77);
+}
+
+static void round_trip_lvb(void)
+{
+	struct etlm_lvb lvb = any_lvb(any_positive(ETLM_LVB_INVALID)), parsed;
+	const char *key = schema_name_prefix(arena, SPACE, KEY_LVB, any_lock());
+
+	ck_assert_int_eq(schema_kind_of(SPACE, key), KEY_LVB);
+	ck_assert_int_eq(
+		schema_parse_lvb(SPACE, kv_of(key, schema_lvb_value(arena, &lvb)), &parsed),
+		PARSED);
+	assert_same(parsed, lvb);
+}
+
+static void round_trip_claim(void)
+{
+	struct etlm_name range = etlm_range_of(any_lock()), parsed_range;
+	struct lock_claim claim = { .node = any_node() }, parsed = { 0 };
+	const struct etcd_kv *kv;
+
+	range.type = below(2) ? ETLM_INODE : ETLM_IOPEN;
+	claim.claim = any_claim();
+	kv = kv_of(schema_owned_key(arena, SPACE, KEY_CLAIM, range, &claim.node),
+		   schema_claim_value(arena, &claim.claim));
+	ck_assert_int_eq(schema_kind_of(SPACE, kv->key), KEY_CLAIM);
+	ck_assert_int_eq(schema_parse_claim(SPACE, kv, &parsed_range, &parsed), PARSED);
+	assert_same(parsed_range, range);
+	assert_same(parsed, claim);
+}
+
+static void (*const round_trips[])(void) = {
+	round_trip_format, round_trip_member, round_trip_counters, round_trip_roster,
+	round_trip_hold,   round_trip_wait,   round_trip_lvb,	   round_trip_claim,
+};
+
+START_TEST(parser_undoes_formatter)
+{
+	srand48(_i);
+	for (int round = 0; round < ROUNDS; round++)
+		round_trips[_i / SEEDS]();
+}
+END_TEST
+
+START_TEST(longest_claim_survives)
+{
+	struct lock_claim claim = { .node = { "n" } }, parsed = { 0 };
+	const char *key = SPACE "claim/inode/0000000000000000/n";
+	struct etlm_name range;
+
+	for (unsigned offset = 0; offset < ETLM_RANGE_NAMES; offset++)
+		etlm_claim_set(&claim.claim, offset, offset % 2 ? ETLM_PR : ETLM_EX);
+	ck_assert_int_eq(schema_parse_claim(SPACE,
+					    kv_of(key, schema_claim_value(arena, &claim.claim)),
+					    &range, &parsed),
+			 PARSED);
+	assert_same(parsed, claim);
+}
+END_TEST
+
+START_TEST(deleted_wait_needs_no_value)
+{
+	struct etcd_kv event = *kv_of(SPACE "wait/rgrp/0000000000000011/n1", "");
+	struct lock_wait wait;
+
+	event.deleted = true;
+	ck_assert_int_eq(schema_parse_wait(SPACE, &event, &wait), PARSED);
+	ck_assert_int_eq(wait.state, WAIT_DELETED);
+	ck_assert_str_eq(wait.node.text, "n1");
+}
+END_TEST
+
+void add_round_trip_cases(TCase *tcase)
+{
+	tcase_add_loop_test(tcase, parser_undoes_formatter, 0, SEEDS * ARRAY_SIZE(round_trips));
+	tcase_add_test(tcase, longest_claim_survives);
+	tcase_add_test(tcase, deleted_wait_needs_no_value);
+}
