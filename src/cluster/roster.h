@@ -3,15 +3,7 @@
 #ifndef ETLM_CLUSTER_ROSTER_H
 #define ETLM_CLUSTER_ROSTER_H
 
-#include "lock/state.h"
-
-#define UUID_TEXT_BYTES 37
-
-/* One run of one machine's kernel. */
-struct identity {
-	struct node_name node;
-	char boot[UUID_TEXT_BYTES];
-};
+#include "cluster/identity.h"
 
 struct roster_slot {
 	bool taken;

@@ -85,7 +85,7 @@ static void setup(void)
 		struct daemon *daemon = &daemons[i];
 
 		daemon->options =
-			(struct node_options){ "real", { { { (char)('A' + i) } }, "boot" }, 0, 2 };
+			(struct node_options){ "real", { { { (char)('A' + i) } }, "boot", "" }, 0, 2 };
 		daemon_start(daemon);
 		while (!node_status(reactor_node(daemon->reactor)).registered)
 			turn();

@@ -127,7 +127,7 @@ struct world *world_new(unsigned machines, unsigned workers)
 		world->machines[i] = (struct machine){
 			.driver = { machine_to_kernel, machine_to_worker },
 			.options = { SIM_CLUSTER,
-				     { { { (char)('A' + i) } }, "first" },
+				     { { { (char)('A' + i) } }, "first", "" },
 				     0,
 				     workers },
 			.slowness = 1,

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The cluster's nodes at one revision: who is present, who is doomed, and who fences whom. */
+#ifndef ETLM_CLUSTER_CENSUS_H
+#define ETLM_CLUSTER_CENSUS_H
+
+#include "cluster/identity.h"
+
+struct member {
+	struct identity identity;
+	char version[32];
+	int64_t revision;
+};
+
+/* A boot that is being fenced, or has been. It never commits again. */
+struct doom {
+	struct identity victim;
+	bool stopped; /* its kernel is known to be gone; else at most a disk shuts it out */
+	int64_t revision;
+};
+
+/* One node at a time fences a victim. */
+struct fence_lock {
+	struct node_name victim, fencer;
+	int64_t revision;
+};
+
+/* Starts zeroed. */
+struct census {
+	int64_t revision;
+	bool damaged; /* nobody is fenced on the strength of it */
+	struct member *members;
+	struct doom *dooms;
+	struct fence_lock *locks;
+	size_t member_count, doom_count, lock_count;
+};
+
+void census_fini(struct census *census);
+
+/* These return NULL for none. */
+const struct member *census_member(const struct census *census, const struct node_name *node);
+const struct doom *census_doom(const struct census *census, const struct identity *boot);
+const struct fence_lock *census_lock(const struct census *census, const struct node_name *victim);
+
+/* Whether this very boot is a member, and not doomed. */
+bool census_has(const struct census *census, const struct identity *boot);
+/* Whether some fenced boot may still be running. */
+bool census_shuts_out(const struct census *census);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a node asks of the ways to fence. A job may take minutes, and several run at once. */
+#ifndef ETLM_CLUSTER_FENCE_JOB_H
+#define ETLM_CLUSTER_FENCE_JOB_H
+
+#include "cluster/identity.h"
+
+enum fence_job_kind {
+	/*
+	 * Before this node joins the volume or fences on it: check the ways, register on the disk,
+	 * arm the watchdog. Fills .handle, or fails if no way works. It is repeated, with .resumed,
+	 * by each daemon that takes over the mount.
+	 */
+	FENCE_ENROL,
+	/*
+	 * One round of the ways against .victim, who has .handle. Sets .proof or fails. If .proof
+	 * is MACHINE already, it only clears the victim's key off the disk, and cannot fail.
+	 */
+	FENCE_CUT_OFF,
+	/* After the volume is left, or was never joined. It may follow a failed ENROL, or none. */
+	FENCE_RETIRE,
+	/* This node has been fenced: make GFS2 withdraw from the volume. */
+	FENCE_WITHDRAW,
+};
+
+enum fence_proof {
+	PROOF_NONE,
+	PROOF_DISK,    /* the victim cannot write this volume */
+	PROOF_MACHINE, /* the victim's kernel has stopped */
+};
+
+struct fence_job {
+	enum fence_job_kind kind;
+	uint32_t space;
+	char volume[ETLM_SPACE_NAME_BYTES];
+	char cluster_uuid[UUID_TEXT_BYTES];
+	bool resumed;
+	/* RETIRE: a node that the reservation shuts out may be running, so stay registered. */
+	bool keep_reservation;
+	struct identity victim;
+	struct fence_handle handle;
+
+	enum fence_proof proof;
+	int error;	  /* a positive errno, or 0 */
+	char detail[200]; /* what failed and what to do about it; or the way that gave the proof */
+};
+
+#endif
