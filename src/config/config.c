@@ -11,149 +11,13 @@
 #include <unistd.h>
 
 #include "base/must.h"
-#include "config/endpoint.h"
+#include "config/keys.h"
 #include "config/values.h"
 
 #define MAX_LINE_BYTES 8192
-#define MIN_TIMEOUT_MS 100
-#define MAX_TIMEOUT_MS 60000
-#define MAX_WORKERS 8
 #define BLANKS " \t\r\n"
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
-
-enum key_id { CLUSTER, NODE, ENDPOINTS, PLAINTEXT, TIMEOUT, WORKERS, SOCKET, DEBUG, KEYS };
-
-struct loader {
-	struct config *config;
-	struct arena *arena;
-	FILE *file;
-	int line;
-	int set_at[KEYS], section_at[KEYS]; /* lines, or 0 */
-	bool plaintext;
-	const char *remote; /* the first endpoint that is not loopback */
-
-	const char *path;
-	char *error;
-	size_t error_size;
-	int status;
-};
-
-/* Each reader returns NULL, or what is wrong with the value. */
-
-static const char *refuse(struct loader *loader, const char *value, const char *wanted)
-{
-	return arena_printf(loader->arena, "\"%.64s\" is not %s", value, wanted);
-}
-
-static const char *read_cluster(struct loader *loader, char *value)
-{
-	if (value_read_name(value, "-_", loader->config->cluster, sizeof(loader->config->cluster)))
-		return NULL;
-	return refuse(loader, value, "1 to 32 letters, digits, '-' and '_'");
-}
-
-static const char *read_node(struct loader *loader, char *value)
-{
-	if (value_read_name(value, ".-_", loader->config->node, sizeof(loader->config->node)))
-		return NULL;
-	return refuse(loader, value, "1 to 63 letters, digits, '.', '-' and '_'");
-}
-
-static const char *add_endpoint(struct loader *loader, const char *text)
-{
-	struct config *config = loader->config;
-	struct endpoint endpoint;
-	const char *problem = endpoint_parse(loader->arena, text, &endpoint);
-	char *copy;
-
-	if (problem)
-		return problem;
-	for (size_t i = 0; i < config->endpoint_count; i++) {
-		if (strcasecmp(config->endpoints[i], endpoint.address) == 0)
-			return "is listed twice";
-	}
-	if (!endpoint.loopback && !loader->remote)
-		loader->remote = endpoint.address;
-	copy = strdup(endpoint.address);
-	ASSERT(copy);
-	*APPEND(config->endpoints, config->endpoint_count) = copy;
-	return NULL;
-}
-
-static const char *read_endpoints(struct loader *loader, char *value)
-{
-	char *item;
-
-	while ((item = strsep(&value, ", \t"))) {
-		const char *text = value_unwrap(item);
-		const char *problem = *text ? add_endpoint(loader, text) : NULL;
-
-		if (problem)
-			return arena_printf(loader->arena, "\"%.64s\" %s", text, problem);
-	}
-	return loader->config->endpoint_count ? NULL : "lists no endpoint";
-}
-
-static const char *read_bool(struct loader *loader, const char *value, bool *result)
-{
-	return value_read_bool(value, result) ? NULL : refuse(loader, value, "yes or no");
-}
-
-static const char *read_plaintext(struct loader *loader, char *value)
-{
-	return read_bool(loader, value, &loader->plaintext);
-}
-
-static const char *read_debug(struct loader *loader, char *value)
-{
-	return read_bool(loader, value, &loader->config->debug);
-}
-
-static const char *read_number(struct loader *loader, const char *value, unsigned min, unsigned max,
-			       unsigned *result)
-{
-	if (value_read_number(value, min, max, result))
-		return NULL;
-	return refuse(loader, value,
-		      arena_printf(loader->arena, "a whole number from %u to %u", min, max));
-}
-
-static const char *read_timeout(struct loader *loader, char *value)
-{
-	return read_number(loader, value, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS,
-			   &loader->config->timeout_ms);
-}
-
-static const char *read_workers(struct loader *loader, char *value)
-{
-	return read_number(loader, value, 1, MAX_WORKERS, &loader->config->workers);
-}
-
-static const char *read_socket(struct loader *loader, char *value)
-{
-	size_t size = strlen(value) + 1;
-
-	if (*value != '/' || size > sizeof(loader->config->socket) || value[size - 2] == '/')
-		return refuse(loader, value, "a file's absolute path of at most 107 bytes");
-	memcpy(loader->config->socket, value, size);
-	return NULL;
-}
-
-static const struct key {
-	const char *section, *name;
-	const char *(*read)(struct loader *loader, char *value);
-	bool required;
-} keys[KEYS] = {
-	[CLUSTER] = { "cluster", "name", read_cluster, true },
-	[NODE] = { "node", "name", read_node, false },
-	[ENDPOINTS] = { "etcd", "endpoints", read_endpoints, true },
-	[PLAINTEXT] = { "etcd", "plaintext", read_plaintext, false },
-	[TIMEOUT] = { "etcd", "timeout_ms", read_timeout, false },
-	[WORKERS] = { "daemon", "workers", read_workers, false },
-	[SOCKET] = { "daemon", "socket", read_socket, false },
-	[DEBUG] = { "daemon", "debug", read_debug, false },
-};
 
 /* Only the first failure is kept. Line 0 stands for the whole file. */
 static void __attribute__((format(printf, 4, 5)))
@@ -190,10 +54,10 @@ static void set_key(struct loader *loader, enum key_id id, char *value)
 	const char *problem;
 
 	loader->set_at[id] = loader->line;
-	if (earlier)
+	if (earlier && id != AGENT_OPTION)
 		problem = arena_printf(loader->arena, "already set on line %d", earlier);
 	else
-		problem = *value ? keys[id].read(loader, value) : "has no value";
+		problem = *value ? key_read(loader, id, value) : "has no value";
 	if (problem)
 		fail_key(loader, id, problem);
 }
@@ -212,7 +76,8 @@ static int handle_key(void *arg, const char *heading, const char *name, const ch
 	for (enum key_id id = 0; id < KEYS; id++) {
 		if (strcasecmp(keys[id].section, section) != 0)
 			continue;
-		if (strcasecmp(keys[id].name, name) == 0) {
+		if (key_is_named(id, name)) {
+			loader->name = name;
 			set_key(loader, id, unwrapped(loader, value, strlen(value)));
 			return true;
 		}
@@ -246,7 +111,8 @@ static void check_heading(struct loader *loader, const char *line)
 	}
 	if (!known)
 		fail(loader, -EINVAL, loader->line,
-		     "[%.64s]: unknown section; there are [cluster], [node], [etcd] and [daemon]",
+		     "[%.64s]: unknown section; there are [cluster], [node], [etcd], [daemon], "
+		     "[fence], [reservation], [agent], [ec2] and [watchdog]",
 		     section);
 	else if (*rest && !strchr("#;", *rest))
 		fail(loader, -EINVAL, loader->line, "[%s]: a heading needs a line of its own",
@@ -306,7 +172,7 @@ static void name_node_after_host(struct loader *loader)
 
 	ASSERT(gethostname(host, sizeof(host)) == 0);
 	*strchrnul(host, '.') = '\0';
-	problem = read_node(loader, host);
+	problem = key_read(loader, NODE, host);
 	if (problem)
 		fail_key(loader, NODE,
 			 arena_printf(loader->arena, "not set, and the host name %s", problem));
@@ -314,6 +180,8 @@ static void name_node_after_host(struct loader *loader)
 
 static void complete(struct loader *loader)
 {
+	struct config *config = loader->config;
+
 	for (enum key_id id = 0; id < KEYS; id++) {
 		if (keys[id].required && !loader->set_at[id])
 			fail_key(loader, id, "required, but not set");
@@ -326,6 +194,10 @@ static void complete(struct loader *loader)
 				      loader->remote));
 	if (!loader->set_at[NODE])
 		name_node_after_host(loader);
+	if (!loader->set_at[AGENT_PLUG])
+		memcpy(config->fence.agent.plug, config->node, sizeof(config->node));
+	if (config_fences_by(config, FENCE_BY_AGENT) && !loader->set_at[AGENT_PROGRAM])
+		fail_key(loader, AGENT_PROGRAM, "required, since [fence] methods lists agent");
 }
 
 int config_load(struct config *config, const char *path, char *error, size_t error_size)
@@ -336,8 +208,20 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 	loader.error_size = error_size;
 	*config = (struct config){
 		.timeout_ms = 2000,
+		.quota_mib = 2048,
 		.workers = 2,
 		.socket = "/run/etlm/etlmd.sock",
+		.fence = {
+			.methods = { FENCE_BY_RESERVATION },
+			.method_count = 1,
+			.limits = {
+				[FENCE_BY_RESERVATION] = { .timeout_ms = 10000, .retries = 2 },
+				[FENCE_BY_AGENT] = { .timeout_ms = 60000, .retries = 1 },
+				[FENCE_BY_EC2] = { .timeout_ms = 120000, .retries = 1 },
+			},
+			.watchdog = { .device = "/dev/watchdog", .timeout_s = 10 },
+		},
+		.texts = arena_new(),
 	};
 	loader.file = fopen(path, "re");
 	if (loader.file) {
@@ -355,8 +239,18 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 
 void config_fini(struct config *config)
 {
-	for (size_t i = 0; i < config->endpoint_count; i++)
-		free(config->endpoints[i]);
 	free(config->endpoints);
+	free(config->fence.agent.options);
+	if (config->texts)
+		arena_free(config->texts);
 	*config = (struct config){ 0 };
+}
+
+bool config_fences_by(const struct config *config, enum fence_method method)
+{
+	for (size_t i = 0; i < config->fence.method_count; i++) {
+		if (config->fence.methods[i] == method)
+			return true;
+	}
+	return false;
 }

@@ -8,15 +8,54 @@
 
 #define CONFIG_DEFAULT_PATH "/etc/etlm/etlm.conf"
 
+enum fence_method {
+	FENCE_BY_RESERVATION,
+	FENCE_BY_AGENT,
+	FENCE_BY_EC2,
+	FENCE_BY_WATCHDOG,
+	FENCE_METHODS,
+};
+
+extern const char *const fence_method_names[FENCE_METHODS];
+
+struct fence_limits {
+	unsigned timeout_ms; /* for each try */
+	unsigned retries;
+};
+
+struct agent_config {
+	const char *program;
+	char plug[64];
+	char **options; /* "name=value" each; they may be secrets */
+	size_t option_count;
+};
+
+struct fence_config {
+	enum fence_method methods[FENCE_METHODS]; /* in the order they are tried */
+	size_t method_count;
+	struct fence_limits limits[FENCE_METHODS];
+	struct agent_config agent;
+	struct {
+		const char *region, *instance, *endpoint, *metadata_url; /* or NULL */
+	} ec2;
+	struct {
+		const char *device;
+		unsigned timeout_s;
+	} watchdog;
+};
+
 struct config {
 	char cluster[33];
 	char node[64];
 	char **endpoints; /* "host:port" each */
 	size_t endpoint_count;
 	unsigned timeout_ms;
+	unsigned quota_mib; /* etcd's --quota-backend-bytes */
 	unsigned workers;
 	char socket[108];
 	bool debug;
+	struct fence_config fence;
+	struct arena *texts; /* owns the strings above */
 };
 
 /*
@@ -26,5 +65,7 @@ struct config {
  */
 int config_load(struct config *config, const char *path, char *error, size_t error_size);
 void config_fini(struct config *config);
+
+bool config_fences_by(const struct config *config, enum fence_method method);
 
 #endif

@@ -67,6 +67,47 @@ START_TEST(sample_loads_and_leaves_the_defaults)
 	ck_assert_uint_eq(config.workers, 2);
 	ck_assert_str_eq(config.socket, "/run/etlm/etlmd.sock");
 	ck_assert(!config.debug);
+	ck_assert_uint_eq(config.quota_mib, 2048);
+	ck_assert_uint_eq(config.fence.method_count, 1);
+	ck_assert(config_fences_by(&config, FENCE_BY_RESERVATION));
+	ck_assert_str_eq(config.fence.agent.plug, host);
+	ck_assert_ptr_null(config.fence.ec2.metadata_url);
+}
+END_TEST
+
+START_TEST(fence_settings_are_read)
+{
+	const struct fence_config *fence = &config.fence;
+
+	ck_assert_str_eq(load(MINIMAL
+			      "quota_mib = 64\n[fence]\nmethods = EC2, agent watchdog\n"
+			      "[agent]\nprogram = /a\nplug = vm/1\noption.ip = b\n"
+			      "Option.ipport = 'x= y'\nretries = 0\n"
+			      "[ec2]\nregion = eu-west-1\nendpoint = http://localhost:1\n"
+			      "timeout_ms = 700\n[watchdog]\ndevice = /w\ntimeout_s = 30\n"),
+			 "");
+	ck_assert_uint_eq(config.quota_mib, 64);
+	ck_assert_uint_eq(fence->method_count, 3);
+	ck_assert_int_eq(fence->methods[0], FENCE_BY_EC2);
+	ck_assert_int_eq(fence->methods[1], FENCE_BY_AGENT);
+	ck_assert(!config_fences_by(&config, FENCE_BY_RESERVATION));
+	ck_assert_str_eq(fence->agent.program, "/a");
+	ck_assert_str_eq(fence->agent.plug, "vm/1");
+	ck_assert_uint_eq(fence->agent.option_count, 2);
+	ck_assert_str_eq(fence->agent.options[1], "ipport=x= y");
+	ck_assert_uint_eq(fence->limits[FENCE_BY_AGENT].retries, 0);
+	ck_assert_uint_eq(fence->limits[FENCE_BY_EC2].timeout_ms, 700);
+	ck_assert_str_eq(fence->ec2.region, "eu-west-1");
+	ck_assert_str_eq(fence->ec2.endpoint, "http://localhost:1");
+	ck_assert_str_eq(fence->watchdog.device, "/w");
+	ck_assert_uint_eq(fence->watchdog.timeout_s, 30);
+}
+END_TEST
+
+START_TEST(agent_option_is_never_quoted)
+{
+	ck_assert_str_eq(load(MINIMAL "[agent]\noption.password = a\noption.password = secret\n"),
+			 ":7: [agent] option.NAME: password is already set");
 }
 END_TEST
 
@@ -150,6 +191,17 @@ static const struct {
 	{ MINIMAL "[daemon]\nsocket = /run/\n", ":6: [daemon] socket: \"/run/\" is not" },
 	{ MINIMAL "[daemon]\nsocket = /" TEN TEN TEN TEN TEN TEN TEN TEN TEN TEN "1234567\n",
 	  ":6: [daemon] socket: \"/0123" },
+	{ MINIMAL "quota_mib = 0\n", ":5: [etcd] quota_mib: \"0\" is not" },
+	{ MINIMAL "[fence]\nmethods = none\n", ":6: [fence] methods: \"none\" is not reservation" },
+	{ MINIMAL "[fence]\nmethods = ,\n", ":6: [fence] methods: lists no method" },
+	{ MINIMAL "[fence]\nmethods = ec2 ec2\n", ":6: [fence] methods: \"ec2\" is listed twice" },
+	{ MINIMAL "[fence]\nmethods = agent\n", ": [agent] program: required, since" },
+	{ MINIMAL "[agent]\nprogram = a\n", ":6: [agent] program: \"a\" is not a file's absolute" },
+	{ MINIMAL "[agent]\nplug = a b\n", ":6: [agent] plug: \"a b\" is not" },
+	{ MINIMAL "[agent]\noption.action = on\n", ":6: [agent] option.NAME: action is for etlm" },
+	{ MINIMAL "[agent]\noption. = a\n", ":6: [agent] option.NAME: NAME must be" },
+	{ MINIMAL "[ec2]\nendpoint = a\n", ":6: [ec2] endpoint: \"a\" is not an http" },
+	{ MINIMAL "[ec2]\nregion = a/b\n", ":6: [ec2] region: \"a/b\" is not" },
 	{ MINIMAL "  [::1]:2379\n", ":5: [::1]: unknown section" },
 	{ MINIMAL "  b:2379\n", ":5: [etcd] b: unknown key" },
 	{ ENDPOINTS ",\n", ":4: [etcd] endpoints: lists no endpoint" },
@@ -220,6 +272,8 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, loopback_endpoints_need_no_consent);
 	tcase_add_test(tcase, long_list_works_up_to_the_line_limit);
 	tcase_add_loop_test(tcase, mistake_is_named_with_its_line_and_key, 0, ARRAY_SIZE(mistakes));
+	tcase_add_test(tcase, fence_settings_are_read);
+	tcase_add_test(tcase, agent_option_is_never_quoted);
 	tcase_add_test(tcase, utf16_is_named);
 	tcase_add_test(tcase, unreadable_file_gives_its_error);
 	suite_add_tcase(suite, tcase);
