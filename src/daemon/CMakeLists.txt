@@ -5,5 +5,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_library(etlm_control STATIC control.c)
 target_link_libraries(etlm_control PUBLIC etlm_node PkgConfig::LIBUV PRIVATE PkgConfig::JANSSON)
 
-add_executable(etlmd main.c reclaim.c)
-target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_grpc etlm_kernel etlm_reactor)
+add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
+target_link_libraries(etlm_keeper PUBLIC etlm_grpc)
+
+add_executable(etlmd main.c)
+target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_keeper etlm_kernel etlm_reactor)
