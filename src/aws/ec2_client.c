@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "aws/ec2_client.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "aws/http.h"
+#include "aws/metadata.h"
+
+#define API_VERSION "2016-11-15"
+
+int ec2_client_init(struct ec2_client *client, struct attempt *attempt, const char *region,
+		    const char *endpoint, const char *metadata_url)
+{
+	if (!region && metadata_url) {
+		int error = metadata_get(attempt, metadata_url, "placement/region", &region);
+
+		if (error)
+			return error;
+	}
+	if (!region || !aws_is_name(region))
+		return attempt_fail(attempt, -EINVAL,
+				    "no valid region; set region or metadata_url");
+	if (!endpoint)
+		endpoint = arena_printf(attempt->arena, "https://ec2.%s.amazonaws.com%s/", region,
+					strncmp(region, "cn-", 3) == 0 ? ".cn" : "");
+	*client = (struct ec2_client){ .attempt = attempt, .region = region, .url = endpoint };
+	return credentials_find(attempt, metadata_url, &client->credentials);
+}
+
+int ec2_client_call(const struct ec2_client *client, const char *action, const char *parameters,
+		    struct ec2_reply *reply)
+{
+	const struct credentials *credentials = &client->credentials;
+	struct attempt *attempt = client->attempt;
+	struct arena *arena = attempt->arena;
+	/* A form in the body, since some releases of libcurl sign a query string wrongly. */
+	struct http_request request = {
+		.label = action,
+		.method = "POST",
+		.url = client->url,
+		.form = arena_printf(arena, "Action=%s&Version=" API_VERSION "&%s", action,
+				     parameters),
+		.scope = arena_printf(arena, "aws:amz:%s:ec2", client->region),
+		.key_id = credentials->key_id,
+		.secret = credentials->secret,
+	};
+	const struct xml *document;
+	struct http_reply http;
+	const char *code;
+	int error;
+
+	*reply = (struct ec2_reply){ .refusal = "" };
+	if (credentials->token)
+		request.header = http_header(arena, "X-Amz-Security-Token", credentials->token);
+	error = http_send(attempt, &request, &http);
+	if (error)
+		return error;
+	document = xml_parse(arena, http.body);
+	if (http.status == HTTP_OK)
+		reply->result = xml_find(document, arena_printf(arena, "%sResponse", action));
+	if (reply->result)
+		return 0;
+
+	/* Not the message, which may quote the request and so the token. */
+	code = xml_text(document, "Response/Errors/Error/Code");
+	if (!aws_is_name(code))
+		return attempt_fail(attempt, -EBADMSG, "%s: unreadable reply, HTTP %ld", action,
+				    http.status);
+	reply->refusal = code;
+	return attempt_fail(attempt, -EACCES, "%s: %s", action, code);
+}
