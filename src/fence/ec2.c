@@ -30,7 +30,8 @@ static bool is(const char *text, const char *expected)
 
 static int target_connect(struct target *target, const struct ec2_options *options)
 {
-	if (!aws_is_name(target->instance) || strncmp(target->instance, "i-", 2) != 0 ||
+	if (!target->instance || !aws_is_name(target->instance) ||
+	    strncmp(target->instance, "i-", 2) != 0 ||
 	    strlen(target->instance) >= sizeof(((struct fence_handle *)NULL)->instance))
 		return attempt_fail(
 			&target->attempt, -EINVAL,

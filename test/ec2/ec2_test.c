@@ -239,7 +239,7 @@ START_TEST(abandoning_ends_every_hanging_call)
 {
 	struct fence_job jobs[2];
 	pthread_t threads[ARRAY_SIZE(jobs)];
-	atomic_bool abandoned = false;
+	static atomic_bool abandoned;
 
 	mock_start("Stop=hang Detach=hang");
 	options.abandoned = &abandoned;
