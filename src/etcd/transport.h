@@ -22,10 +22,11 @@
 struct etcd_reply {
 	int status;
 	const char *error;	   /* for people, with the endpoint; set when .status is not 0 */
-	int64_t revision;	   /* txn: of the store, after the transaction */
+	int64_t revision;	   /* txn, status: of the store, after the call */
 	struct etcd_result result; /* txn */
 	int64_t lease;		   /* lease_grant */
 	int64_t ttl_s;		   /* lease_grant, lease_renew */
+	uint64_t used_bytes;	   /* status: of the database, without its free pages */
 };
 
 typedef void etcd_reply_fn(void *arg, const struct etcd_reply *reply);
@@ -57,6 +58,12 @@ struct etcd_transport {
 			    void *arg);
 	void (*lease_revoke)(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done,
 			     void *arg);
+
+	/* One member's own view, which may lag. */
+	void (*status)(struct etcd_transport *self, etcd_reply_fn *done, void *arg);
+	/* Forgets history before @revision. -EINVAL if that is done already, or in the future. */
+	void (*compact)(struct etcd_transport *self, int64_t revision, etcd_reply_fn *done,
+			void *arg);
 
 	/* Abandons all calls and watches, with no further callback, and frees the transport. */
 	void (*close)(struct etcd_transport *self);

@@ -18,14 +18,14 @@ struct connection {
 	struct connection *prev, *next;
 };
 
-enum call_kind { CALL_TXN, CALL_GRANT, CALL_RENEW, CALL_REVOKE };
+enum call_kind { CALL_TXN, CALL_GRANT, CALL_RENEW, CALL_REVOKE, CALL_STATUS, CALL_COMPACT };
 
 struct call {
 	struct arena *arena;	   /* holds the call itself too */
 	struct connection *caller; /* NULL once nobody waits for the reply */
 	enum call_kind kind;
 	const struct etcd_txn *txn;
-	int64_t number; /* a TTL or a lease */
+	int64_t number; /* a TTL, a lease or a revision */
 	etcd_reply_fn *done;
 	void *arg;
 	bool answered;
@@ -199,11 +199,48 @@ static void call_revoke(struct etcd_transport *self, int64_t lease, etcd_reply_f
 	call_start(self, CALL_REVOKE, done, arg)->number = lease;
 }
 
-static struct etcd_reply call_apply(struct store *store, const struct call *call)
+static void call_status(struct etcd_transport *self, etcd_reply_fn *done, void *arg)
+{
+	call_start(self, CALL_STATUS, done, arg);
+}
+
+static void call_compact(struct etcd_transport *self, int64_t revision, etcd_reply_fn *done,
+			 void *arg)
+{
+	call_start(self, CALL_COMPACT, done, arg)->number = revision;
+}
+
+static void forget_history_before(struct memory_etcd *etcd, int64_t revision)
+{
+	size_t forgotten = store_forget_before(&etcd->store, revision);
+	struct etcd_watch *watch;
+
+	DL_FOREACH(etcd->watches, watch) {
+		watch->broken |= watch->cursor < forgotten;
+		watch->cursor = watch->broken ? 0 : watch->cursor - forgotten;
+	}
+	etcd->compacted = revision - 1;
+}
+
+static struct etcd_reply compact_apply(struct memory_etcd *etcd, int64_t revision)
+{
+	if (revision <= memory_etcd_oldest_revision(etcd) || revision > etcd->store.revision)
+		return (struct etcd_reply){ .status = -EINVAL, .error = "no such revision" };
+	forget_history_before(etcd, revision);
+	return (struct etcd_reply){ 0 };
+}
+
+static struct etcd_reply call_apply(struct memory_etcd *etcd, const struct call *call)
 {
 	static const struct etcd_reply no_lease = { .status = -ENOENT, .error = STORE_NO_LEASE };
+	struct store *store = &etcd->store;
 	const struct store_lease *lease;
 
+	if (call->kind == CALL_STATUS)
+		return (struct etcd_reply){ .revision = store->revision,
+					    .used_bytes = store_used_bytes(store) };
+	if (call->kind == CALL_COMPACT)
+		return compact_apply(etcd, call->number);
 	if (call->kind == CALL_TXN)
 		return txn_apply(store, call->txn, call->arena);
 	if (call->kind == CALL_REVOKE)
@@ -244,7 +281,7 @@ static void call_advance(struct memory_etcd *etcd, struct call *call, enum memor
 	} else if (call->answered) {
 		call_end(etcd, call, &call->reply);
 	} else {
-		call->reply = call_apply(&etcd->store, call);
+		call->reply = call_apply(etcd, call);
 		call->answered = true;
 		watches_seek(etcd);
 		if (!call->caller)
@@ -305,6 +342,8 @@ struct etcd_transport *memory_etcd_connect(struct memory_etcd *etcd)
 		.lease_grant = call_grant,
 		.lease_renew = call_renew,
 		.lease_revoke = call_revoke,
+		.status = call_status,
+		.compact = call_compact,
 		.close = connection_close,
 	};
 	connection->etcd = etcd;
@@ -364,14 +403,7 @@ void memory_etcd_set_time(struct memory_etcd *etcd, uint64_t now_ms)
 
 void memory_etcd_compact(struct memory_etcd *etcd)
 {
-	struct etcd_watch *watch;
-
-	DL_FOREACH(etcd->watches, watch) {
-		watch->broken = watch_has_news(watch);
-		watch->cursor = 0;
-	}
-	etcd->compacted = etcd->store.revision;
-	etcd->store.event_count = 0;
+	forget_history_before(etcd, etcd->store.revision + 1);
 }
 
 size_t memory_etcd_peek(const struct memory_etcd *etcd, struct etcd_span span,
@@ -393,4 +425,9 @@ void memory_etcd_poke(struct memory_etcd *etcd, const char *key, const char *val
 int64_t memory_etcd_revision(const struct memory_etcd *etcd)
 {
 	return etcd->store.revision;
+}
+
+int64_t memory_etcd_oldest_revision(const struct memory_etcd *etcd)
+{
+	return etcd->compacted + 1;
 }

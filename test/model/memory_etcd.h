@@ -42,5 +42,7 @@ size_t memory_etcd_peek(const struct memory_etcd *etcd, struct etcd_span span,
 /* Writes the key, or deletes it if @value is NULL. */
 void memory_etcd_poke(struct memory_etcd *etcd, const char *key, const char *value);
 int64_t memory_etcd_revision(const struct memory_etcd *etcd);
+/* The first that a watch can still start from. */
+int64_t memory_etcd_oldest_revision(const struct memory_etcd *etcd);
 
 #endif

@@ -111,6 +111,33 @@ void store_commit(struct store *store)
 		store->revision = store->events[store->event_count - 1].revision;
 }
 
+size_t store_forget_before(struct store *store, int64_t revision)
+{
+	size_t count = 0;
+
+	while (count < store->event_count && store->events[count].revision < revision)
+		count++;
+	store->event_count -= count;
+	if (count)
+		memmove(store->events, store->events + count,
+			store->event_count * sizeof(*store->events));
+	return count;
+}
+
+static uint64_t bytes_of(const struct etcd_kv *kvs, size_t count)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += kvs[i].key_size + kvs[i].value_size;
+	return bytes;
+}
+
+uint64_t store_used_bytes(const struct store *store)
+{
+	return bytes_of(store->kvs, store->kv_count) + bytes_of(store->events, store->event_count);
+}
+
 static struct store_lease *find_lease(const struct store *store, int64_t id)
 {
 	for (size_t i = 0; i < store->lease_count; i++) {

@@ -37,6 +37,11 @@ void store_put(struct store *store, const char *key, const char *value, int64_t 
 void store_delete(struct store *store, struct etcd_span span);
 void store_commit(struct store *store);
 
+/* Returns how many events that was. */
+size_t store_forget_before(struct store *store, int64_t revision);
+/* Of keys and values, present and past. */
+uint64_t store_used_bytes(const struct store *store);
+
 /* A lease pointer lives until the next grant or revocation. NULL means no such lease. */
 const struct store_lease *store_lease_grant(struct store *store, int64_t ttl_s);
 const struct store_lease *store_lease_find(const struct store *store, int64_t id);

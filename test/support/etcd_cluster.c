@@ -27,6 +27,7 @@ struct etcd_cluster {
 	size_t count;
 	const char *endpoints[MAX_MEMBERS], *peers[MAX_MEMBERS];
 	const char *founders;
+	size_t quota_bytes;	 /* 0 for etcd's default */
 	pid_t pids[MAX_MEMBERS]; /* 0 while down */
 	int sockets[2 * MAX_MEMBERS];
 	size_t socket_count;
@@ -85,6 +86,7 @@ void etcd_cluster_start(struct etcd_cluster *cluster, size_t member)
 		arena_printf(arena, "--initial-advertise-peer-urls=http://%s",
 			     cluster->peers[member]),
 		arena_printf(arena, "--initial-cluster=%s", cluster->founders),
+		arena_printf(arena, "--quota-backend-bytes=%zu", cluster->quota_bytes),
 		/* A slow disk must not cost a leader. */
 		"--unsafe-no-fsync",
 		NULL,
@@ -143,6 +145,16 @@ void etcd_cluster_await(struct etcd_cluster *cluster, size_t member)
 	transport->close(transport);
 	uv_run(&loop, UV_RUN_DEFAULT);
 	ck_assert_int_eq(uv_loop_close(&loop), 0);
+}
+
+void etcd_cluster_set_quota(struct etcd_cluster *cluster, size_t bytes)
+{
+	cluster->quota_bytes = bytes;
+	for (size_t i = 0; i < cluster->count; i++) {
+		etcd_cluster_kill(cluster, i);
+		etcd_cluster_start(cluster, i);
+		etcd_cluster_await(cluster, i);
+	}
 }
 
 void etcd_cluster_ctl(struct etcd_cluster *cluster, const char *const *args, const void *input,

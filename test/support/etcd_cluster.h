@@ -24,6 +24,8 @@ void etcd_cluster_start(struct etcd_cluster *cluster, size_t member);
 void etcd_cluster_pause(struct etcd_cluster *cluster, size_t member);
 /* Waits until the member serves a linearizable read. */
 void etcd_cluster_await(struct etcd_cluster *cluster, size_t member);
+/* Restarts every member with this quota. */
+void etcd_cluster_set_quota(struct etcd_cluster *cluster, size_t bytes);
 
 /* Runs etcdctl against the first member. @args ends in NULL; @input may be NULL. */
 void etcd_cluster_ctl(struct etcd_cluster *cluster, const char *const *args, const void *input,

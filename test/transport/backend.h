@@ -13,8 +13,6 @@ struct backend {
 	/* Lets something happen. The test fails if nothing will. */
 	void (*step)(struct backend *self);
 	void (*pass_time)(struct backend *self, unsigned ms);
-	/* Forgets the history before @revision, which must be the latest. */
-	void (*compact)(struct backend *self, int64_t revision);
 	/* Replaces the transport, which the test has closed. */
 	void (*reconnect)(struct backend *self);
 	void (*free)(struct backend *self);

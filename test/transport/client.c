@@ -93,6 +93,7 @@ void answer_note(void *arg, const struct etcd_reply *reply)
 	answer->revision = reply->revision;
 	answer->lease = reply->lease;
 	answer->ttl_s = reply->ttl_s;
+	answer->used_bytes = reply->used_bytes;
 	text_open(&text);
 	if (reply->status) {
 		ck_assert_ptr_nonnull(reply->error);
@@ -127,7 +128,7 @@ struct answer txn_run(const struct etcd_txn *txn)
 }
 
 static struct answer
-lease_call(void (*call)(struct etcd_transport *, int64_t, etcd_reply_fn *, void *), int64_t number)
+number_call(void (*call)(struct etcd_transport *, int64_t, etcd_reply_fn *, void *), int64_t number)
 {
 	struct answer answer = { 0 };
 
@@ -138,17 +139,30 @@ lease_call(void (*call)(struct etcd_transport *, int64_t, etcd_reply_fn *, void 
 
 struct answer lease_grant(int64_t ttl_s)
 {
-	return lease_call(backend->transport->lease_grant, ttl_s);
+	return number_call(backend->transport->lease_grant, ttl_s);
 }
 
 struct answer lease_renew(int64_t lease)
 {
-	return lease_call(backend->transport->lease_renew, lease);
+	return number_call(backend->transport->lease_renew, lease);
 }
 
 struct answer lease_revoke(int64_t lease)
 {
-	return lease_call(backend->transport->lease_revoke, lease);
+	return number_call(backend->transport->lease_revoke, lease);
+}
+
+struct answer store_status(void)
+{
+	struct answer answer = { 0 };
+
+	backend->transport->status(backend->transport, answer_note, &answer);
+	return answer_await(&answer);
+}
+
+struct answer store_compact(int64_t revision)
+{
+	return number_call(backend->transport->compact, revision);
 }
 
 struct etcd_txn *txn_put(const char *key, const char *value)

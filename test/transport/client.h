@@ -27,6 +27,7 @@ struct answer {
 	int status;
 	const char *text, *error;
 	int64_t revision, lease, ttl_s;
+	uint64_t used_bytes;
 };
 
 /* An etcd_reply_fn for a struct answer. */
@@ -38,6 +39,8 @@ struct answer txn_run(const struct etcd_txn *txn);
 struct answer lease_grant(int64_t ttl_s);
 struct answer lease_renew(int64_t lease);
 struct answer lease_revoke(int64_t lease);
+struct answer store_status(void);
+struct answer store_compact(int64_t revision);
 
 /* Transactions of one operation. */
 struct etcd_txn *txn_put(const char *key, const char *value);

@@ -24,6 +24,7 @@ static TCase *conformance_case(const char *name, void (*setup)(void))
 	add_limit_cases(tcase);
 	add_lease_cases(tcase);
 	add_watch_cases(tcase);
+	add_upkeep_cases(tcase);
 	return tcase;
 }
 

@@ -9,5 +9,6 @@ void add_txn_cases(TCase *tcase);
 void add_limit_cases(TCase *tcase);
 void add_lease_cases(TCase *tcase);
 void add_watch_cases(TCase *tcase);
+void add_upkeep_cases(TCase *tcase);
 
 #endif

@@ -220,6 +220,42 @@ START_TEST(refusal_does_not_blame_the_member)
 }
 END_TEST
 
+START_TEST(full_etcd_leaves_writes_in_doubt_until_it_is_cleared)
+{
+	const char *value;
+	struct answer answer;
+	int64_t lease;
+
+	start(1, PATIENT_DEADLINE_MS);
+	etcd_cluster_set_quota(backend->cluster, 1 << 20);
+	lease = lease_grant(600).lease;
+	put("b", "1");
+	value = filler(50000);
+	while (!(answer = txn_run(txn_put("a", value))).status)
+		backend->pass_time(backend, 10);
+	ck_assert_str_eq(answer.text, "ETIMEDOUT");
+	ck_assert_ptr_nonnull(strstr(answer.error, "database space exceeded"));
+
+	expect_txn(txn_put("c", ""), "ETIMEDOUT");
+	ck_assert_str_eq(lease_grant(600).text, "ETIMEDOUT");
+	ck_assert_int_eq(lease_renew(lease).status, 0);
+	expect_txn(txn_get(etcd_key("b")), "then([b=1@2])");
+	expect_txn(txn_delete(etcd_key("b")), "then(.)");
+
+	ck_assert_int_eq(store_compact(store_status().revision).status, 0);
+	/* Unlike ours, this compaction returns only once the old versions have gone. */
+	answer = txn_run(txn_delete(etcd_key("a")));
+	value = arena_printf(arena, "%lld", (long long)answer.revision);
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "compact", "--physical", value, NULL },
+			 NULL, 0);
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "defrag", NULL }, NULL, 0);
+	expect_txn(txn_put("c", ""), "ETIMEDOUT");
+	etcd_cluster_ctl(backend->cluster, (const char *[]){ "alarm", "disarm", NULL }, NULL, 0);
+	put("c", "");
+	ck_assert_int_eq(lease_grant(600).status, 0);
+}
+END_TEST
+
 START_TEST(etcd_that_demands_a_user_refuses_for_good)
 {
 	start(1, PATIENT_DEADLINE_MS);
@@ -287,6 +323,7 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, member_without_a_leader_says_so);
 	tcase_add_loop_test(tcase, first_call_after_an_outage_succeeds, 0, 2);
 	tcase_add_test(tcase, refusal_does_not_blame_the_member);
+	tcase_add_test(tcase, full_etcd_leaves_writes_in_doubt_until_it_is_cleared);
 	tcase_add_test(tcase, etcd_that_demands_a_user_refuses_for_good);
 	tcase_add_test(tcase, foreign_value_keeps_its_nul_bytes);
 	tcase_add_test(tcase, proxy_in_the_environment_is_ignored);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 #include <check.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/must.h"
@@ -32,14 +30,6 @@ static void pass_time(struct backend *self, unsigned ms)
 	uv_sleep(ms);
 }
 
-static void compact(struct backend *self, int64_t revision)
-{
-	char number[24];
-
-	snprintf(number, sizeof(number), "%" PRId64, revision);
-	etcd_cluster_ctl(self->cluster, (const char *[]){ "compact", number, NULL }, NULL, 0);
-}
-
 static void reconnect(struct backend *self)
 {
 	self->transport = etcd_grpc_open(&grpc_of(self)->loop, &grpc_of(self)->options);
@@ -62,7 +52,6 @@ struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms)
 		.cluster = etcd_cluster_new(member_count),
 		.step = step,
 		.pass_time = pass_time,
-		.compact = compact,
 		.reconnect = reconnect,
 		.free = free_backend,
 	};

@@ -25,12 +25,6 @@ static void pass_time(struct backend *self, unsigned ms)
 	memory_etcd_set_time(self->memory, backend->now_ms);
 }
 
-static void compact(struct backend *self, int64_t revision)
-{
-	ck_assert_int_eq(memory_etcd_revision(self->memory), revision);
-	memory_etcd_compact(self->memory);
-}
-
 static void reconnect(struct backend *self)
 {
 	self->transport = memory_etcd_connect(self->memory);
@@ -50,7 +44,6 @@ struct backend *memory_backend_new(void)
 		.memory = memory_etcd_new(),
 		.step = step,
 		.pass_time = pass_time,
-		.compact = compact,
 		.reconnect = reconnect,
 		.free = free_backend,
 	};

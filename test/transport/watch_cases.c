@@ -49,7 +49,7 @@ START_TEST(compaction_ends_only_a_watch_that_needs_the_history)
 	put("a", "1");
 	put("a", "2");
 	watcher_await(current, 2);
-	backend->compact(backend, 3);
+	ck_assert_int_eq(store_compact(3).status, 0);
 	late = watcher_start(everything, 2);
 	watcher_await_end(late);
 	ck_assert_int_lt(late->status, 0);

@@ -28,6 +28,7 @@ static const struct {
 	{ "etcdserver: request is too large", { -EINVAL, false } },
 	{ "grpc: received message larger than max", { -EINVAL, false } },
 	{ "etcdserver: too large lease TTL", { -EINVAL, false } },
+	{ "etcdserver: mvcc: required revision", { -EINVAL, false } },
 	{ "etcdserver: permission denied", { -EINVAL, false } },
 	{ "etcdserver: user name is empty", { -EINVAL, false } },
 

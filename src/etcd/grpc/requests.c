@@ -151,3 +151,42 @@ void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *
 		client->renewals = request_new(self, &method);
 	send_lease_name(client->renewals, lease, done, arg);
 }
+
+static void status_replied(struct rpc *rpc, const void *message, struct arena *arena)
+{
+	const Pb__StatusReply *status = message;
+	struct etcd_reply reply = {
+		.revision = status->header ? status->header->revision : 0,
+		.used_bytes = status->used_bytes,
+	};
+
+	(void)arena;
+	request_answer(rpc, &reply);
+}
+
+void rpc_status(struct etcd_transport *self, etcd_reply_fn *done, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.Maintenance/Status",
+		.reply_type = &pb__status_reply__descriptor,
+		.replied = status_replied,
+		.failed = request_failed,
+	};
+	Pb__Status status = PB__STATUS__INIT;
+
+	request_send(request_new(self, &method), &status.base, done, arg);
+}
+
+void rpc_compact(struct etcd_transport *self, int64_t revision, etcd_reply_fn *done, void *arg)
+{
+	static const struct rpc_method method = {
+		.path = "/etcdserverpb.KV/Compact",
+		.reply_type = &pb__status_reply__descriptor,
+		.replied = status_replied,
+		.failed = request_failed,
+	};
+	Pb__Compact compact = PB__COMPACT__INIT;
+
+	compact.revision = revision;
+	request_send(request_new(self, &method), &compact.base, done, arg);
+}

@@ -22,6 +22,8 @@ struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_op
 		.lease_grant = rpc_lease_grant,
 		.lease_renew = rpc_lease_renew,
 		.lease_revoke = rpc_lease_revoke,
+		.status = rpc_status,
+		.compact = rpc_compact,
 		.close = transport_close,
 	};
 	return &client->transport;
