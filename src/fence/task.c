@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Takes one job through the configured ways, in their order. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "fence/files.h"
+#include "fence/outcome.h"
+#include "fence/way.h"
+
+#define DETAIL_BYTES sizeof(((struct fence_job *)0)->detail)
+
+static const struct way *const ways[FENCE_METHODS] = {
+	[FENCE_BY_RESERVATION] = &way_reservation,
+	[FENCE_BY_AGENT] = &way_agent,
+	[FENCE_BY_EC2] = &way_ec2,
+	[FENCE_BY_WATCHDOG] = &way_watchdog,
+};
+
+struct failures {
+	int error; /* the last */
+	char text[DETAIL_BYTES];
+};
+
+static void failures_add(struct failures *failures, enum fence_method method,
+			 const struct fence_job *job)
+{
+	size_t length = strlen(failures->text);
+
+	failures->error = job->error;
+	if (snprintf(failures->text + length, DETAIL_BYTES - length, "%s%s: %s", length ? "; " : "",
+		     fence_method_names[method], job->detail) >= (int)(DETAIL_BYTES - length))
+		memcpy(failures->text + DETAIL_BYTES - sizeof("..."), "...", sizeof("..."));
+}
+
+static bool attempt(struct task *task, enum fence_method method, way_step_fn *step)
+{
+	for (unsigned i = 0; i <= task->config->fence.limits[method].retries; i++) {
+		if (task->closing->raised)
+			return job_fail(&task->job, ECANCELED, "abandoned");
+		job_clear(&task->job);
+		step(task);
+		if (!task->job.error || task->job.error == EOPNOTSUPP)
+			break;
+	}
+	return !task->job.error;
+}
+
+static void enrol(struct task *task)
+{
+	const struct fence_config *fence = &task->config->fence;
+	struct fence_job *job = &task->job;
+	struct failures failures = { 0 };
+	bool works = false;
+
+	job->handle = (struct fence_handle){ 0 };
+	for (size_t i = 0; i < fence->method_count; i++) {
+		enum fence_method method = fence->methods[i];
+
+		if (attempt(task, method, ways[method]->enrol))
+			works = true;
+		else if (method == FENCE_BY_RESERVATION && job->error != EOPNOTSUPP)
+			return; /* No other way makes up for a disk that we may not write. */
+		else
+			failures_add(&failures, method, job);
+	}
+	job_clear(job);
+	if (!works)
+		job_fail(job, failures.error,
+			 "no way to fence (%.110s); use a disk with reservations, or set up "
+			 "another of the [fence] methods",
+			 failures.text);
+	else if (failures.error)
+		log_line(LOG_WARNING, "way to fence unusable volume=%s reason=\"%s\"", job->volume,
+			 failures.text);
+}
+
+static bool would_stop_this_node(const struct task *task, const struct way *way)
+{
+	return way->confuses && (node_is(&task->job.victim.node, &task->site->self.node) ||
+				 way->confuses(&task->job.handle, &task->own));
+}
+
+static bool cut_off_by(struct task *task, enum fence_method method)
+{
+	struct fence_job *job = &task->job;
+
+	if (would_stop_this_node(task, ways[method]))
+		return job_fail(job, EDEADLK, "the victim goes by this node's own name");
+	if (!attempt(task, method, ways[method]->cut_off))
+		return false;
+	if (!job->detail[0])
+		snprintf(job->detail, sizeof(job->detail), "%s", fence_method_names[method]);
+	return true;
+}
+
+static void seek_proof(struct task *task)
+{
+	const struct fence_config *fence = &task->config->fence;
+	struct fence_job *job = &task->job;
+	struct failures failures = { 0 };
+
+	job->proof = PROOF_NONE;
+	for (size_t i = 0; i < fence->method_count; i++) {
+		enum fence_method method = fence->methods[i];
+
+		if (!ways[method]->reaches(&job->handle))
+			continue;
+		if (cut_off_by(task, method))
+			return;
+		failures_add(&failures, method, job);
+	}
+	if (failures.error)
+		job_fail(job, failures.error, "%s", failures.text);
+	else
+		job_fail(job, EOPNOTSUPP, "the victim has none of this node's [fence] methods");
+}
+
+/* A key that stays would keep the disk reserved after the last node has left. */
+static void clear_key(const struct task *task)
+{
+	struct task clearing = *task;
+
+	if (!config_fences_by(task->config, FENCE_BY_RESERVATION) ||
+	    !way_reservation.reaches(&task->job.handle))
+		return;
+	way_reservation.cut_off(&clearing);
+	if (clearing.job.error)
+		log_line(LOG_WARNING, "key left on disk volume=%s node=%s reason=\"%s\"",
+			 task->job.volume, task->job.victim.node.text, clearing.job.detail);
+}
+
+static void cut_off(struct task *task)
+{
+	if (task->job.proof != PROOF_MACHINE)
+		seek_proof(task);
+	if (task->job.proof == PROOF_MACHINE)
+		clear_key(task);
+}
+
+static void retire(struct task *task)
+{
+	const struct fence_config *fence = &task->config->fence;
+	struct failures failures = { 0 };
+
+	for (size_t i = 0; i < fence->method_count; i++) {
+		enum fence_method method = fence->methods[i];
+
+		if (!ways[method]->retire)
+			continue;
+		job_clear(&task->job);
+		ways[method]->retire(task);
+		if (task->job.error)
+			failures_add(&failures, method, &task->job);
+	}
+	job_fail(&task->job, failures.error, "%s", failures.text);
+}
+
+struct withdrawal {
+	char path[PATH_MAX];
+	int status;
+};
+
+static void write_withdrawal(void *data, const atomic_bool *given_up)
+{
+	struct withdrawal *withdrawal = data;
+
+	(void)given_up;
+	withdrawal->status = file_write(withdrawal->path, "1");
+}
+
+/* The write returns only when GFS2 is done, which can take locks that nobody grants. */
+static void withdraw(struct task *task)
+{
+	struct withdrawal withdrawal = { 0 };
+	int status;
+
+	path_format(withdrawal.path, "%s", GFS2_PATH(task->site, task->job.volume, "withdraw"));
+	status = wait_for_call(write_withdrawal, &withdrawal, sizeof(withdrawal), NO_DEADLINE,
+			       task->closing);
+	status = status ? status : withdrawal.status;
+	if (status)
+		job_fail(&task->job, -status, "cannot write %s: %s", withdrawal.path,
+			 strerror(-status));
+}
+
+void task_run(struct task *task)
+{
+	static way_step_fn *const kinds[] = {
+		[FENCE_ENROL] = enrol,
+		[FENCE_CUT_OFF] = cut_off,
+		[FENCE_RETIRE] = retire,
+		[FENCE_WITHDRAW] = withdraw,
+	};
+
+	task->job.error = 0;
+	kinds[task->job.kind](task);
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "fence/watchdog.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/must.h"
+#include "fence/files.h"
+
+#define THING "watchdog"
+#define MS_PER_S 1000
+#define FEED_INTERVAL_MS 250
+#define VOUCH_POLL_MS 20
+
+struct watchdog {
+	const struct watchdog_io *io;
+	const struct site *site;
+	const struct flag *closing;
+	const char *device;
+	unsigned wanted_timeout_s, limit_ms;
+	uv_thread_t feeder;
+	_Atomic uint64_t vouched_until_ms;
+
+	uv_mutex_t mutex; /* for the rest, and for the notes */
+	bool in_use;
+	int fd;	       /* or negative */
+	int timeout_s; /* the device's; not positive until it is known */
+};
+
+static bool is_vouched_for(struct watchdog *watchdog)
+{
+	return clock_now_ms() < watchdog->vouched_until_ms;
+}
+
+/* Opening and setting the timeout feed the device too, so each needs a vouch. */
+static int arm(struct watchdog *watchdog)
+{
+	if (watchdog->fd < 0) {
+		if (!is_vouched_for(watchdog))
+			return -ETIMEDOUT;
+		watchdog->fd = watchdog->io->open(watchdog->device);
+		if (watchdog->fd < 0)
+			return watchdog->fd;
+	}
+	if (watchdog->timeout_s <= 0) {
+		if (!is_vouched_for(watchdog))
+			return -ETIMEDOUT;
+		watchdog->timeout_s =
+			watchdog->io->set_timeout(watchdog->fd, watchdog->wanted_timeout_s);
+	}
+	return watchdog->timeout_s < 0 ? watchdog->timeout_s : 0;
+}
+
+static void disarm_if_unused(struct watchdog *watchdog)
+{
+	if (site_uses(watchdog->site, THING))
+		return;
+	/* An earlier daemon left it running. */
+	if (watchdog->in_use && watchdog->fd < 0)
+		watchdog->fd = watchdog->io->open(watchdog->device);
+	if (watchdog->fd >= 0) {
+		watchdog->io->disarm(watchdog->fd);
+		watchdog->io->close(watchdog->fd);
+	}
+	watchdog->in_use = false;
+	watchdog->fd = -1;
+	watchdog->timeout_s = 0;
+}
+
+/* Returns whether the device goes hungry. */
+static bool feed(struct watchdog *watchdog)
+{
+	bool hungry;
+
+	uv_mutex_lock(&watchdog->mutex);
+	hungry = watchdog->in_use && (arm(watchdog) || !is_vouched_for(watchdog));
+	if (watchdog->in_use && !hungry)
+		watchdog->io->feed(watchdog->fd);
+	uv_mutex_unlock(&watchdog->mutex);
+	return hungry;
+}
+
+static void run_feeder(void *arg)
+{
+	struct watchdog *watchdog = arg;
+	bool was_hungry = false;
+
+	while (wait_readable(-1, clock_now_ms() + FEED_INTERVAL_MS, watchdog->closing) ==
+	       -ETIMEDOUT) {
+		bool hungry = feed(watchdog);
+
+		if (hungry && !was_hungry)
+			log_line(LOG_WARNING, "watchdog unfed: this node resets unless etcd "
+					      "confirms its membership");
+		was_hungry = hungry;
+	}
+}
+
+struct watchdog *watchdog_new(const struct config *config, const struct site *site,
+			      const struct flag *closing)
+{
+	struct watchdog *watchdog = must_calloc(1, sizeof(*watchdog));
+
+	watchdog->io = site->host->watchdog;
+	watchdog->site = site;
+	watchdog->closing = closing;
+	watchdog->device = config->fence.watchdog.device;
+	watchdog->wanted_timeout_s = config->fence.watchdog.timeout_s;
+	watchdog->limit_ms = 2 * MS_PER_S * watchdog->wanted_timeout_s;
+	watchdog->in_use = site_uses(site, THING);
+	watchdog->fd = -1;
+	ASSERT(uv_mutex_init(&watchdog->mutex) == 0);
+	ASSERT(uv_thread_create(&watchdog->feeder, run_feeder, watchdog) == 0);
+	return watchdog;
+}
+
+void watchdog_free(struct watchdog *watchdog)
+{
+	uv_thread_join(&watchdog->feeder);
+	disarm_if_unused(watchdog);
+	if (watchdog->fd >= 0)
+		watchdog->io->close(watchdog->fd);
+	uv_mutex_destroy(&watchdog->mutex);
+	free(watchdog);
+}
+
+void watchdog_vouch(struct watchdog *watchdog, uint64_t asked_ms)
+{
+	if (asked_ms + watchdog->limit_ms > watchdog->vouched_until_ms)
+		watchdog->vouched_until_ms = asked_ms + watchdog->limit_ms;
+}
+
+/*
+ * The device's timeout counts three times: a feeding may stall for one after its check, and the
+ * kernel feeds once more when the daemon dies. A tenth is added for the device's clock.
+ */
+static int reset_within_ms(const struct watchdog *watchdog)
+{
+	int sum_ms = (int)watchdog->limit_ms + 3 * MS_PER_S * watchdog->timeout_s;
+
+	return sum_ms + sum_ms / 10;
+}
+
+int watchdog_get(struct watchdog *watchdog, const char *volume)
+{
+	uint64_t deadline_ms = clock_now_ms() + watchdog->limit_ms;
+	int result;
+
+	while (!is_vouched_for(watchdog) && clock_now_ms() < deadline_ms) {
+		if (wait_readable(-1, clock_now_ms() + VOUCH_POLL_MS, watchdog->closing) ==
+		    -ECANCELED)
+			return -ECANCELED;
+	}
+	uv_mutex_lock(&watchdog->mutex);
+	result = arm(watchdog);
+	if (!result)
+		result = site_note(watchdog->site, USE_PATH(watchdog->site, THING, volume), "");
+	if (result) {
+		disarm_if_unused(watchdog);
+	} else {
+		watchdog->in_use = true;
+		result = reset_within_ms(watchdog);
+	}
+	uv_mutex_unlock(&watchdog->mutex);
+	return result;
+}
+
+void watchdog_put(struct watchdog *watchdog, const char *volume)
+{
+	uv_mutex_lock(&watchdog->mutex);
+	if (unlink(USE_PATH(watchdog->site, THING, volume)) == 0)
+		watchdog->in_use = true; /* even if it was unmounted before this daemon began */
+	disarm_if_unused(watchdog);
+	uv_mutex_unlock(&watchdog->mutex);
+}

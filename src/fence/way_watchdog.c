@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Fencing by the victim's own watchdog: its peers only wait. */
+#include <errno.h>
+
+#include "fence/outcome.h"
+#include "fence/watchdog.h"
+#include "fence/way.h"
+
+static const char *explain(int error)
+{
+	if (error == EOPNOTSUPP)
+		return "not a hardware watchdog with magic close";
+	return error == ETIMEDOUT ? "etcd has not confirmed this node" : strerror(error);
+}
+
+static void enrol(struct task *task)
+{
+	int result = watchdog_get(task->watchdog, task->job.volume);
+
+	if (result < 0)
+		job_fail(&task->job, -result, "%s: %s", task->config->fence.watchdog.device,
+			 explain(-result));
+	else
+		task->job.handle.watchdog_ms = (uint32_t)result;
+}
+
+static void cut_off(struct task *task)
+{
+	if (wait_readable(-1, task->started_ms + task->job.handle.watchdog_ms, task->closing) ==
+	    -ETIMEDOUT)
+		task->job.proof = PROOF_MACHINE;
+	else
+		job_fail(&task->job, ECANCELED, "abandoned");
+}
+
+static void retire(struct task *task)
+{
+	watchdog_put(task->watchdog, task->job.volume);
+}
+
+static bool reaches(const struct fence_handle *victim)
+{
+	return victim->watchdog_ms;
+}
+
+const struct way way_watchdog = {
+	.enrol = enrol,
+	.cut_off = cut_off,
+	.retire = retire,
+	.reaches = reaches,
+};
