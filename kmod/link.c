@@ -19,6 +19,8 @@ static DECLARE_WAIT_QUEUE_HEAD(daemon_attached);
 
 /* Serializes commands. Netlink's own lock would do, but its holders may wait for writeback. */
 static DEFINE_MUTEX(command_mutex);
+static u32 last_serial;
+static int link_error;
 /* Guards the outbox, and attaching. */
 static DEFINE_MUTEX(link_mutex);
 static atomic_t daemon_port;
@@ -104,6 +106,10 @@ static int link_attach(struct genl_info *info)
 		return -EPROTONOSUPPORT;
 	if (link_attached())
 		return -EBUSY;
+	/* The daemon would not notice if the module went. */
+	__module_get(THIS_MODULE);
+	last_serial = 0;
+	link_error = 0;
 
 	mutex_lock(&link_mutex);
 	outbox_size = 0;
@@ -124,31 +130,40 @@ static int link_attach(struct genl_info *info)
 	return 0;
 }
 
-static int link_receive(struct genl_info *info)
+static int link_apply(const struct nlattr *serial, const struct nlattr *records)
 {
-	const struct nlattr *records = info->attrs[ETLM_ATTR_RECORDS];
-	int result = 0;
-
-	if (!link_attached() || info->snd_portid != (u32)atomic_read(&daemon_port))
-		return -EPERM;
-	if (!records || !IS_ALIGNED((unsigned long)nla_data(records), sizeof(u64)) ||
+	if (!serial || nla_get_u32(serial) != ++last_serial || !records ||
+	    !IS_ALIGNED((unsigned long)nla_data(records), sizeof(u64)) ||
 	    !etlm_records_valid(nla_data(records), nla_len(records), true))
 		return -EINVAL;
 
 	etlm_for_each_record(record, nla_data(records), nla_len(records)) {
 		int error = space_receive(record);
 
-		if (error) {
-			pr_warn_ratelimited("record refused kind=%u space=%u error=%d\n",
-					    record->head.kind, record->head.space, error);
-			result = error;
-		}
+		if (error)
+			return error;
 	}
-	return result;
+	return 0;
+}
+
+static int link_receive(struct genl_info *info)
+{
+	if (!link_attached() || info->snd_portid != (u32)atomic_read(&daemon_port))
+		return -EPERM;
+	/* A later record could grant what a lost one took back. */
+	if (!link_error) {
+		link_error =
+			link_apply(info->attrs[ETLM_ATTR_SERIAL], info->attrs[ETLM_ATTR_RECORDS]);
+		if (link_error)
+			pr_err("a message from etlmd is invalid; it has to start again error=%d\n",
+			       link_error);
+	}
+	return link_error;
 }
 
 static const struct nla_policy link_policy[ETLM_ATTR_MAX + 1] = {
 	[ETLM_ATTR_VERSION] = { .type = NLA_U32 },
+	[ETLM_ATTR_SERIAL] = { .type = NLA_U32 },
 	[ETLM_ATTR_RECORDS] = { .type = NLA_BINARY, .len = ETLM_MESSAGE_BYTES },
 };
 
@@ -184,8 +199,9 @@ static int link_socket_closed(struct notifier_block *block, unsigned long event,
 	const struct netlink_notify *socket = data;
 
 	if (event == NETLINK_URELEASE && socket->protocol == NETLINK_GENERIC &&
-	    net_eq(socket->net, &init_net))
-		atomic_cmpxchg(&daemon_port, socket->portid, 0);
+	    net_eq(socket->net, &init_net) && socket->portid &&
+	    (u32)atomic_cmpxchg(&daemon_port, socket->portid, 0) == socket->portid)
+		module_put(THIS_MODULE);
 	return NOTIFY_DONE;
 }
 
@@ -207,6 +223,5 @@ void link_exit(void)
 {
 	genl_unregister_family(&link_family);
 	netlink_unregister_notifier(&link_notifier);
-	atomic_set(&daemon_port, 0);
 	cancel_delayed_work_sync(&send_work);
 }

@@ -9,7 +9,7 @@
 #include "link.h"
 
 /* A withdrawing GFS2 starts to wait for an unlock some time after it has asked for it. */
-#define UNLOCK_DELAY msecs_to_jiffies(50)
+#define UNLOCK_DELAY msecs_to_jiffies(30)
 #define SWEEP_PERIOD (30 * HZ)
 /* Lets a mount ride out a daemon that is just starting. */
 #define DAEMON_PATIENCE (3 * HZ)
@@ -82,9 +82,9 @@ void space_unlock(struct space *space)
 	} else {
 		if (!list_empty(&table->callbacks[TABLE_DEFERRED]))
 			queue_work(etlm_workqueue, &space->deferred_work);
-		/* Each change puts it off again, so that the latest unlock is delayed too. */
-		if (!list_empty(&table->callbacks[TABLE_DELAYED]))
-			mod_delayed_work(etlm_workqueue, &space->delayed_work, UNLOCK_DELAY);
+		if (!list_empty(&table->callbacks[TABLE_DELAYED]) ||
+		    !list_empty(&table->callbacks[TABLE_AGED]))
+			queue_delayed_work(etlm_workqueue, &space->delayed_work, UNLOCK_DELAY);
 	}
 	if (table_has_records(table))
 		link_wake();
@@ -105,7 +105,13 @@ static void space_run_deferred(struct work_struct *work)
 
 static void space_run_delayed(struct work_struct *work)
 {
-	space_run_queue(container_of(work, struct space, delayed_work.work), TABLE_DELAYED);
+	struct space *space = container_of(work, struct space, delayed_work.work);
+
+	mutex_lock(&space->mutex);
+	table_age_callbacks(&space->table);
+	/* A timer that was set while we waited for the mutex has less than a period to run. */
+	cancel_delayed_work(&space->delayed_work);
+	space_unlock(space);
 }
 
 static void space_sweep(struct work_struct *work)
@@ -181,8 +187,8 @@ static void space_close(struct space *space)
 	cancel_delayed_work_sync(&space->delayed_work);
 	cancel_work_sync(&space->deferred_work);
 	wait_event(space->changed, !READ_ONCE(space->table.callbacks_running));
-	space_run_queue(space, TABLE_DEFERRED);
-	space_run_queue(space, TABLE_DELAYED);
+	for (enum table_queue queue = TABLE_DEFERRED; queue < TABLE_QUEUES; queue++)
+		space_run_queue(space, queue);
 }
 
 static int space_no_daemon(const char *name)

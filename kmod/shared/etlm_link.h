@@ -2,8 +2,9 @@
 /*
  * The generic netlink protocol between lock_etcd.ko and etlmd.
  *
- * The daemon sends ATTACH once. After that each side sends RECORDS messages, whose one attribute
- * holds records back to back, in host byte order. Records take effect in the order sent.
+ * The daemon sends ATTACH once. After that each side sends RECORDS messages, whose attribute
+ * holds records back to back, in host byte order. Records take effect in the order sent. Once
+ * the module has missed or refused one, it takes no more from that daemon.
  *
  * The module reports state, not events: a LOCK record says what a lock is now, however often it
  * changed. A newly attached daemon gets, for each lockspace, MOUNT, then every claim and every
@@ -22,7 +23,8 @@ enum etlm_command { ETLM_CMD_ATTACH = 1, ETLM_CMD_RECORDS };
 enum etlm_attribute {
 	ETLM_ATTR_VERSION = 1, /* u32: ETLM_LINK_VERSION */
 	ETLM_ATTR_RECORDS,     /* at most ETLM_MESSAGE_BYTES */
-	ETLM_ATTR_MAX = ETLM_ATTR_RECORDS
+	ETLM_ATTR_SERIAL,      /* u32, from the daemon: counts its RECORDS messages from 1 */
+	ETLM_ATTR_MAX = ETLM_ATTR_SERIAL
 };
 
 #define ETLM_MESSAGE_BYTES 7680
@@ -44,16 +46,18 @@ enum etlm_kind {
 	ETLM_IDLE,	/* note: the claim on this range has gone unused */
 
 	/* From the daemon. */
-	ETLM_MEMBERS, /* members */
-	ETLM_REFUSE,  /* refuse */
-	ETLM_LEFT,    /* head */
-	ETLM_ANSWER,  /* answer */
-	ETLM_ACK,     /* note: etcd agrees with version .serial of the lock */
-	ETLM_BLOCK,   /* note: a peer waits for .mode */
-	ETLM_ASK,     /* note: as BLOCK, but call back even if that was done before */
-	ETLM_WIDEN,   /* claim: add this */
-	ETLM_RECALL,  /* note: stop claiming this name against .mode; if held, report LOCK */
-	ETLM_SHRINK,  /* note: lower the range's unheld names to .mode, and answer CLAIM */
+	ETLM_MEMBERS,  /* members */
+	ETLM_REFUSE,   /* refuse */
+	ETLM_LEFT,     /* head */
+	ETLM_SEQUENCE, /* sequence */
+	ETLM_FENCED,   /* head: fail all requests, so that GFS2 can withdraw */
+	ETLM_ANSWER,   /* answer */
+	ETLM_ACK,      /* note: etcd agrees with version .serial of the lock */
+	ETLM_BLOCK,    /* note: a peer waits for .mode */
+	ETLM_ASK,      /* note: as BLOCK, but call back even if that was done before */
+	ETLM_WIDEN,    /* claim: add this */
+	ETLM_RECALL,   /* note: stop claiming this name against .mode; if held, report LOCK */
+	ETLM_SHRINK,   /* note: lower the range's unheld names to .mode, and answer CLAIM */
 	ETLM_KINDS
 };
 
@@ -66,7 +70,8 @@ struct etlm_mount {
 	struct etlm_head head;
 	__u32 generation; /* of the last MEMBERS; 0 while the mount waits for its first */
 	__u16 slot;
-	__u16 resumed; /* an earlier daemon has heard of this mount */
+	__u16 resumed;	/* an earlier daemon has heard of this mount */
+	__u64 sequence; /* from the last SEQUENCE */
 	char cluster[ETLM_SPACE_NAME_BYTES];
 	char name[ETLM_SPACE_NAME_BYTES];
 };
@@ -78,6 +83,12 @@ struct etlm_members {
 	__u32 slot;
 	__u64 present[ETLM_SLOTS / 64];
 	__u64 failed[ETLM_SLOTS / 64]; /* since the last MEMBERS */
+};
+
+/* What follows rests on this many of the node's commits. The next daemon checks etcd for them. */
+struct etlm_sequence {
+	struct etlm_head head;
+	__u64 commits;
 };
 
 /* The mount fails. The module still sends UNMOUNT. */
@@ -155,6 +166,7 @@ union etlm_record {
 	struct etlm_mount mount;
 	struct etlm_members members;
 	struct etlm_refuse refuse;
+	struct etlm_sequence sequence;
 	struct etlm_lock lock;
 	struct etlm_answer answer;
 	struct etlm_note note;
@@ -176,6 +188,8 @@ static inline unsigned int etlm_record_size(__u32 kind)
 		[ETLM_MEMBERS] = sizeof(struct etlm_members),
 		[ETLM_REFUSE] = sizeof(struct etlm_refuse),
 		[ETLM_LEFT] = sizeof(struct etlm_head),
+		[ETLM_SEQUENCE] = sizeof(struct etlm_sequence),
+		[ETLM_FENCED] = sizeof(struct etlm_head),
 		[ETLM_ANSWER] = sizeof(struct etlm_answer),
 		[ETLM_ACK] = sizeof(struct etlm_note),
 		[ETLM_BLOCK] = sizeof(struct etlm_note),

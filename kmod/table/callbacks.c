@@ -29,13 +29,30 @@ void callback_complete(struct table *table, struct table_lock *lock, int status)
 
 void callback_block(struct table *table, struct table_lock *lock, unsigned int mode, bool repeat)
 {
-	if (!lock->owned || !lock->caller.bast || etlm_compatible(lock->held, mode))
+	if (!lock->owned || !lock->caller.bast || lock_pinned(table, lock) ||
+	    etlm_compatible(lock->held, mode))
 		return;
 	if (!repeat && lock->blocked_told & (ETLM_BIT(mode) | ETLM_BIT(ETLM_EX)))
 		return;
 	lock->blocked_told |= ETLM_BIT(mode);
 	lock->blocked_due |= ETLM_BIT(mode);
 	callback_schedule(table, lock);
+}
+
+static void callbacks_move(struct table *table, enum table_queue from, enum table_queue to)
+{
+	while (!list_empty(&table->callbacks[from])) {
+		struct list_head *first = table->callbacks[from].next;
+
+		list_del_init(first);
+		list_add_tail(first, &table->callbacks[to]);
+	}
+}
+
+void table_age_callbacks(struct table *table)
+{
+	callbacks_move(table, TABLE_AGED, TABLE_DEFERRED);
+	callbacks_move(table, TABLE_DELAYED, TABLE_AGED);
 }
 
 static void callback_take_completion(struct table *table, struct table_lock *lock)

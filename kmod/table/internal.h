@@ -28,6 +28,7 @@ struct table_lock {
 	bool completion_due : 1;
 	bool disown_due : 1; /* the completion that is due is the caller's last */
 	bool in_callback : 1;
+	bool let_go : 1; /* by its caller, while pinned */
 };
 
 struct table_range {
@@ -53,11 +54,29 @@ static inline struct table_range *range_at(struct index_node *node)
 	return node ? container_of(node, struct table_range, by_name) : NULL;
 }
 
+/* Whether what the lock covers may have changes that only this node's journal has. */
+static inline bool lock_guards_journaled(const struct table_lock *lock)
+{
+	return lock->held == ETLM_EX &&
+	       (lock->by_name.key.type == ETLM_INODE || lock->by_name.key.type == ETLM_RGRP);
+}
+
+/*
+ * A withdrawing GFS2 lets go without waiting for its journal's replay, so we hold on for it. At
+ * first that looks just like an unmount: both start by releasing the journal's lock.
+ */
+static inline bool lock_pinned(const struct table *table, const struct table_lock *lock)
+{
+	return table->journal_released && lock_guards_journaled(lock);
+}
+
 /* locks.c */
 void lock_make_exact(struct table *table, struct table_lock *lock);
+void lock_unpin(struct table *table, struct table_lock *lock);
 void lock_disown(struct table *table, struct table_lock *lock);
 void lock_free_if_unused(struct table *table, struct table_lock *lock);
 int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_answer *answer);
+void lock_answer_fenced(struct table *table, struct table_lock *lock);
 void lock_acknowledge(struct table *table, struct table_lock *lock, __u64 version);
 
 /* claims.c */

@@ -2,6 +2,8 @@
 /* The life of a lock: request, conversion, cancel and unlock. */
 #include "internal.h"
 
+static const struct etlm_lvb absent_lvb = { .state = ETLM_LVB_ABSENT };
+
 static struct etlm_name id_key(__u32 id)
 {
 	return (struct etlm_name){ .number = id };
@@ -27,7 +29,7 @@ static struct table_lock *lock_new(struct table *table, struct etlm_name name)
 
 void lock_free_if_unused(struct table *table, struct table_lock *lock)
 {
-	if (lock->owned || lock->exact || lock->in_callback)
+	if (lock->owned || lock->exact || lock->in_callback || lock->held != ETLM_NL)
 		return;
 	list_del_init(&lock->unsent);
 	index_remove(&table->locks_by_name, &lock->by_name);
@@ -96,26 +98,41 @@ static void lock_grant(struct table *table, struct table_lock *lock, const struc
 	callback_complete(table, lock, 0);
 }
 
+static void lock_give_up(struct table *table, struct table_lock *lock, unsigned int mode)
+{
+	lock_set_mode(lock, mode);
+	if (lock->exact)
+		lock_changed(table, lock);
+	else
+		claim_try_hold(table, lock->by_name.key, mode);
+}
+
+void lock_unpin(struct table *table, struct table_lock *lock)
+{
+	if (lock->let_go)
+		lock_give_up(table, lock, ETLM_NL);
+}
+
 /* Needs nobody's consent, so it is done at once and committed behind. */
 static void lock_lower(struct table *table, struct table_lock *lock, unsigned int mode, bool valblk)
 {
 	struct etlm_name name = lock->by_name.key;
-	bool writes = valblk && etlm_writes_lvb(lock->held);
+	bool writes = valblk && etlm_writes_lvb(lock->held) && !lock->let_go;
 
+	if (writes && lock->exact) {
+		lock->written.state = ETLM_LVB_VALID;
+		memcpy(lock->written.bytes, lock->caller.lksb->sb_lvbptr, ETLM_LVB_BYTES);
+	}
+	if (lock_pinned(table, lock)) {
+		lock->let_go = mode != ETLM_EX;
+		lock->blocked_due = 0;
+		return;
+	}
 	if (mode == lock->held && !writes)
 		return;
 	if (name.type == ETLM_JOURNAL && name.number + 1 == table->mount.slot)
 		table->journal_released = true;
-	lock_set_mode(lock, mode);
-	if (!lock->exact) {
-		claim_try_hold(table, name, mode);
-		return;
-	}
-	if (writes) {
-		lock->written.state = ETLM_LVB_VALID;
-		memcpy(lock->written.bytes, lock->caller.lksb->sb_lvbptr, ETLM_LVB_BYTES);
-	}
-	lock_changed(table, lock);
+	lock_give_up(table, lock, mode);
 }
 
 static unsigned int request_flags(__u32 flags)
@@ -127,19 +144,44 @@ static unsigned int request_flags(__u32 flags)
 	return result;
 }
 
+/* The one use that GFS2 has for this try is to have its peers replay its journal. */
+static bool lock_signals_withdraw(const struct table_lock *lock)
+{
+	return lock->by_name.key.type == ETLM_NONDISK &&
+	       lock->by_name.key.number == ETLM_LIVE_LOCK && lock->request_flags & ETLM_NOTIFIES;
+}
+
+static void lock_fail(struct table *table, struct table_lock *lock, int status)
+{
+	lock->disown_due = !(lock->request_flags & ETLM_CONVERTS);
+	callback_complete(table, lock, status);
+}
+
+/* Given the live lock, GFS2 takes itself for the last mounter and ends its withdraw at once. */
+void lock_answer_fenced(struct table *table, struct table_lock *lock)
+{
+	lock->request = 0;
+	lock->cancel_unsent = false;
+	if (lock_signals_withdraw(lock))
+		lock_grant(table, lock, &absent_lvb);
+	else
+		lock_fail(table, lock, -ETIMEDOUT);
+}
+
 static void lock_raise(struct table *table, struct table_lock *lock, unsigned int mode, __u32 flags)
 {
-	static const struct etlm_lvb absent = { .state = ETLM_LVB_ABSENT };
-
 	lock->wanted = mode;
-	if (!lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
-		lock_grant(table, lock, &absent);
-		return;
-	}
-	lock->request = ++table->last_serial;
 	lock->request_flags = request_flags(flags);
-	lock->cancelled = false;
-	lock_make_exact(table, lock);
+	table->withdrawing |= lock_signals_withdraw(lock);
+	if (table->fenced) {
+		lock_answer_fenced(table, lock);
+	} else if (!lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
+		lock_grant(table, lock, &absent_lvb);
+	} else {
+		lock->request = ++table->last_serial;
+		lock->cancelled = false;
+		lock_make_exact(table, lock);
+	}
 }
 
 int table_lock(struct table *table, struct etlm_name name, int mode, __u32 flags,
@@ -232,12 +274,10 @@ int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_
 	}
 	lock->request = 0;
 	lock->cancel_unsent = false;
-	if (refusals[answer->verdict]) {
-		lock->disown_due = !(lock->request_flags & ETLM_CONVERTS);
-		callback_complete(table, lock, refusals[answer->verdict]);
-	} else {
+	if (refusals[answer->verdict])
+		lock_fail(table, lock, refusals[answer->verdict]);
+	else
 		lock_grant(table, lock, &answer->lvb);
-	}
 	return 0;
 }
 

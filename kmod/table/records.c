@@ -147,6 +147,18 @@ int table_receive(struct table *table, const union etlm_record *record)
 	if (table->phase != TABLE_OPEN)
 		return 0;
 
+	if (record->head.kind == ETLM_SEQUENCE) {
+		table->mount.sequence = record->sequence.commits;
+		return 0;
+	}
+	if (record->head.kind == ETLM_FENCED) {
+		table->fenced = true;
+		index_for_each(node, &table->locks_by_name)
+			if (lock_at(node)->request)
+				lock_answer_fenced(table, lock_at(node));
+		return 0;
+	}
+
 	lock = lock_at(index_find(&table->locks_by_name, record->named.name));
 	switch (record->head.kind) {
 	case ETLM_ANSWER:

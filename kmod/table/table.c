@@ -29,13 +29,15 @@ int table_take_members(struct table *table, const struct etlm_members *members)
 
 void table_close(struct table *table)
 {
-	table->phase = TABLE_CLOSED;
+	table->phase = table->withdrawing ? TABLE_ABANDONED : TABLE_CLOSED;
 	table->close_unsent = true;
-	/* An unmount lets go of these first. If one is left, its changes may be in the journal. */
+	/* An unmount lets go of all these. */
 	index_for_each(node, &table->locks_by_name)
-		if (lock_at(node)->held == ETLM_EX &&
-		    (node->key.type == ETLM_INODE || node->key.type == ETLM_RGRP))
+		if (lock_guards_journaled(lock_at(node)) && !lock_at(node)->let_go)
 			table->phase = TABLE_ABANDONED;
+	if (table->phase == TABLE_CLOSED)
+		index_for_each(node, &table->locks_by_name)
+			lock_unpin(table, lock_at(node));
 }
 
 void table_fini(struct table *table)
@@ -48,6 +50,7 @@ void table_fini(struct table *table)
 		if (lock->owned)
 			lock_disown(table, lock);
 		lock->exact = false;
+		lock->held = ETLM_NL;
 		lock_free_if_unused(table, lock);
 	}
 	while ((node = index_first(&table->ranges)))

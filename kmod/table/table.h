@@ -15,6 +15,7 @@ enum table_queue {
 	TABLE_PROMPT,	/* may run in the context that caused them */
 	TABLE_DEFERRED, /* unlocks: must not run inside dlm_unlock() */
 	TABLE_DELAYED,	/* unlocks for which a withdrawing GFS2 starts to wait only later */
+	TABLE_AGED,	/* those that have been delayed for part of a period */
 	TABLE_QUEUES
 };
 
@@ -30,7 +31,7 @@ struct table {
 	__u64 last_serial; /* of requests and versions */
 	__u32 last_id;
 	bool mount_unsent, sync_unsent, close_unsent;
-	bool journal_released;
+	bool journal_released, withdrawing, fenced;
 };
 
 struct table_caller {
@@ -60,7 +61,7 @@ void table_close(struct table *table);
 
 /* Notes a valid MEMBERS record, which the owner then passes on to GFS2. Or -EPROTO. */
 int table_take_members(struct table *table, const struct etlm_members *members);
-/* Takes a valid record about a lock or a range. -EPROTO if it contradicts the table. */
+/* Takes any valid record but MEMBERS, REFUSE and LEFT. -EPROTO if it contradicts the table. */
 int table_receive(struct table *table, const union etlm_record *record);
 
 bool table_has_records(const struct table *table);
@@ -72,6 +73,8 @@ void table_report_all(struct table *table);
 /* Reports the claims that nothing has used since the last sweep. */
 void table_sweep(struct table *table);
 
+/* Call it once a period: what has been delayed for a whole one becomes merely deferred. */
+void table_age_callbacks(struct table *table);
 /* Between begin and end, the owner drops its lock and calls table_callback_run(). */
 bool table_callback_begin(struct table *table, enum table_queue queue,
 			  struct table_callback *callback);

@@ -1,1 +1,1 @@
-add_library(etlm_cluster STATIC roster.c)
+add_library(etlm_cluster STATIC census.c roster.c)

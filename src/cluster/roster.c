@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cluster/roster.h"
 
-unsigned roster_slot_of(const struct roster *roster, const struct node_name *node)
+unsigned roster_slot_of(const struct roster *roster, const struct identity *boot)
 {
-	for (unsigned slot = 1; slot <= ETLM_SLOTS; slot++)
-		if (roster->slots[slot].taken && node_is(&roster->slots[slot].owner.node, node))
+	for (unsigned slot = 1; slot <= roster->last_slot; slot++)
+		if (roster->slots[slot].taken &&
+		    identity_is(&roster->slots[slot].owner.identity, boot))
 			return slot;
 	return 0;
 }
@@ -34,10 +35,44 @@ struct roster_change roster_fail(const struct roster *roster, unsigned slot)
 
 struct roster_change roster_leave(const struct roster *roster, unsigned slot)
 {
-	for (unsigned other = 1; other <= ETLM_SLOTS; other++)
+	for (unsigned other = 1; other <= roster->last_slot; other++)
 		if (other != slot && roster->slots[other].taken)
 			return roster_next(roster, ROSTER_LEAVE, slot);
 	return roster_next(roster, ROSTER_DISSOLVE, slot);
+}
+
+struct roster_change roster_evict(const struct roster *roster, unsigned slot)
+{
+	struct roster_change change = roster_leave(roster, slot);
+
+	if (change.kind == ROSTER_LEAVE)
+		change.kind = ROSTER_EVICT;
+	return change;
+}
+
+bool roster_has_barrier(const struct roster *roster)
+{
+	for (unsigned slot = 1; slot <= roster->last_slot; slot++)
+		if (roster->slots[slot].barrier_revision)
+			return true;
+	return false;
+}
+
+bool roster_owes_answer(const struct roster *roster, unsigned slot)
+{
+	for (unsigned other = 1; other <= roster->last_slot; other++)
+		if (roster->slots[other].called > roster->slots[slot].present)
+			return true;
+	return false;
+}
+
+bool roster_all_answered(const struct roster *roster, unsigned slot)
+{
+	for (unsigned other = 1; other <= roster->last_slot; other++)
+		if (roster->slots[other].taken &&
+		    roster->slots[other].present < roster->slots[slot].called)
+			return false;
+	return true;
 }
 
 void roster_describe(const struct roster *roster, unsigned slot, uint32_t since,
@@ -45,7 +80,7 @@ void roster_describe(const struct roster *roster, unsigned slot, uint32_t since,
 {
 	members->generation = roster->generation;
 	members->slot = slot;
-	for (unsigned other = 1; other <= ETLM_SLOTS; other++) {
+	for (unsigned other = 1; other <= roster->last_slot; other++) {
 		if (roster->slots[other].taken)
 			etlm_slot_add(members->present, other);
 		/* A newcomer leaves earlier failures to those who were there, or replays all. */

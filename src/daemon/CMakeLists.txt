@@ -1,5 +1,5 @@
 add_library(etlm_reactor STATIC logger.c mailbox.c reactor.c worker.c)
-target_link_libraries(etlm_reactor PUBLIC etlm_node PkgConfig::LIBUV Threads::Threads)
+target_link_libraries(etlm_reactor PUBLIC etlm_keeper etlm_node PkgConfig::LIBUV Threads::Threads)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_library(etlm_control STATIC control.c)
@@ -9,4 +9,4 @@ add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
 target_link_libraries(etlm_keeper PUBLIC etlm_grpc)
 
 add_executable(etlmd main.c)
-target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_keeper etlm_kernel etlm_reactor)
+target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_kernel etlm_reactor)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 #include "base/must.h"
 #include "config/config.h"
@@ -13,6 +14,7 @@
 #include "daemon/reactor.h"
 #include "daemon/reclaim.h"
 #include "etcd/grpc_transport.h"
+#include "fence/open.h"
 #include "kernel/netlink.h"
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
@@ -83,24 +85,25 @@ static void run_until_stopped(uv_loop_t *loop)
 		uv_close((uv_handle_t *)&signals[i], NULL);
 }
 
-static bool serve(uv_loop_t *loop, const struct config *config, const struct node_options *options)
+static bool serve(uv_loop_t *loop, const struct config *config, const struct node_options *options,
+		  struct keeper *keeper)
 {
 	const struct etcd_grpc_options etcd = { (const char *const *)config->endpoints,
 						config->endpoint_count, config->timeout_ms };
-	struct kernel_link *link = netlink_open(loop);
-	struct etcd_transport *transport;
+	struct reactor_parts parts = { .link = netlink_open(loop), .keeper = keeper };
 	struct reactor *reactor;
 	struct control *control;
 	bool served;
 
-	if (!link)
+	if (!parts.link)
 		return false;
-	transport = etcd_grpc_open(loop, &etcd);
-	reactor = reactor_open(loop, options, link, transport);
+	parts.transport = etcd_grpc_open(loop, &etcd);
+	parts.fencer = fencer_open(loop, config, &options->self);
+	reactor = reactor_open(loop, options, &parts);
 	/* The module admits one daemon, so a socket that is there already is a dead one's. */
 	control = control_open(loop, config->socket,
-			       &(struct control_subject){ reactor_node(reactor), options, transport,
-							  etcd_grpc_endpoint });
+			       &(struct control_subject){ reactor_node(reactor), options,
+							  parts.transport, etcd_grpc_endpoint });
 	if (control) {
 		run_until_stopped(loop);
 		control_close(control);
@@ -112,26 +115,38 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 
 static int run(const struct config *config)
 {
-	struct node_options options = { .cluster = config->cluster, .workers = config->workers };
+	struct node_options options = { .cluster = config->cluster,
+					.workers = config->workers,
+					.quota_bytes = (uint64_t)config->quota_mib << 20 };
 	const char *failure = reclaim_keep_clear();
+	struct keeper *keeper = NULL;
 	uv_loop_t loop;
 	bool served;
 
 	if (!failure && !read_boot_id(options.self.boot))
 		failure = "read " BOOT_ID_PATH;
+	/* A renewal that waits behind the node's own load gets the node fenced. */
+	if (!failure && setpriority(PRIO_PROCESS, 0, PRIO_MIN))
+		failure = "raise its priority (it needs CAP_SYS_NICE)";
+	if (!failure) {
+		keeper = keeper_start(config, KEEPER_LIMIT_MS);
+		failure = keeper ? NULL : "start its lease keeper";
+	}
 	if (failure) {
 		fprintf(stderr, "error: etlmd cannot %s: %s\n", failure, strerror(errno));
 		return EXIT_FAILURE;
 	}
 	snprintf(options.self.node.text, sizeof(options.self.node.text), "%s", config->node);
+	machine_id_read(options.self.machine);
 	ASSERT(getrandom(&options.run, sizeof(options.run), 0) == sizeof(options.run));
 	signal(SIGPIPE, SIG_IGN);
 
 	logger_start(config->debug ? LOG_DEBUG : LOG_INFO);
 	ASSERT(uv_loop_init(&loop) == 0);
-	served = serve(&loop, config, &options);
+	served = serve(&loop, config, &options, keeper);
 	uv_run(&loop, UV_RUN_DEFAULT);
 	uv_loop_close(&loop);
+	keeper_stop(keeper);
 	logger_stop();
 	return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -10,8 +10,7 @@
 struct reactor {
 	struct node_driver driver;
 	struct node *node;
-	struct kernel_link *link;
-	struct etcd_transport *transport;
+	struct reactor_parts parts;
 	struct worker workers[NODE_MAX_WORKERS];
 	unsigned worker_count;
 
@@ -28,13 +27,40 @@ static void reactor_to_kernel(struct node_driver *driver, const void *bytes, siz
 
 	/* After one lost message, a later one could grant what the lost one took back. */
 	if (!reactor->failed)
-		reactor->link->send(reactor->link, bytes, size);
+		reactor->parts.link->send(reactor->parts.link, bytes, size);
 }
 
 static void reactor_to_worker(struct node_driver *driver, unsigned worker,
 			      struct shard_input *input)
 {
 	mailbox_post(&((struct reactor *)driver)->workers[worker].inputs, input);
+}
+
+static void reactor_to_fencer(struct node_driver *driver, const struct fence_job *job)
+{
+	struct fencer *fencer = ((struct reactor *)driver)->parts.fencer;
+
+	fencer->start(fencer, job);
+}
+
+static void reactor_keep_lease(struct node_driver *driver, int64_t lease)
+{
+	struct keeper *keeper = ((struct reactor *)driver)->parts.keeper;
+
+	if (keeper)
+		keeper_tell(keeper, lease);
+}
+
+static void reactor_vouch(struct node_driver *driver, uint64_t asked_ms)
+{
+	struct fencer *fencer = ((struct reactor *)driver)->parts.fencer;
+
+	fencer->vouch(fencer, asked_ms);
+}
+
+static void reactor_take_job(void *arg, const struct fence_job *job)
+{
+	node_take_job(((struct reactor *)arg)->node, job);
 }
 
 static void reactor_take_records(void *arg, const void *bytes, size_t size)
@@ -85,17 +111,19 @@ static void reactor_poll(uv_prepare_t *prepare)
 }
 
 struct reactor *reactor_open(uv_loop_t *loop, const struct node_options *options,
-			     struct kernel_link *link, struct etcd_transport *transport)
+			     const struct reactor_parts *parts)
 {
 	struct reactor *reactor = must_calloc(1, sizeof(*reactor));
 
-	reactor->driver = (struct node_driver){ reactor_to_kernel, reactor_to_worker };
-	reactor->node = node_new(options, &reactor->driver, transport);
-	reactor->transport = transport;
-	reactor->link = link;
-	link->received = reactor_take_records;
-	link->broken = reactor_fail;
-	link->arg = reactor;
+	reactor->parts = *parts;
+	reactor->driver = (struct node_driver){ reactor_to_kernel, reactor_to_worker,
+						reactor_to_fencer, reactor_keep_lease,
+						parts->fencer->vouch ? reactor_vouch : NULL };
+	reactor->node = node_new(options, &reactor->driver, parts->transport);
+	parts->link->received = reactor_take_records;
+	parts->link->broken = reactor_fail;
+	parts->fencer->done = reactor_take_job;
+	parts->link->arg = parts->fencer->arg = reactor;
 
 	uv_prepare_init(loop, &reactor->before_sleep);
 	uv_timer_init(loop, &reactor->alarm);
@@ -120,8 +148,15 @@ static void reactor_handle_closed(uv_handle_t *handle)
 
 void reactor_close(struct reactor *reactor)
 {
-	reactor->link->close(reactor->link);
-	reactor->transport->close(reactor->transport);
+	const struct reactor_parts *parts = &reactor->parts;
+	struct volume_status volume;
+
+	/* With nothing mounted, nobody is fenced when the lease ends. */
+	if (!node_volume_status(reactor->node, 0, &volume))
+		reactor_keep_lease(&reactor->driver, 0);
+	parts->link->close(parts->link);
+	parts->transport->close(parts->transport);
+	parts->fencer->close(parts->fencer);
 	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
 		worker_stop(&reactor->workers[worker]);
 	node_free(reactor->node);

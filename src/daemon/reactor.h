@@ -1,16 +1,25 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Drives a node from a libuv loop, between the kernel, etcd and the workers. It never blocks. */
+/* Drives a node from a libuv loop, between its parts and the workers. It never blocks. */
 #ifndef ETLM_DAEMON_REACTOR_H
 #define ETLM_DAEMON_REACTOR_H
 
 #include <uv.h>
 
+#include "daemon/keeper.h"
+#include "fence/fencer.h"
 #include "kernel/link.h"
 #include "node/node.h"
 
-/* Takes over the link and the transport. If the link breaks, it stops the loop. */
+struct reactor_parts {
+	struct kernel_link *link;
+	struct etcd_transport *transport;
+	struct fencer *fencer;
+	struct keeper *keeper; /* may be NULL; it stays the caller's */
+};
+
+/* Takes over the parts. If the link breaks, it stops the loop. */
 struct reactor *reactor_open(uv_loop_t *loop, const struct node_options *options,
-			     struct kernel_link *link, struct etcd_transport *transport);
+			     const struct reactor_parts *parts);
 /* The loop must run until it drains after this. */
 void reactor_close(struct reactor *reactor);
 

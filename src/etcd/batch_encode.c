@@ -165,6 +165,11 @@ static struct etcd_txn *encode_name_step(const struct encoder *encoder,
 	if (lock_stores_lvb(step->name) && step->lvb_write.state != ETLM_LVB_ABSENT)
 		etcd_put(&txn->then, lvb_key(encoder, step->name).key,
 			 schema_lvb_value(encoder->arena, &step->lvb_write));
+	/* GFS2 asks only for the locks of journals that it has found on the disk. */
+	if (step->name.type == ETLM_JOURNAL && step->wait.request)
+		etcd_put(&txn->then,
+			 schema_journal_key(encoder->arena, encoder->space, step->name.number),
+			 SCHEMA_JOURNAL_VALUE);
 	etcd_nest(&txn->then, writes);
 
 	if (lock_stores_lvb(step->name))
@@ -225,6 +230,7 @@ struct etcd_txn *batch_encode(struct lock_batch *batch, const char *space,
 	struct etcd_txn *txn = etcd_txn_new(batch->arena);
 
 	etcd_if_written_at(txn, schema_epoch_key(batch->arena, space), epoch_revision);
+	etcd_if_empty(txn, schema_barriers(batch->arena, space));
 	for (const struct name_step *step = batch->names; step; step = step->next)
 		etcd_nest(&txn->then, encode_name_step(&encoder, step));
 	for (const struct range_step *step = batch->ranges; step; step = step->next)

@@ -6,7 +6,7 @@
 #include "etcd/txn.h"
 #include "lock/batch.h"
 
-/* Nothing happens unless the lockspace's members are still those of @epoch_revision. */
+/* Nothing happens behind a barrier, or unless the members are still those of @epoch_revision. */
 struct etcd_txn *batch_encode(struct lock_batch *batch, const char *space,
 			      const struct node_name *self, int64_t epoch_revision);
 

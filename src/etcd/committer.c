@@ -17,22 +17,13 @@
 #define RETRY_STEP_MS 25
 #define RETRY_MAX_MS 500
 
-void committer_init(struct committer *committer, struct etcd_transport *transport,
-		    const struct commit_guard *guard, int64_t revision)
+struct commit *commit_new(void (*done)(struct commit *, const struct etcd_result *), void *arg)
 {
 	struct arena *arena = arena_new();
+	struct commit *commit = arena_alloc(arena, sizeof(*commit));
 
-	*committer = (struct committer){
-		.transport = transport,
-		.arena = arena,
-		.guard = *guard,
-		.format_key = schema_format_key(arena, guard->cluster),
-		.generation_key = schema_node_key(arena, guard->cluster, "gen", &guard->node),
-		.sequence_key = schema_node_key(arena, guard->cluster, "seq", &guard->node),
-		.revision = revision,
-	};
-	committer->guard.format = arena_printf(arena, "%s", guard->format);
-	committer->guard.generation = arena_printf(arena, "%s", guard->generation);
+	*commit = (struct commit){ .arena = arena, .done = done, .arg = arg };
+	return commit;
 }
 
 void committer_fini(struct committer *committer)
@@ -43,7 +34,6 @@ void committer_fini(struct committer *committer)
 	DL_FOREACH_SAFE(committer->waiting, commit, next)
 		arena_free(commit->arena);
 	arena_free(committer->group_arena);
-	arena_free(committer->arena);
 }
 
 void committer_submit(struct committer *committer, struct commit *commit)
@@ -73,70 +63,58 @@ static size_t txn_bytes(const struct etcd_txn *txn)
 
 static const char *committer_sequence(struct committer *committer, unsigned ahead)
 {
-	return schema_sequence_value(committer->group_arena, committer->guard.sequence + ahead,
-				     committer->guard.run);
+	return schema_sequence_value(committer->group_arena, committer->sequence + ahead,
+				     committer->run);
 }
 
 static void committer_form_group(struct committer *committer)
 {
+	const char *sequence_key = committer->guard->keys[GUARD_SEQUENCE];
 	struct etcd_txn *group;
 	size_t bytes = 0;
 
 	committer->group_arena = arena_new();
 	committer->group = group = etcd_txn_new(committer->group_arena);
-	etcd_if_value_is(group, committer->format_key, committer->guard.format);
-	etcd_if_value_is(group, committer->generation_key, committer->guard.generation);
-	etcd_if_value_is(group, committer->sequence_key, committer_sequence(committer, 0));
-	etcd_get(&group->otherwise, etcd_key(committer->format_key));
-	etcd_get(&group->otherwise, etcd_key(committer->generation_key));
-	etcd_get(&group->otherwise, etcd_key(committer->sequence_key));
+	guard_compare(committer->guard, group);
+	etcd_if_value_is(group, sequence_key, committer_sequence(committer, 0));
+	guard_read(committer->guard, &group->otherwise);
 
 	while (committer->waiting && group->then.count < GROUP_COMMITS) {
 		struct commit *commit = committer->waiting;
 
 		bytes += txn_bytes(commit->txn);
-		if (committer->sent && bytes > GROUP_BYTES)
+		if (committer->sent &&
+		    (bytes > GROUP_BYTES || commit->alone || committer->sent->alone))
 			break;
 		DL_DELETE(committer->waiting, commit);
 		DL_APPEND(committer->sent, commit);
 		etcd_nest(&group->then, commit->txn);
 	}
-	etcd_put(&group->then, committer->sequence_key, committer_sequence(committer, 1));
+	etcd_put(&group->then, sequence_key, committer_sequence(committer, 1));
 }
 
-static bool read_is(const struct etcd_result *read, const char *value)
+/* GOOD if the comparisons failed only because an earlier copy of this transaction has landed. */
+static enum standing committer_judge(struct committer *committer, const struct etcd_result *reads)
 {
-	return read->count && !strcmp(read->kvs[0].value, value);
+	enum standing standing = guard_judge(committer->guard, reads);
+
+	if (standing == STANDING_GOOD &&
+	    !guard_read_is(&reads[GUARD_SEQUENCE], committer_sequence(committer, 1)))
+		return STANDING_REWOUND;
+	return standing;
 }
 
-/* NULL if the guard failed only because an earlier copy of this transaction has landed. */
-static const char *committer_explain_guard(struct committer *committer,
-					   const struct etcd_result *reads)
+static void committer_end_group(struct committer *committer, const struct etcd_result *results)
 {
-	if (!read_is(&reads[0], committer->guard.format))
-		return "etcd no longer holds the cluster that this node joined";
-	if (!read_is(&reads[1], committer->guard.generation))
-		return "this node's generation in etcd has changed";
-	if (!read_is(&reads[2], committer_sequence(committer, 1)))
-		return "etcd has lost this node's commits, or another machine uses its name";
-	return NULL;
-}
-
-static void committer_finish_group(struct committer *committer, const struct etcd_reply *reply)
-{
-	const struct etcd_result *result = reply->result.results;
 	struct commit *sent = committer->sent;
 	struct commit *commit, *next;
 
-	committer->guard.sequence++;
-	committer->commits++;
-	committer->revision = reply->revision;
 	committer->sent = NULL;
 	committer->group = NULL;
 	arena_free(committer->group_arena);
 	committer->group_arena = NULL;
 	DL_FOREACH_SAFE(sent, commit, next)
-		commit->done(commit, reply->result.succeeded ? result++ : NULL, reply->revision);
+		commit->done(commit, results ? results++ : NULL);
 }
 
 static void committer_take_reply(void *arg, const struct etcd_reply *reply)
@@ -145,32 +123,42 @@ static void committer_take_reply(void *arg, const struct etcd_reply *reply)
 
 	committer->in_flight = false;
 	if (reply->status) {
-		if (!committer->failures++)
+		if (!committer->attempts_failed++)
 			log_line(LOG_WARNING, "commit failed; trying again error=\"%s\"",
 				 reply->error);
 		snprintf(committer->trouble, sizeof(committer->trouble), "%s", reply->error);
 		committer->failed_ms = 0;
+		++*committer->failures;
 		return;
 	}
-	if (committer->failures)
-		log_line(LOG_INFO, "commits resume attempts=%u", committer->failures + 1);
-	committer->failures = 0;
+	if (committer->attempts_failed)
+		log_line(LOG_INFO, "commits resume attempts=%u", committer->attempts_failed + 1);
+	committer->attempts_failed = 0;
 	committer->trouble[0] = '\0';
 
-	if (!reply->result.succeeded)
-		committer->halted = committer_explain_guard(committer, reply->result.results);
-	if (committer->halted)
-		log_line(LOG_ERROR, "locking has stopped: %s", committer->halted);
-	else
-		committer_finish_group(committer, reply);
+	if (!reply->result.succeeded && committer->standing == STANDING_GOOD)
+		committer->standing = committer_judge(committer, reply->result.results);
+	if (committer->standing == STANDING_GOOD) {
+		committer->sequence++;
+		committer->commits++;
+		committer->revision = reply->revision;
+	}
+	committer_end_group(committer, reply->result.succeeded ? reply->result.results : NULL);
 }
 
 uint64_t committer_poll(struct committer *committer, uint64_t now_ms)
 {
-	if (committer->in_flight || committer->halted || (!committer->group && !committer->waiting))
+	if (committer->in_flight || (!committer->group && !committer->waiting))
 		return UINT64_MAX;
-	if (committer->failures) {
-		uint64_t pause_ms = MIN((committer->failures - 1ULL) * RETRY_STEP_MS, RETRY_MAX_MS);
+	if (committer->standing != STANDING_GOOD) {
+		DL_CONCAT(committer->sent, committer->waiting);
+		committer->waiting = NULL;
+		committer_end_group(committer, NULL);
+		return now_ms;
+	}
+	if (committer->attempts_failed) {
+		uint64_t pause_ms =
+			MIN((committer->attempts_failed - 1ULL) * RETRY_STEP_MS, RETRY_MAX_MS);
 
 		if (!committer->failed_ms)
 			committer->failed_ms = now_ms;

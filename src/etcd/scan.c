@@ -71,17 +71,33 @@ uint64_t scan_hex(struct scan *scan, unsigned digits)
 	return scan->failed ? 0 : value;
 }
 
+static void scan_copy(struct scan *scan, size_t length, char *text, size_t size)
+{
+	scan->failed |= length >= size;
+	if (scan->failed)
+		length = 0;
+	memcpy(text, scan->next, length);
+	text[length] = '\0';
+	scan->next += length;
+}
+
 void scan_name(struct scan *scan, char *name, size_t size)
 {
 	size_t length = strspn(scan->next, "abcdefghijklmnopqrstuvwxyz0123456789.-_"
 					   "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 
-	scan->failed |= !length || length >= size;
-	if (scan->failed)
-		length = 0;
-	memcpy(name, scan->next, length);
-	name[length] = '\0';
-	scan->next += length;
+	scan->failed |= !length;
+	scan_copy(scan, length, name, size);
+}
+
+void scan_field(struct scan *scan, const char *label, char *text, size_t size)
+{
+	size_t length = 0;
+
+	scan_expect(scan, label);
+	while (scan->next[length] > ' ' && scan->next[length] <= '~')
+		length++;
+	scan_copy(scan, length, text, size);
 }
 
 bool scan_finished(const struct scan *scan)

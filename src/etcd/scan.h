@@ -26,6 +26,9 @@ uint64_t scan_hex(struct scan *scan, unsigned digits);
 /* A name of letters, digits, '.', '-' and '_' that fits. */
 void scan_name(struct scan *scan, char *name, size_t size);
 
+/* @label, then printable text without spaces that fits and may be empty. */
+void scan_field(struct scan *scan, const char *label, char *text, size_t size);
+
 /* Whether all has been read, without a mismatch. */
 bool scan_finished(const struct scan *scan);
 

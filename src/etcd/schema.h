@@ -6,6 +6,7 @@
 #ifndef ETLM_ETCD_SCHEMA_H
 #define ETLM_ETCD_SCHEMA_H
 
+#include "cluster/census.h"
 #include "cluster/roster.h"
 #include "etcd/txn.h"
 
@@ -20,7 +21,8 @@ void schema_report(const struct etcd_kv *kv);
 
 const char *schema_cluster_prefix(struct arena *arena, const char *cluster);
 const char *schema_format_key(struct arena *arena, const char *cluster);
-/* @kind is "member", "gen" or "seq". */
+const char *schema_halted_key(struct arena *arena, const char *cluster);
+/* @kind is "gen", "seq", "node/member" or "node/fence". */
 const char *schema_node_key(struct arena *arena, const char *cluster, const char *kind,
 			    const struct node_name *node);
 
@@ -28,26 +30,38 @@ const char *schema_format_value(struct arena *arena, const char *uuid);
 /* 0; -EPROTONOSUPPORT for a newer version; -EINVAL. @version is set unless -EINVAL. */
 int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[UUID_TEXT_BYTES]);
 
-struct member {
-	char boot[UUID_TEXT_BYTES];
-	char version[32];
-};
+/* A node's fencing generation, and the boot that it was last raised by or for. */
+const char *schema_node_generation_value(struct arena *arena, uint64_t generation,
+					 const struct identity *boot);
+/* Leaves the node's name alone. */
+bool schema_parse_node_generation(const struct etcd_kv *kv, uint64_t *generation,
+				  struct identity *boot);
 
-const char *schema_member_value(struct arena *arena, const struct member *member);
-bool schema_parse_member(const struct etcd_kv *kv, struct member *member);
-
-const char *schema_generation_value(struct arena *arena, uint64_t generation);
-bool schema_parse_generation(const struct etcd_kv *kv, uint64_t *generation);
+const char *schema_halted_value(struct arena *arena, const struct node_name *witness);
+bool schema_parse_halted(const struct etcd_kv *kv, struct node_name *witness);
 
 /* @run tells one start of a daemon from another. */
 const char *schema_sequence_value(struct arena *arena, uint64_t sequence, uint64_t run);
 bool schema_parse_sequence(const struct etcd_kv *kv, uint64_t *sequence);
 
+/* The census's keys: schema_census.c */
+
+const char *schema_census_prefix(struct arena *arena, const char *cluster);
+const char *schema_doom_key(struct arena *arena, const char *cluster,
+			    const struct identity *victim);
+
+const char *schema_member_value(struct arena *arena, const struct identity *identity,
+				const char *version);
+const char *schema_doom_value(struct arena *arena, const struct identity *victim, bool stopped);
+const char *schema_fence_value(struct arena *arena, const struct node_name *fencer);
+/* Adds a key under @prefix to the census. If it is unreadable, the census is damaged. */
+bool schema_parse_census(const char *prefix, const struct etcd_kv *kv, struct census *census);
+
 /* A lockspace's keys all start with its prefix, which the functions below call @space. */
 
 const char *schema_space_prefix(struct arena *arena, const char *cluster, const char *name);
 
-enum space_key { KEY_CLAIM, KEY_HOLD, KEY_LVB, KEY_ROSTER, KEY_WAIT, KEY_UNKNOWN };
+enum space_key { KEY_CLAIM, KEY_HOLD, KEY_JOURNAL, KEY_LVB, KEY_ROSTER, KEY_WAIT, KEY_UNKNOWN };
 
 /* @key starts with @space. */
 enum space_key schema_kind_of(const char *space, const char *key);
@@ -60,8 +74,16 @@ struct etcd_span schema_watched(struct arena *arena, const char *space);
 const char *schema_epoch_key(struct arena *arena, const char *space);
 /* Adds a key to a roster that started zeroed. If it is unreadable, the roster is damaged. */
 bool schema_parse_roster(const char *space, const struct etcd_kv *kv, struct roster *roster);
+/* @kind is "slot", "present" or "recovery". */
+const char *schema_slot_key(struct arena *arena, const char *space, const char *kind,
+			    unsigned slot);
+struct etcd_span schema_barriers(struct arena *arena, const char *space);
+/* @joiner is for a JOIN only, which is also a roll call. */
 struct etcd_txn *schema_roster_txn(struct arena *arena, const char *space,
-				   const struct roster_change *change, const struct identity *self);
+				   const struct roster_change *change, const struct tenant *joiner);
+/* With a @called of 0 it is a roll call; else an answer, by one that last called then. */
+struct etcd_txn *schema_presence_txn(struct arena *arena, const char *space, unsigned slot,
+				     int64_t called);
 
 /* The keys of locks: schema_lock.c */
 
@@ -80,6 +102,11 @@ const char *schema_owned_key(struct arena *arena, const char *space, enum space_
 /* Without @node: what all holds in that mode start with. */
 const char *schema_hold_key(struct arena *arena, const char *space, struct etlm_name name,
 			    unsigned mode, const struct node_name *node);
+
+/* Says that the volume has this journal: GFS2 cannot recover a slot that has none. */
+const char *schema_journal_key(struct arena *arena, const char *space, uint64_t journal);
+#define SCHEMA_JOURNAL_VALUE "exists"
+bool schema_parse_journal(const char *space, const struct etcd_kv *kv, uint64_t *journal);
 
 const char *schema_hold_value(struct arena *arena, uint64_t request);
 const char *schema_wait_value(struct arena *arena, const struct lock_wait *wait);

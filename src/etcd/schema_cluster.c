@@ -35,6 +35,11 @@ const char *schema_format_key(struct arena *arena, const char *cluster)
 	return arena_printf(arena, "%sformat", schema_cluster_prefix(arena, cluster));
 }
 
+const char *schema_halted_key(struct arena *arena, const char *cluster)
+{
+	return arena_printf(arena, "%shalted", schema_cluster_prefix(arena, cluster));
+}
+
 const char *schema_node_key(struct arena *arena, const char *cluster, const char *kind,
 			    const struct node_name *node)
 {
@@ -65,34 +70,38 @@ int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[U
 	return *version && scan_finished(&scan) ? 0 : -EINVAL;
 }
 
-const char *schema_member_value(struct arena *arena, const struct member *member)
+const char *schema_node_generation_value(struct arena *arena, uint64_t generation,
+					 const struct identity *boot)
 {
-	return arena_printf(arena, "boot=%s version=%s", member->boot, member->version);
+	return arena_printf(arena, "generation=%" PRIu64 " boot=%s machine=%s", generation,
+			    boot->boot, boot->machine);
 }
 
-bool schema_parse_member(const struct etcd_kv *kv, struct member *member)
-{
-	struct scan scan = scan_value(kv);
-
-	scan_expect(&scan, "boot=");
-	scan_name(&scan, member->boot, sizeof(member->boot));
-	scan_expect(&scan, " version=");
-	scan_name(&scan, member->version, sizeof(member->version));
-	return scan_finished(&scan);
-}
-
-const char *schema_generation_value(struct arena *arena, uint64_t generation)
-{
-	return arena_printf(arena, "generation=%" PRIu64, generation);
-}
-
-bool schema_parse_generation(const struct etcd_kv *kv, uint64_t *generation)
+bool schema_parse_node_generation(const struct etcd_kv *kv, uint64_t *generation,
+				  struct identity *boot)
 {
 	struct scan scan = scan_value(kv);
 
 	scan_expect(&scan, "generation=");
-	*generation = scan_decimal(&scan, UINT32_MAX - 1);
+	*generation = scan_decimal(&scan, INT64_MAX);
+	scan_expect(&scan, " boot=");
+	scan_name(&scan, boot->boot, sizeof(boot->boot));
+	scan_field(&scan, " machine=", boot->machine, sizeof(boot->machine));
 	return *generation && scan_finished(&scan);
+}
+
+const char *schema_halted_value(struct arena *arena, const struct node_name *witness)
+{
+	return arena_printf(arena, "witness=%s", witness->text);
+}
+
+bool schema_parse_halted(const struct etcd_kv *kv, struct node_name *witness)
+{
+	struct scan scan = scan_value(kv);
+
+	scan_expect(&scan, "witness=");
+	scan_name(&scan, witness->text, sizeof(witness->text));
+	return scan_finished(&scan);
 }
 
 const char *schema_sequence_value(struct arena *arena, uint64_t sequence, uint64_t run)

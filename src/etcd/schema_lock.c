@@ -10,8 +10,8 @@
 #define OFFSET_DIGITS 3
 
 static const char *const kind_names[] = {
-	[KEY_CLAIM] = "claim/",	  [KEY_HOLD] = "hold/", [KEY_LVB] = "lvb/",
-	[KEY_ROSTER] = "member/", [KEY_WAIT] = "wait/",
+	[KEY_CLAIM] = "claim/", [KEY_HOLD] = "hold/",	  [KEY_JOURNAL] = "journal/",
+	[KEY_LVB] = "lvb/",	[KEY_ROSTER] = "member/", [KEY_WAIT] = "wait/",
 };
 static const char *const type_names[ETLM_TYPES] = {
 	NULL, "nondisk", "inode", "rgrp", "meta", "iopen", "flock", "plock", "quota", "journal",
@@ -77,6 +77,21 @@ const char *schema_hold_key(struct arena *arena, const char *space, struct etlm_
 {
 	return arena_printf(arena, "%s/%s/%s", schema_name_prefix(arena, space, KEY_HOLD, name),
 			    mode_names[mode], node ? node->text : "");
+}
+
+const char *schema_journal_key(struct arena *arena, const char *space, uint64_t journal)
+{
+	return arena_printf(arena, "%s%s%016" PRIx64, space, kind_names[KEY_JOURNAL], journal);
+}
+
+bool schema_parse_journal(const char *space, const struct etcd_kv *kv, uint64_t *journal)
+{
+	struct scan key = scan_key(kv, space), value = scan_value(kv);
+
+	scan_expect(&key, kind_names[KEY_JOURNAL]);
+	*journal = scan_hex(&key, 16);
+	scan_expect(&value, SCHEMA_JOURNAL_VALUE);
+	return scan_finished(&key) && scan_finished(&value);
 }
 
 const char *schema_hold_value(struct arena *arena, uint64_t request)

@@ -10,48 +10,98 @@ const char *schema_epoch_key(struct arena *arena, const char *space)
 	return arena_printf(arena, "%smember/epoch", space);
 }
 
-static bool parse_generation(const struct etcd_kv *kv, uint32_t *generation)
+const char *schema_slot_key(struct arena *arena, const char *space, const char *kind, unsigned slot)
 {
-	uint64_t wide;
-	bool valid = schema_parse_generation(kv, &wide);
-
-	*generation = wide;
-	return valid;
+	return arena_printf(arena, "%smember/%s/%02x", space, kind, slot);
 }
 
-static bool parse_slot(const struct etcd_kv *kv, struct roster_slot *slot)
+struct etcd_span schema_barriers(struct arena *arena, const char *space)
 {
-	struct scan scan = scan_value(kv);
+	return etcd_prefix(arena, arena_printf(arena, "%smember/recovery/", space));
+}
 
-	slot->taken = true;
-	scan_expect(&scan, "node=");
-	scan_name(&scan, slot->owner.node.text, sizeof(slot->owner.node.text));
-	scan_expect(&scan, " boot=");
-	scan_name(&scan, slot->owner.boot, sizeof(slot->owner.boot));
-	scan_expect(&scan, " joined=");
-	slot->joined = scan_decimal(&scan, UINT32_MAX);
-	return scan_finished(&scan);
+static void scan_generation(struct scan *value, uint32_t *generation)
+{
+	scan_expect(value, "generation=");
+	*generation = scan_decimal(value, UINT32_MAX - 1);
+	value->failed |= !*generation;
+}
+
+static void scan_slot(struct scan *value, struct roster_slot *slot)
+{
+	struct identity *identity = &slot->owner.identity;
+	struct fence_handle *handle = &slot->owner.handle;
+
+	scan_expect(value, "node=");
+	scan_name(value, identity->node.text, sizeof(identity->node.text));
+	scan_expect(value, " boot=");
+	scan_name(value, identity->boot, sizeof(identity->boot));
+	scan_field(value, " machine=", identity->machine, sizeof(identity->machine));
+	scan_expect(value, " generation=");
+	slot->owner.node_generation = scan_decimal(value, INT64_MAX);
+	scan_expect(value, " joined=");
+	slot->joined = scan_decimal(value, UINT32_MAX);
+	scan_expect(value, " key=");
+	handle->key = scan_hex(value, 16);
+	scan_field(value, " plug=", handle->plug, sizeof(handle->plug));
+	scan_field(value, " instance=", handle->instance, sizeof(handle->instance));
+	scan_expect(value, " watchdog_ms=");
+	handle->watchdog_ms = scan_decimal(value, UINT32_MAX);
+}
+
+static const char *slot_value(struct arena *arena, const struct tenant *tenant, uint32_t joined)
+{
+	return arena_printf(arena,
+			    "node=%s boot=%s machine=%s generation=%" PRIu64 " joined=%" PRIu32
+			    " key=%016" PRIx64 " plug=%s instance=%s watchdog_ms=%" PRIu32,
+			    tenant->identity.node.text, tenant->identity.boot,
+			    tenant->identity.machine, tenant->node_generation, joined,
+			    tenant->handle.key, tenant->handle.plug, tenant->handle.instance,
+			    tenant->handle.watchdog_ms);
 }
 
 static bool parse_roster(const char *space, const struct etcd_kv *kv, struct roster *roster)
 {
-	static const char *const kinds[] = { "failed/", "slot/" };
-	struct scan key = scan_key(kv, space);
-	unsigned is_slot, slot;
+	enum { FAILED, PRESENT, RECOVERY, SLOT, KINDS };
+	static const char *const kinds[KINDS] = { "failed/", "present/", "recovery/", "slot/" };
+	struct scan key = scan_key(kv, space), value = scan_value(kv);
+	struct roster_slot *slot;
+	struct node_name fencer;
+	unsigned kind, number;
 
 	scan_expect(&key, "member/");
 	if (scan_accept(&key, "epoch")) {
 		roster->revision = kv->revision;
-		return scan_finished(&key) && parse_generation(kv, &roster->generation);
+		scan_generation(&value, &roster->generation);
+		return scan_finished(&key) && scan_finished(&value);
 	}
-	is_slot = scan_choice(&key, kinds, 2);
-	slot = scan_hex(&key, 2);
-	if (!scan_finished(&key) || !slot || slot > ETLM_SLOTS)
+	kind = scan_choice(&key, kinds, KINDS);
+	number = scan_hex(&key, 2);
+	if (!scan_finished(&key) || !number || number > ETLM_SLOTS)
 		return false;
+
+	slot = &roster->slots[number];
+	if (number > roster->last_slot)
+		roster->last_slot = number;
+	if (kind == FAILED) {
+		scan_generation(&value, &slot->failed);
+	} else if (kind == PRESENT) {
+		scan_expect(&value, "called=");
+		slot->present = kv->revision;
+		slot->called = scan_accept(&value, "now")
+				       ? kv->revision
+				       : (int64_t)scan_decimal(&value, kv->revision);
+	} else if (kind == RECOVERY) {
+		scan_expect(&value, "fencer=");
+		scan_name(&value, fencer.text, sizeof(fencer.text));
+		slot->barrier_revision = kv->revision;
+	} else {
+		slot->taken = true;
+		slot->revision = kv->revision;
+		scan_slot(&value, slot);
+	}
 	/* The epoch sorts first, and no other key exists without it. */
-	if (is_slot)
-		return parse_slot(kv, &roster->slots[slot]) && roster->generation;
-	return parse_generation(kv, &roster->slots[slot].failed) && roster->generation;
+	return scan_finished(&value) && roster->generation;
 }
 
 bool schema_parse_roster(const char *space, const struct etcd_kv *kv, struct roster *roster)
@@ -62,35 +112,43 @@ bool schema_parse_roster(const char *space, const struct etcd_kv *kv, struct ros
 	return valid;
 }
 
-struct etcd_txn *schema_roster_txn(struct arena *arena, const char *space,
-				   const struct roster_change *change, const struct identity *self)
+struct etcd_txn *schema_presence_txn(struct arena *arena, const char *space, unsigned slot,
+				     int64_t called)
 {
-	const char *slot = arena_printf(arena, "%smember/slot/%02x", space, change->slot);
-	const char *generation = schema_generation_value(arena, change->generation);
-	const char *epoch = schema_epoch_key(arena, space);
 	struct etcd_txn *txn = etcd_txn_new(arena);
 
+	etcd_put(&txn->then, schema_slot_key(arena, space, "present", slot),
+		 called ? arena_printf(arena, "called=%" PRId64, called) : "called=now");
+	return txn;
+}
+
+struct etcd_txn *schema_roster_txn(struct arena *arena, const char *space,
+				   const struct roster_change *change, const struct tenant *joiner)
+{
+	static const char *const owned[] = { "present", "recovery", "slot" };
+	const char *generation = arena_printf(arena, "generation=%" PRIu32, change->generation);
+	const char *epoch = schema_epoch_key(arena, space);
+	bool joins = change->kind == ROSTER_JOIN;
+	struct etcd_txn *txn =
+		joins ? schema_presence_txn(arena, space, change->slot, 0) : etcd_txn_new(arena);
+
 	etcd_if_written_at(txn, epoch, change->revision);
-	switch (change->kind) {
-	case ROSTER_JOIN:
-		etcd_put(&txn->then, slot,
-			 arena_printf(arena, "node=%s boot=%s joined=%" PRIu32, self->node.text,
-				      self->boot, change->generation));
-		break;
-	case ROSTER_FAIL:
-		etcd_put(&txn->then,
-			 arena_printf(arena, "%smember/failed/%02x", space, change->slot),
-			 generation);
-		break;
-	case ROSTER_LEAVE:
-		etcd_delete(&txn->then, etcd_key(slot));
-		break;
-	case ROSTER_DISSOLVE:
+	if (change->kind == ROSTER_DISSOLVE) {
 		/* Value blocks too, since fsck or mkfs may change the disk before the next mount.
 		 */
 		etcd_delete(&txn->then, etcd_prefix(arena, space));
 		return txn;
 	}
+	if (joins)
+		etcd_put(&txn->then, schema_slot_key(arena, space, "slot", change->slot),
+			 slot_value(arena, joiner, change->generation));
+	if (change->kind == ROSTER_FAIL || change->kind == ROSTER_EVICT)
+		etcd_put(&txn->then, schema_slot_key(arena, space, "failed", change->slot),
+			 generation);
+	if (change->kind == ROSTER_LEAVE || change->kind == ROSTER_EVICT)
+		for (size_t i = 0; i < sizeof(owned) / sizeof(*owned); i++)
+			etcd_delete(&txn->then, etcd_key(schema_slot_key(arena, space, owned[i],
+									 change->slot)));
 	etcd_put(&txn->then, epoch, generation);
 	return txn;
 }

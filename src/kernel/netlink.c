@@ -17,6 +17,7 @@ struct netlink {
 	struct kernel_link link;
 	struct nl_sock *socket;
 	int family;
+	uint32_t serial;
 	uv_poll_t poll;
 };
 
@@ -37,6 +38,8 @@ static int netlink_send(struct netlink *netlink, enum etlm_command command,
 	ASSERT(genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, netlink->family, 0, 0, command,
 			   ETLM_LINK_VERSION));
 	ASSERT(nla_put(message, attribute, (int)size, bytes) == 0);
+	if (command == ETLM_CMD_RECORDS)
+		ASSERT(nla_put_u32(message, ETLM_ATTR_SERIAL, ++netlink->serial) == 0);
 	sent = nl_send_auto(netlink->socket, message);
 	nlmsg_free(message);
 	return sent < 0 ? sent : 0;

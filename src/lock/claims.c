@@ -150,16 +150,26 @@ static bool claims_lowering_due(const struct shard *shard, const struct range *r
 	return false;
 }
 
-/* A claim may shrink only in or after the commit that publishes the locks it no longer covers. */
-static bool claims_can_lower(const struct range *range, const struct lock_batch *batch)
+/*
+ * A claim may shrink only in or after the commit that publishes the locks it no longer covers.
+ * So those go first, and the claim shrinks with them if they all fit.
+ */
+static bool claims_can_lower(struct range *range, const struct lock_batch *batch)
 {
 	size_t steps = batch->step_count + 1;
-	const struct entry *entry;
+	struct entry *entry, *next;
+	bool sure = !range->unsure;
 
-	TAILQ_FOREACH(entry, &range->planned_entries, planned)
-		if (entry->unsure || ++steps > BATCH_STEPS)
-			return false;
-	return !range->unsure;
+	for (entry = TAILQ_FIRST(&range->planned_entries); entry; entry = next) {
+		next = TAILQ_NEXT(entry, planned);
+		if (!entry->unsure && (entry->published != ETLM_NL || entry->held == ETLM_NL))
+			continue;
+		TAILQ_REMOVE(&range->planned_entries, entry, planned);
+		TAILQ_INSERT_HEAD(&range->planned_entries, entry, planned);
+		sure &= !entry->unsure;
+		steps++;
+	}
+	return sure && steps <= BATCH_STEPS;
 }
 
 static void claims_hand_over(struct shard *shard, struct range *range)
@@ -211,7 +221,9 @@ static void claims_add_step(const struct shard *shard, struct range *range,
 		step->survey_revision = range->survey_revision;
 		range->widening = true;
 		TAILQ_FOREACH(entry, &range->active_entries, active)
-			entry->widenings += claims_route(shard, entry) == BY_WIDENING;
+			if (claims_route(shard, entry) == BY_WIDENING &&
+			    ++entry->widenings == WIDENINGS_PER_REQUEST)
+				range->holds_only_until_ms = shard->now_ms + HOLDS_ONLY_MS;
 	}
 	LL_APPEND(batch->ranges, step);
 	batch->step_count++;

@@ -94,6 +94,7 @@ struct range {
 
 struct shard {
 	uint32_t space;
+	unsigned slot;
 	struct node_name self;
 	uint64_t now_ms;
 	bool started, leaving, drained, batch_in_flight;

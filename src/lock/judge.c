@@ -87,7 +87,7 @@ static bool judge_try_fails(const struct shard *shard, const struct entry *entry
 	queue_fini(&queue);
 
 	if (obstacles & BY_HOLD)
-		return request->state == WAIT_TRYING;
+		return !wait_is_for_holder(request);
 	return obstacles & BY_QUEUE;
 }
 

@@ -99,7 +99,9 @@ static bool plan_refuses(const struct shard *shard, const struct entry *entry,
 {
 	if (!wait_is_a_peers(shard, wait) || etlm_compatible(entry->held, wait->wanted))
 		return false;
-	return wait->state == WAIT_TRYING || (wait->refuse_ms && wait->refuse_ms <= shard->now_ms);
+	if (wait_is_for_holder(wait))
+		return wait->refuse_ms && wait->refuse_ms <= shard->now_ms;
+	return wait->state == WAIT_TRYING;
 }
 
 static void plan_refusals(const struct shard *shard, const struct entry *entry,
@@ -150,7 +152,7 @@ static bool plan_while_not_waiting(const struct shard *shard, struct entry *entr
 	*contends = true;
 	step->wait = judge_request(shard, entry);
 	/* A plain try troubles no peer until it knows that only a claim is in its way. */
-	if (step->wait.state != WAIT_TRYING || entry->looked)
+	if (step->wait.state == WAIT_QUEUED || wait_is_for_holder(&step->wait) || entry->looked)
 		step->then.wait = step->otherwise.wait = WAIT_PUT;
 	return true;
 }

@@ -9,6 +9,8 @@
  * one. So it gets this long to let go before a peer's "flock -n" is refused.
  */
 #define FLOCK_GRACE_MS 250
+/* A node holds another's journal only to replay it. */
+#define REPLAY_GRACE_MS 3000
 
 /* A waiter looks again, ever more rarely, in case the peer that should have served it failed. */
 #define FIRST_LOOK_MS 1000
@@ -80,6 +82,13 @@ static void react_to_request(struct shard *shard, struct entry *entry)
 	}
 }
 
+static unsigned react_grace_ms(const struct shard *shard, struct etlm_name name)
+{
+	if (name.type == ETLM_JOURNAL && name.number + 1 != shard->slot)
+		return REPLAY_GRACE_MS;
+	return name.type == ETLM_FLOCK ? FLOCK_GRACE_MS : 0;
+}
+
 static void react_to_peer(struct shard *shard, struct entry *entry, struct lock_wait *wait)
 {
 	struct range *range = entry->range;
@@ -91,10 +100,10 @@ static void react_to_peer(struct shard *shard, struct entry *entry, struct lock_
 	if (etlm_compatible(entry->held, wait->wanted))
 		return;
 
-	if (wait->state == WAIT_ASKING && !wait->refuse_ms) {
-		shard_tell(shard, ETLM_ASK, entry->name, wait->wanted);
-		wait->refuse_ms =
-			shard->now_ms + (entry->name.type == ETLM_FLOCK ? FLOCK_GRACE_MS : 0);
+	if (wait_is_for_holder(wait) && !wait->refuse_ms) {
+		if (wait->state == WAIT_ASKING)
+			shard_tell(shard, ETLM_ASK, entry->name, wait->wanted);
+		wait->refuse_ms = shard->now_ms + react_grace_ms(shard, entry->name);
 	} else if (wait->state == WAIT_QUEUED && !entry->request &&
 		   !(entry->blocks_sent & ETLM_BIT(wait->wanted))) {
 		shard_tell(shard, ETLM_BLOCK, entry->name, wait->wanted);

@@ -86,6 +86,16 @@ static void shard_take_result(struct shard *shard, const struct lock_batch *batc
 		range_take_result(shard, step, batch->revision);
 }
 
+static void shard_review(struct shard *shard)
+{
+	for (struct entry *entry = shard->entries; entry; entry = entry->hh.next) {
+		if (wait_is_live(waits_own(shard, entry))) {
+			entry->look_ms = shard->now_ms;
+			entry_touch(shard, entry);
+		}
+	}
+}
+
 static void shard_leave(struct shard *shard)
 {
 	shard->leaving = true;
@@ -135,6 +145,10 @@ void shard_receive(struct shard *shard, struct shard_input *input, uint64_t now_
 		break;
 	case SHARD_START:
 		shard->started = true;
+		shard->slot = input->slot;
+		break;
+	case SHARD_REVIEW:
+		shard_review(shard);
 		break;
 	case SHARD_RESULT:
 		shard_take_result(shard, input->batch);

@@ -13,15 +13,22 @@
 
 #define NEVER_MS UINT64_MAX
 
+static inline void wake_at(uint64_t *wake_ms, uint64_t due_ms)
+{
+	if (due_ms < *wake_ms)
+		*wake_ms = due_ms;
+}
+
 enum shard_input_kind {
 	SHARD_RECORDS,	    /* .records, from the kernel */
 	SHARD_WAIT_CHANGES, /* .waits: all changes up to .revision, in order */
 	SHARD_WAIT_LIST,    /* .waits: all that there are at .revision */
 	SHARD_OWN_CLAIM,    /* .range: etcd has a claim of ours, perhaps unknown to the kernel */
-	SHARD_START,	    /* the kernel's report is complete; nothing happens before this */
-	SHARD_RESULT,	    /* .batch */
-	SHARD_LEAVE,	    /* give up everything */
-	SHARD_END,	    /* the lockspace is no more */
+	SHARD_START,  /* .slot: the kernel's report is complete; nothing happens before this */
+	SHARD_REVIEW, /* a node's locks may have gone, with nobody to pass them on */
+	SHARD_RESULT, /* .batch */
+	SHARD_LEAVE,  /* give up everything */
+	SHARD_END,    /* the lockspace is no more */
 };
 
 /* The shard takes over the memory that this points to. */
@@ -32,6 +39,7 @@ struct shard_input {
 	struct wait_list waits;
 	int64_t revision;
 	struct etlm_name range;
+	unsigned slot;
 	struct lock_batch *batch;
 };
 

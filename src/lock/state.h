@@ -60,6 +60,16 @@ struct lock_claim {
 	struct etlm_claim claim;
 };
 
+/*
+ * Whether it is for a holder to refuse this try, when it sees fit. A journal's holder may be
+ * replaying it, and a node that is refused meanwhile would not look again for a second.
+ */
+static inline bool wait_is_for_holder(const struct lock_wait *wait)
+{
+	return wait->state == WAIT_ASKING ||
+	       (wait->state == WAIT_TRYING && wait->name.type == ETLM_JOURNAL);
+}
+
 /* An inode's value block is a mere shortcut: it travels with a hand-off and has no key. */
 static inline bool lock_stores_lvb(struct etlm_name name)
 {

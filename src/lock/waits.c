@@ -45,6 +45,11 @@ void waits_change(struct shard *shard, const struct wait_list *changes, int64_t 
 
 		if (change->revision <= entry->waits_revision)
 			continue;
+		/* A quicker holder has answered, but each holder is owed its callback. */
+		if (wait_is_a_peers(shard, wait) && wait->state == WAIT_ASKING &&
+		    !wait->refuse_ms && change->state == WAIT_REFUSED &&
+		    !etlm_compatible(entry->held, wait->wanted))
+			shard_tell(shard, ETLM_ASK, entry->name, wait->wanted);
 		if (change->state != WAIT_DELETED)
 			*(wait ? wait : (APPEND(entry->waits.items, entry->waits.count))) = *change;
 		else if (wait)

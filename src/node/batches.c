@@ -7,27 +7,28 @@ struct batch_commit {
 	struct commit commit;
 	struct volume *volume;
 	struct lock_batch *batch;
-	unsigned worker;
+	unsigned worker, failures;
 	int64_t epoch_revision;
 };
 
-static void batches_take_result(struct commit *commit, const struct etcd_result *result,
-				int64_t revision)
+static void batches_take_result(struct commit *commit, const struct etcd_result *result)
 {
 	struct batch_commit *sent = commit->arg;
 	struct volume *volume = sent->volume;
+	const struct session *session = &volume->node->session;
 
 	volume->batches_in_flight--;
-	/* The members have changed. The batch goes again once the kernel knows. */
+	/* The members are changing. The batch goes again once the kernel knows. */
 	if (result && !result->succeeded) {
 		volume->parked[sent->worker] = sent->batch;
 		if (sent->epoch_revision == volume->roster.revision)
-			feed_invalidate(volume);
+			volume_invalidate(volume);
 		return;
 	}
-	if (result) {
+	/* A reply that came after trouble may be from a snapshot, and counts as lost. */
+	if (result && sent->failures == session->failures) {
 		batch_decode(sent->batch, volume->prefix, result);
-		sent->batch->revision = revision;
+		sent->batch->revision = session->committer.revision;
 	}
 	volume_tell_shard(volume, sent->worker,
 			  (struct shard_input){ .kind = SHARD_RESULT, .batch = sent->batch });
@@ -51,6 +52,7 @@ void batches_submit(struct volume *volume)
 			.volume = volume,
 			.batch = batch,
 			.worker = worker,
+			.failures = node->session.failures,
 			.epoch_revision = volume->roster.revision,
 		};
 		sent->commit.txn = batch_encode(batch, volume->prefix, &node->options.self.node,

@@ -3,7 +3,28 @@
 #ifndef ETLM_NODE_INTERNAL_H
 #define ETLM_NODE_INTERNAL_H
 
+#include "etcd/purge.h"
+#include "node/compactor.h"
 #include "node/session.h"
+
+enum job_state { JOB_NOT_STARTED, JOB_RUNNING, JOB_DONE };
+
+/* This node's part in removing one absent member from one volume. */
+struct recovery {
+	struct volume *volume;
+	unsigned slot;
+	struct tenant victim;
+	int64_t slot_revision;
+	uint64_t since_ms, retry_ms;
+	bool busy; /* with a call, a commit or a job */
+	bool cutting_off;
+	bool wants_lock;
+	enum fence_proof proof;
+	struct purge purge;
+	const char *state; /* for the operator */
+	char failure[200];
+	struct recovery *next;
+};
 
 /* One mount of one lockspace, from the kernel's MOUNT to our LEFT. */
 struct volume {
@@ -11,7 +32,6 @@ struct volume {
 	struct etlm_mount mount; /* as the kernel knows it */
 	struct arena *arena;
 	const char *prefix;
-	struct etcd_span watched;
 	uint64_t since_ms;
 	struct problem problem;
 	struct volume *next;
@@ -21,20 +41,26 @@ struct volume {
 	struct records for_workers[NODE_MAX_WORKERS];
 
 	/* etcd's side. */
+	struct feed feed; /* of the roster and the waits */
 	struct roster roster;
-	bool stale; /* the roster has changed, or the watch has ended: list before anything else */
-	bool listing;
-	int64_t list_floor; /* a list that is older than this was served by a lagging member */
-	int64_t seen_revision;
-	uint64_t list_ms;
-	struct etcd_watch *watch;
 	bool may_have_slot;
-	bool changing_roster;
+	unsigned changing_roster; /* commits in flight */
+	bool has_called;
+	unsigned called_after; /* this many of the session's failures */
 
 	/* The shards' side. */
-	bool started, leaving;
+	bool started, leaving, ended;
 	unsigned drained, batches_in_flight;
 	struct lock_batch *parked[NODE_MAX_WORKERS];
+
+	/* Fencing. */
+	enum job_state enrolment, retirement;
+	uint64_t enrol_ms;
+	struct fence_handle handle;
+	struct problem fencing_problem;
+	struct recovery *recoveries;
+	int64_t seen_present[ETLM_SLOTS +
+			     1]; /* the join of each slot's owner, if we have seen it alive */
 };
 
 struct node {
@@ -42,14 +68,13 @@ struct node {
 	struct node_driver *driver;
 	struct etcd_transport *transport;
 	struct session session;
+	struct compactor compactor;
 	struct volume *volumes; /* oldest first */
 	struct records to_kernel;
 	struct problem problem;
+	bool releasing_fence;
 	uint64_t now_ms;
 };
-
-/* node.c */
-const struct problem *node_problem(const struct node *node);
 
 /* volume.c: joining and leaving */
 struct volume *volume_new(struct node *node, const struct etlm_mount *mount);
@@ -57,15 +82,23 @@ void volume_free(struct volume *volume);
 void volume_tell_shard(struct volume *volume, unsigned worker, struct shard_input input);
 /* Tells the kernel of a newly listed roster. False if nothing can be built on it. */
 bool volume_take_roster(struct volume *volume);
+void volume_invalidate(struct volume *volume);
+struct fence_job volume_job(const struct volume *volume, enum fence_job_kind kind);
+void volume_take_job(struct volume *volume, const struct fence_job *job);
 /* May free the volume. */
 uint64_t volume_poll(struct volume *volume);
 
-/* feed.c: the roster and the waits, listed and then watched */
-uint64_t feed_poll(struct volume *volume);
-void feed_invalidate(struct volume *volume);
-void feed_stop(struct volume *volume);
+/* listing.c: what the feed brings */
+void listing_init(struct volume *volume);
 
 /* batches.c: the shards' commits */
 void batches_submit(struct volume *volume);
+
+/* recovery.c: fencing absent members and purging their keys */
+void recoveries_review(struct volume *volume, bool takes_part);
+uint64_t recoveries_poll(struct volume *volume);
+void recoveries_take_job(struct volume *volume, const struct fence_job *job);
+void recoveries_release_fence(struct node *node);
+void recovery_free(struct recovery *recovery);
 
 #endif

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Routes the kernel's records and the shards' outputs, and polls the node's parts in turn. */
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <utlist.h>
 
+#include "base/log.h"
 #include "base/must.h"
 #include "node/internal.h"
 
@@ -17,7 +16,9 @@ struct node *node_new(const struct node_options *options, struct node_driver *dr
 	node->options = *options;
 	node->driver = driver;
 	node->transport = transport;
-	session_init(&node->session, &node->options, transport);
+	session_init(&node->session, &node->options, driver, transport);
+	compactor_init(&node->compactor, transport, options->quota_bytes);
+	node->problem = session_problem(&node->session);
 	return node;
 }
 
@@ -84,11 +85,22 @@ void node_take_records(struct node *node, const void *bytes, size_t size)
 	}
 }
 
+static void node_tell_sequence(struct node *node, struct volume *volume)
+{
+	uint64_t commits = node->session.committer.sequence;
+
+	if (volume->mount.sequence != commits)
+		records_add(&node->to_kernel, ETLM_SEQUENCE, volume->mount.head.space)
+			->sequence.commits = volume->mount.sequence = commits;
+}
+
 void node_take_output(struct node *node, unsigned worker, struct shard_output *output)
 {
 	struct volume *volume = node_volume(node, output->space);
 
-	if (volume) {
+	if (volume && !volume->ended) {
+		if (output->records.size)
+			node_tell_sequence(node, volume);
 		etlm_for_each_record(record, output->records.bytes, output->records.size)
 			records_copy(&node->to_kernel, record);
 		if (output->batch)
@@ -99,21 +111,22 @@ void node_take_output(struct node *node, unsigned worker, struct shard_output *o
 	shard_output_fini(output);
 }
 
-const struct problem *node_problem(const struct node *node)
+void node_take_job(struct node *node, const struct fence_job *job)
 {
-	return node->problem.error ? &node->problem : session_problem(&node->session);
+	struct volume *volume = node_volume(node, job->space);
+
+	if (volume)
+		volume_take_job(volume, job);
 }
 
 static void node_note_problem(struct node *node)
 {
-	const struct committer *committer = &node->session.committer;
+	struct problem problem = session_problem(&node->session);
 
-	if (committer->halted)
-		problem_set(&node->problem, EUCLEAN, "locking has stopped: %s", committer->halted);
-	else if (committer->trouble[0])
-		problem_set_unreachable(&node->problem, committer->trouble);
-	else
-		node->problem.error = 0;
+	if (session_standing(&node->session) != STANDING_GOOD &&
+	    strcmp(problem.text, node->problem.text) != 0)
+		log_line(LOG_ERROR, "%s", problem.text);
+	node->problem = problem;
 }
 
 static void node_flush_kernel(struct node *node)
@@ -129,36 +142,54 @@ static void node_flush_kernel(struct node *node)
 
 uint64_t node_poll(struct node *node, uint64_t now_ms)
 {
-	uint64_t wake_ms = session_poll(&node->session, now_ms);
+	struct session *session = &node->session;
+	uint64_t wake_ms = NEVER_MS;
 	struct volume *volume, *next;
 
-	node->now_ms = now_ms;
-	node_note_problem(node);
+	node->now_ms = session->now_ms = now_ms;
 	/* Grants first: they are what someone is waiting for. */
 	node_flush_kernel(node);
-	LL_FOREACH_SAFE(node->volumes, volume, next) {
-		uint64_t volume_wake_ms = volume_poll(volume);
-
-		wake_ms = MIN(wake_ms, volume_wake_ms);
-	}
+	node_note_problem(node);
+	LL_FOREACH_SAFE(node->volumes, volume, next)
+		wake_at(&wake_ms, volume_poll(volume));
 	node_flush_kernel(node);
-	if (node->session.registered) {
-		uint64_t commit_wake_ms = committer_poll(&node->session.committer, now_ms);
 
-		wake_ms = MIN(wake_ms, commit_wake_ms);
-	}
+	if (session->census_feed.current && session_standing(session) == STANDING_GOOD)
+		recoveries_release_fence(node);
+	wake_at(&wake_ms, committer_poll(&session->committer, now_ms));
+	wake_at(&wake_ms, session_poll(session, node->volumes, now_ms));
+	if (session->registered)
+		wake_at(&wake_ms, compactor_poll(&node->compactor, now_ms));
 	return wake_ms;
 }
 
 struct node_status node_status(const struct node *node)
 {
-	const struct problem *problem = node_problem(node);
-
 	return (struct node_status){
 		.registered = node->session.registered,
-		.problem = problem ? problem->text : NULL,
+		.problem = node->problem.error ? node->problem.text : NULL,
 		.commits = node->session.committer.commits,
 	};
+}
+
+bool node_recovery_status(const struct node *node, size_t index, struct recovery_status *status)
+{
+	for (const struct volume *volume = node->volumes; volume; volume = volume->next) {
+		for (const struct recovery *recovery = volume->recoveries; recovery;
+		     recovery = recovery->next) {
+			if (index--)
+				continue;
+			*status = (struct recovery_status){
+				.volume = volume->mount.name,
+				.node = recovery->victim.identity.node.text,
+				.state = recovery->state,
+				.failure = recovery->failure[0] ? recovery->failure : NULL,
+				.age_ms = node->now_ms - recovery->since_ms,
+			};
+			return true;
+		}
+	}
+	return false;
 }
 
 bool node_volume_status(const struct node *node, size_t index, struct volume_status *status)
@@ -176,6 +207,8 @@ bool node_volume_status(const struct node *node, size_t index, struct volume_sta
 		.slot = volume->mount.slot,
 		.generation = volume->mount.generation,
 	};
+	if (volume->fencing_problem.error)
+		status->problem = volume->fencing_problem.text;
 	if (volume->closed)
 		status->state = "unmounting";
 	return true;

@@ -6,6 +6,7 @@
 #ifndef ETLM_NODE_NODE_H
 #define ETLM_NODE_NODE_H
 
+#include "cluster/fence_job.h"
 #include "cluster/roster.h"
 #include "etcd/transport.h"
 #include "lock/shard.h"
@@ -16,6 +17,12 @@ struct node_driver {
 	/* Each keeps the order of its calls. to_worker() takes over the input's memory. */
 	void (*to_kernel)(struct node_driver *driver, const void *bytes, size_t size);
 	void (*to_worker)(struct node_driver *driver, unsigned worker, struct shard_input *input);
+	/* Copies the job, and hands it to node_take_job() when it has ended. */
+	void (*to_fencer)(struct node_driver *driver, const struct fence_job *job);
+	/* The node's membership is on this lease, which has just been renewed. */
+	void (*keep_lease)(struct node_driver *driver, int64_t lease);
+	/* May be NULL. A quorum has said that this node was not doomed at @asked_ms. */
+	void (*vouch)(struct node_driver *driver, uint64_t asked_ms);
 };
 
 struct node_options {
@@ -23,6 +30,7 @@ struct node_options {
 	struct identity self;
 	uint64_t run; /* differs from one start to the next */
 	unsigned workers;
+	uint64_t quota_bytes; /* etcd's */
 };
 
 struct node *node_new(const struct node_options *options, struct node_driver *driver,
@@ -34,6 +42,7 @@ void node_free(struct node *node);
 void node_take_records(struct node *node, const void *bytes, size_t size);
 /* Takes over the output's memory. */
 void node_take_output(struct node *node, unsigned worker, struct shard_output *output);
+void node_take_job(struct node *node, const struct fence_job *job);
 
 /*
  * Does whatever is due. Call it after any of the above and after the transport's callbacks, and
@@ -55,8 +64,16 @@ struct volume_status {
 	uint32_t generation;
 };
 
+struct recovery_status {
+	const char *volume, *node;
+	const char *state;   /* "absent" (not yet doomed), "fencing" or "purging" */
+	const char *failure; /* of this node's last attempt to fence it, or NULL */
+	uint64_t age_ms;
+};
+
 /* The strings live until the node is next called. */
 struct node_status node_status(const struct node *node);
 bool node_volume_status(const struct node *node, size_t index, struct volume_status *status);
+bool node_recovery_status(const struct node *node, size_t index, struct recovery_status *status);
 
 #endif

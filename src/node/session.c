@@ -2,59 +2,109 @@
 #include "node/session.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <sys/param.h>
 
 #include "base/log.h"
+#include "cluster/timeouts.h"
 #include "etcd/schema.h"
 
-#define LEASE_TTL_S 10
-#define RENEW_MS (LEASE_TTL_S * 1000 / 4)
-#define RETRY_MS 250
+#define RETRY_MS 100
+#define PROBE_MS 250
 
-enum probed { FORMAT, GENERATION, SEQUENCE, MEMBER };
-
-void problem_set(struct problem *problem, int error, const char *format, ...)
+static void session_lose_lease(struct session *session)
 {
-	va_list args;
-
-	problem->error = error;
-	va_start(args, format);
-	vsnprintf(problem->text, sizeof(problem->text), format, args);
-	va_end(args);
-	log_make_printable(problem->text);
+	log_line(LOG_WARNING, "lease lost; taking a new one");
+	session->lease = 0;
+	session->announced = 0;
+	session->next_ms = 0;
+	session_be_lenient(session);
 }
 
-void problem_set_unreachable(struct problem *problem, const char *error)
+static bool session_take_census(struct feed *feed, const struct etcd_result *reads,
+				int64_t revision)
 {
-	problem_set(problem, EHOSTUNREACH, "etcd is unreachable: %s", error);
+	struct session *session = feed->arg;
+	struct census *census = &session->census;
+
+	census_fini(census);
+	census->revision = revision;
+	for (size_t i = 0; i < reads->count; i++)
+		if (!schema_parse_census(feed->span.key, &reads->kvs[i], census))
+			schema_report(&reads->kvs[i]);
+
+	if (census_doom(census, &session->options->self))
+		session->committer.standing = STANDING_FENCED;
+	else if (session->announced && revision >= session->announced && !census->damaged &&
+		 !census_has(census, &session->options->self))
+		session_lose_lease(session);
+	return true;
 }
 
 void session_init(struct session *session, const struct node_options *options,
-		  struct etcd_transport *transport)
+		  struct node_driver *driver, struct etcd_transport *transport)
 {
-	*session = (struct session){ .options = options, .transport = transport };
+	struct arena *arena;
+
+	*session = (struct session){ .options = options, .driver = driver, .transport = transport };
+	guard_init(&session->guard, options->cluster, &options->self);
+	arena = session->guard.arena;
+	session->committer = (struct committer){ .transport = transport,
+						 .guard = &session->guard,
+						 .run = options->run,
+						 .failures = &session->failures };
+	session->census_feed =
+		(struct feed){ .transport = transport,
+			       .span = etcd_prefix(arena,
+						   schema_census_prefix(arena, options->cluster)),
+			       .listed = session_take_census,
+			       .arg = session,
+			       .failures = &session->failures };
 	problem_set_unreachable(&session->problem, "no reply yet");
 }
 
 void session_fini(struct session *session)
 {
-	arena_free(session->probe_arena);
-	if (session->registered)
-		committer_fini(&session->committer);
+	committer_fini(&session->committer);
+	census_fini(&session->census);
+	arena_free(session->registration.arena);
+	guard_fini(&session->guard);
 }
 
-const struct problem *session_problem(const struct session *session)
+struct problem session_problem(const struct session *session)
 {
-	return session->problem.error ? &session->problem : NULL;
+	struct problem problem = session->problem;
+
+	if (session_standing(session) == STANDING_FENCED)
+		problem_set(&problem, ESTALE, "this node has been fenced; reboot it");
+	else if (session_standing(session) != STANDING_GOOD)
+		problem_set(
+			&problem, EUCLEAN,
+			"locking has stopped: etcd was wiped or restored, and no longer knows who "
+			"holds what");
+	else if (session->committer.trouble[0])
+		problem_set_unreachable(&problem, session->committer.trouble);
+	return problem;
 }
 
-static void session_fail(struct session *session, const struct problem *problem)
+void session_be_lenient(struct session *session)
 {
-	if (problem->error != session->problem.error || !session->next_ms)
+	session->lenient_until_ms = session->now_ms + RETURN_MS;
+}
+
+bool session_may_doom(const struct session *session)
+{
+	return session->announced && session->now_ms >= session->lenient_until_ms &&
+	       session->now_ms - session->renewed_ms < RENEWAL_GAP_MS &&
+	       !session->committer.trouble[0];
+}
+
+static void session_fail(struct session *session, const struct problem *problem, unsigned pause_ms)
+{
+	if (problem->error != session->problem.error || !session->failures)
 		log_line(LOG_WARNING, "%s", problem->text);
+	session->failures++;
 	session->problem = *problem;
-	session->next_ms = session->now_ms + RETRY_MS;
+	session->next_ms = session->now_ms + pause_ms;
 }
 
 /* Ends a call. True if it succeeded. */
@@ -64,117 +114,33 @@ static bool session_take_reply(struct session *session, const struct etcd_reply 
 
 	session->busy = false;
 	if (reply->status == -ENOENT) {
-		log_line(LOG_WARNING, "lease lost; taking a new one");
-		session->lease = 0;
-		session->announced = false;
+		session_lose_lease(session);
 	} else if (reply->status) {
 		problem_set_unreachable(&problem, reply->error);
-		session_fail(session, &problem);
+		session_fail(session, &problem, RETRY_MS);
 	} else if (session->registered) {
 		session->problem.error = 0;
 	}
 	return !reply->status;
 }
 
-static const char *session_key(const struct session *session, struct arena *arena, const char *kind)
+static void session_send(struct session *session, struct etcd_txn *txn, etcd_reply_fn *done)
 {
-	return schema_node_key(arena, session->options->cluster, kind,
+	session->transport->txn(session->transport, txn, done, session);
+	arena_free(txn->arena);
+}
+
+static const char *session_member_key(const struct session *session, struct arena *arena)
+{
+	return schema_node_key(arena, session->options->cluster, "node/member",
 			       &session->options->self.node);
 }
 
 static void session_put_member(const struct session *session, struct etcd_txn *txn)
 {
-	struct member member = { .version = ETLM_VERSION };
-
-	memcpy(member.boot, session->options->self.boot, sizeof(member.boot));
-	etcd_put(&txn->then, session_key(session, txn->arena, "member"),
-		 schema_member_value(txn->arena, &member))
+	etcd_put(&txn->then, session_member_key(session, txn->arena),
+		 schema_member_value(txn->arena, &session->options->self, ETLM_VERSION))
 		->lease = session->lease;
-}
-
-static void session_check_format(const struct session *session, const struct etcd_result *read,
-				 struct problem *problem)
-{
-	const char *cluster = session->options->cluster;
-	char uuid[UUID_TEXT_BYTES];
-	unsigned version;
-	int error;
-
-	if (!read->count) {
-		problem_set(problem, ENODATA,
-			    "etcd has no cluster \"%s\"; if it is new, run \"etlm init\" once",
-			    cluster);
-		return;
-	}
-	error = schema_parse_format(read->kvs, &version, uuid);
-	if (error == -EPROTONOSUPPORT)
-		problem_set(problem, EPROTONOSUPPORT,
-			    "cluster \"%s\" has schema version %u and this etlmd reads up to %d; "
-			    "upgrade etlm",
-			    cluster, version, SCHEMA_VERSION);
-	else if (error)
-		problem_set(problem, EUCLEAN, "etcd key %s is unreadable", read->kvs->key);
-}
-
-static void session_check_node(struct session *session, const struct etcd_result *reads,
-			       struct problem *problem)
-{
-	const struct identity *self = &session->options->self;
-	const struct etcd_kv *unreadable = NULL;
-	struct member member;
-	uint64_t generation;
-
-	session->guard.sequence = 0;
-	if (reads[GENERATION].count && !schema_parse_generation(reads[GENERATION].kvs, &generation))
-		unreadable = reads[GENERATION].kvs;
-	else if (reads[SEQUENCE].count &&
-		 !schema_parse_sequence(reads[SEQUENCE].kvs, &session->guard.sequence))
-		unreadable = reads[SEQUENCE].kvs;
-	else if (reads[MEMBER].count && !schema_parse_member(reads[MEMBER].kvs, &member))
-		unreadable = reads[MEMBER].kvs;
-	else if (reads[MEMBER].count && strcmp(member.boot, self->boot) != 0)
-		problem_set(
-			problem, EADDRINUSE,
-			"another machine, or an earlier boot of this one, is registered as \"%s\"",
-			self->node.text);
-	if (unreadable)
-		problem_set(problem, EUCLEAN, "etcd key %s is unreadable", unreadable->key);
-}
-
-static const char *session_probed_key(const struct session *session, struct arena *arena,
-				      enum probed which)
-{
-	static const char *const kinds[] = {
-		[GENERATION] = "gen", [SEQUENCE] = "seq", [MEMBER] = "member"
-	};
-
-	return which == FORMAT ? schema_format_key(arena, session->options->cluster)
-			       : session_key(session, arena, kinds[which]);
-}
-
-/* Raising the sequence number also makes sure that no commit of an earlier daemon lands later. */
-static void session_prepare_registration(struct session *session, const struct etcd_result *reads)
-{
-	struct arena *arena = session->probe_arena = arena_new();
-	struct etcd_txn *txn = session->registration = etcd_txn_new(arena);
-	struct commit_guard *guard = &session->guard;
-
-	for (enum probed which = FORMAT; which <= MEMBER; which++)
-		etcd_if_written_at(txn, session_probed_key(session, arena, which),
-				   reads[which].count ? reads[which].kvs->revision : 0);
-	guard->cluster = session->options->cluster;
-	guard->node = session->options->self.node;
-	guard->run = session->options->run;
-	guard->sequence++;
-	guard->format = arena_printf(arena, "%s", reads[FORMAT].kvs->value);
-	if (reads[GENERATION].count) {
-		guard->generation = arena_printf(arena, "%s", reads[GENERATION].kvs->value);
-	} else {
-		guard->generation = schema_generation_value(arena, 1);
-		etcd_put(&txn->then, session_key(session, arena, "gen"), guard->generation);
-	}
-	etcd_put(&txn->then, session_key(session, arena, "seq"),
-		 schema_sequence_value(arena, guard->sequence, guard->run));
 }
 
 static void session_take_probe(void *arg, const struct etcd_reply *reply)
@@ -184,100 +150,137 @@ static void session_take_probe(void *arg, const struct etcd_reply *reply)
 
 	if (!session_take_reply(session, reply))
 		return;
-	session_check_format(session, &reply->result.results[FORMAT], &problem);
-	if (!problem.error)
-		session_check_node(session, reply->result.results, &problem);
+	registration_prepare(session, reply->result.results, &problem);
 	if (problem.error)
-		session_fail(session, &problem);
-	else
-		session_prepare_registration(session, reply->result.results);
-}
-
-static void session_probe(struct session *session)
-{
-	struct arena *arena = arena_new();
-	struct etcd_txn *txn = etcd_txn_new(arena);
-
-	for (enum probed which = FORMAT; which <= MEMBER; which++)
-		etcd_get(&txn->then, etcd_key(session_probed_key(session, arena, which)));
-	session->transport->txn(session->transport, txn, session_take_probe, session);
-	arena_free(arena);
+		session_fail(session, &problem, PROBE_MS);
 }
 
 static void session_take_lease(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
 
-	if (session_take_reply(session, reply))
-		session->lease = reply->lease;
+	if (!session_take_reply(session, reply))
+		return;
+	session->lease = reply->lease;
+	session->renewed_ms = session->sent_ms;
+}
+
+static void session_note_announced(struct session *session, int64_t revision)
+{
+	session->announced = revision;
+	session->driver->keep_lease(session->driver, session->lease);
 }
 
 static void session_take_registration(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
+	struct guard *guard = &session->guard;
 
 	if (session_take_reply(session, reply) && reply->result.succeeded) {
-		committer_init(&session->committer, session->transport, &session->guard,
-			       reply->revision);
-		session->registered = session->announced = true;
+		guard->format_value = arena_printf(guard->arena, "%s", guard->format_value);
+		guard->generation_value = arena_printf(guard->arena, "%s", guard->generation_value);
+		session->committer.revision = reply->revision;
+		session->registered = true;
+		session->registered_ms = session->now_ms;
 		session->problem.error = 0;
-		log_line(LOG_INFO, "registered cluster=%s node=%s", session->guard.cluster,
-			 session->guard.node.text);
+		session_note_announced(session, reply->revision);
+		log_line(LOG_INFO, "registered cluster=%s node=%s", session->options->cluster,
+			 session->options->self.node.text);
 	}
-	arena_free(session->probe_arena);
-	session->probe_arena = NULL;
-	session->registration = NULL;
+	arena_free(session->registration.arena);
+	session->registration.arena = NULL;
+	session->registration.txn = NULL;
+}
+
+/* A write that cannot share a group commit still carries the guard. */
+static struct etcd_txn *session_guarded_txn(const struct session *session)
+{
+	struct etcd_txn *txn = etcd_txn_new(arena_new());
+
+	guard_compare(&session->guard, txn);
+	guard_read(&session->guard, &txn->otherwise);
+	return txn;
+}
+
+static bool session_passed_guard(struct session *session, const struct etcd_reply *reply)
+{
+	if (!reply->result.succeeded && session_standing(session) == STANDING_GOOD)
+		session->committer.standing = guard_judge(&session->guard, reply->result.results);
+	return reply->result.succeeded;
 }
 
 static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
 
-	if (session_take_reply(session, reply))
-		session->announced = true;
+	if (session_take_reply(session, reply) && session_passed_guard(session, reply))
+		session_note_announced(session, reply->revision);
 }
 
 /* Apart from the group commit, which a lease that lapses meanwhile would make etcd refuse. */
 static void session_announce(struct session *session)
 {
-	const struct committer *committer = &session->committer;
-	struct arena *arena = arena_new();
-	struct etcd_txn *txn = etcd_txn_new(arena);
+	struct etcd_txn *txn = session_guarded_txn(session);
 
-	etcd_if_value_is(txn, committer->format_key, committer->guard.format);
-	etcd_if_value_is(txn, committer->generation_key, committer->guard.generation);
-	etcd_if_written_at(txn, session_key(session, arena, "member"), 0);
 	session_put_member(session, txn);
-	session->transport->txn(session->transport, txn, session_take_announcement, session);
-	arena_free(arena);
+	session_send(session, txn, session_take_announcement);
 }
 
 static void session_take_renewal(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
 
-	if (session_take_reply(session, reply))
-		session->next_ms = session->now_ms + RENEW_MS;
+	if (!session_take_reply(session, reply) || !session->lease)
+		return;
+	if (session->now_ms - session->renewed_ms >= RENEWAL_GAP_MS ||
+	    session->sent_ms - session->renewed_ms >= RENEWAL_GAP_MS)
+		session_be_lenient(session);
+	session->renewed_ms = session->sent_ms;
+	session->next_ms = session->sent_ms + RENEW_MS;
+	session->driver->keep_lease(session->driver, session->lease);
 }
 
-uint64_t session_poll(struct session *session, uint64_t now_ms)
+static void session_take_halt(void *arg, const struct etcd_reply *reply)
+{
+	struct session *session = arg;
+
+	session->halt_written = session_take_reply(session, reply);
+}
+
+/* Peers that made no commit since the snapshot cannot tell that etcd has been rewound. */
+static void session_halt_cluster(struct session *session)
+{
+	struct etcd_txn *txn = etcd_txn_new(arena_new());
+	const struct guard *guard = &session->guard;
+
+	etcd_if_value_is(txn, guard->keys[GUARD_FORMAT], guard->format_value);
+	etcd_put(&txn->then, guard->keys[GUARD_HALTED],
+		 schema_halted_value(txn->arena, &session->options->self.node));
+	session_send(session, txn, session_take_halt);
+}
+
+static uint64_t session_keep_membership(struct session *session)
 {
 	struct etcd_transport *transport = session->transport;
+	enum standing standing = session_standing(session);
 
-	session->now_ms = now_ms;
-	if (session->busy)
+	if (session->busy ||
+	    (standing != STANDING_GOOD && (standing != STANDING_REWOUND || session->halt_written)))
 		return NEVER_MS;
-	if (now_ms < session->next_ms)
+	if (session->now_ms < session->next_ms)
 		return session->next_ms;
 
 	session->busy = true;
-	if (!session->registered && !session->registration) {
-		session_probe(session);
+	session->sent_ms = session->now_ms;
+	if (standing == STANDING_REWOUND) {
+		session_halt_cluster(session);
+	} else if (!session->registered && !session->registration.txn) {
+		session_send(session, registration_probe(session, arena_new()), session_take_probe);
 	} else if (!session->lease) {
 		transport->lease_grant(transport, LEASE_TTL_S, session_take_lease, session);
 	} else if (!session->registered) {
-		session_put_member(session, session->registration);
-		transport->txn(transport, session->registration, session_take_registration,
+		session_put_member(session, session->registration.txn);
+		transport->txn(transport, session->registration.txn, session_take_registration,
 			       session);
 	} else if (!session->announced) {
 		session_announce(session);
@@ -285,4 +288,44 @@ uint64_t session_poll(struct session *session, uint64_t now_ms)
 		transport->lease_renew(transport, session->lease, session_take_renewal, session);
 	}
 	return NEVER_MS;
+}
+
+static void session_take_voucher(void *arg, const struct etcd_reply *reply)
+{
+	struct session *session = arg;
+
+	session->vouching = false;
+	if (!reply->status && session_passed_guard(session, reply))
+		session->driver->vouch(session->driver, session->vouch_ms);
+}
+
+/* A renewal proves no quorum. A nested transaction goes through Raft, though it writes nothing. */
+static uint64_t session_seek_voucher(struct session *session)
+{
+	struct etcd_txn *txn;
+
+	if (session->vouching)
+		return NEVER_MS;
+	if (session->vouch_ms && session->now_ms < session->vouch_ms + VOUCH_MS)
+		return session->vouch_ms + VOUCH_MS;
+	txn = session_guarded_txn(session);
+	etcd_nest(&txn->then, etcd_txn_new(txn->arena));
+	session->vouching = true;
+	session->vouch_ms = session->now_ms;
+	session_send(session, txn, session_take_voucher);
+	return NEVER_MS;
+}
+
+uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms)
+{
+	uint64_t wake_ms;
+
+	session->now_ms = now_ms;
+	wake_ms = session_keep_membership(session);
+	if (!session->registered || session_standing(session) != STANDING_GOOD)
+		return wake_ms;
+	if (mounted && session->driver->vouch)
+		wake_at(&wake_ms, session_seek_voucher(session));
+	wake_at(&wake_ms, feed_poll(&session->census_feed, session->committer.revision, now_ms));
+	return wake_ms;
 }

@@ -1,46 +1,74 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A node's standing in the cluster: its registration, its lease and its committer. */
+/* A node's standing in the cluster: its registration, its lease, its committer and its census. */
 #ifndef ETLM_NODE_SESSION_H
 #define ETLM_NODE_SESSION_H
 
+#include "cluster/census.h"
 #include "etcd/committer.h"
+#include "etcd/feed.h"
 #include "node/node.h"
+#include "node/problem.h"
 
-struct problem {
-	int error; /* the errno that a mount fails with; 0 if there is no problem */
-	char text[240];
+/* What one probe of etcd found, until the registration that follows from it has ended. */
+struct registration {
+	struct arena *arena;
+	struct etcd_txn *txn;	  /* NULL: probe first */
+	uint64_t absent_since_ms; /* when another machine of our name was first missed */
+	uint64_t sequence_found;
+	char cluster_uuid[UUID_TEXT_BYTES];
 };
 
 struct session {
 	const struct node_options *options;
+	struct node_driver *driver;
 	struct etcd_transport *transport;
 	uint64_t now_ms;
-
-	bool busy; /* with a call or a commit */
-	uint64_t next_ms;
-	int64_t lease;
-	bool announced; /* the member key is on .lease */
 	struct problem problem;
+	/* Each may be the only sign that etcd was away, and came back as a snapshot. */
+	unsigned failures;
 
-	/* What the registration expects, and then writes. */
-	struct arena *probe_arena;
-	struct etcd_txn *registration;
-	struct commit_guard guard;
-
+	struct guard guard;
+	struct registration registration;
 	bool registered; /* from here on, for good */
 	struct committer committer;
+	bool halt_written;
+
+	bool busy; /* with one of the calls that register and keep the lease */
+	uint64_t sent_ms, next_ms;
+	int64_t lease;
+	int64_t announced; /* when the member key was put on .lease; 0 if it has not been */
+	uint64_t renewed_ms, registered_ms;
+	uint64_t lenient_until_ms; /* nobody is doomed before this */
+
+	bool vouching;
+	uint64_t vouch_ms;
+
+	struct feed census_feed;
+	struct census census;
 };
 
-void problem_set(struct problem *problem, int error, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
-void problem_set_unreachable(struct problem *problem, const char *error);
-
 void session_init(struct session *session, const struct node_options *options,
-		  struct etcd_transport *transport);
+		  struct node_driver *driver, struct etcd_transport *transport);
 void session_fini(struct session *session);
-uint64_t session_poll(struct session *session, uint64_t now_ms);
+/* With @mounted, it also has etcd vouch for the node, if the driver wants that. */
+uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms);
 
-/* Why nothing can be committed just now, or NULL. */
-const struct problem *session_problem(const struct session *session);
+static inline enum standing session_standing(const struct session *session)
+{
+	return session->committer.standing;
+}
+
+/* Why nothing can be committed just now; .error is 0 if it can. */
+struct problem session_problem(const struct session *session);
+
+/* Whether our own link to etcd has been sound for long enough to blame a peer for its absence. */
+bool session_may_doom(const struct session *session);
+void session_be_lenient(struct session *session);
+
+/* registration.c */
+struct etcd_txn *registration_probe(const struct session *session, struct arena *arena);
+/* Prepares the registration; or sets @problem, or the standing. */
+void registration_prepare(struct session *session, const struct etcd_result *reads,
+			  struct problem *problem);
 
 #endif

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "etcd/feed.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#define RELIST_MS 5000
+#define RETRY_MS 100
+
+void feed_stop(struct feed *feed)
+{
+	if (feed->watch)
+		feed->transport->unwatch(feed->transport, feed->watch);
+	feed->watch = NULL;
+	feed->current = false;
+}
+
+void feed_invalidate(struct feed *feed, int64_t revision)
+{
+	feed_stop(feed);
+	feed->list_ms = 0;
+	feed->floor = MAX(feed->floor, revision);
+}
+
+static void feed_take_events(void *arg, int status, const struct etcd_kv *events, size_t count)
+{
+	struct feed *feed = arg;
+
+	if (status) {
+		feed->watch = NULL;
+		feed->current = false;
+		feed->list_ms = feed->now_ms + RETRY_MS;
+		++*feed->failures;
+		return;
+	}
+	feed->floor = MAX(feed->floor, events[count - 1].revision);
+	if (!feed->changed || !feed->changed(feed, events, count))
+		feed_invalidate(feed, 0);
+}
+
+static void feed_take_list(void *arg, const struct etcd_reply *reply)
+{
+	struct feed *feed = arg;
+
+	feed->listing = false;
+	snprintf(feed->trouble, sizeof(feed->trouble), "%s", reply->status ? reply->error : "");
+	*feed->failures += reply->status != 0;
+	if (reply->status || reply->revision < feed->floor) {
+		/* If the list was only overtaken by a change, .list_ms says to go again at once. */
+		if (!feed->current && (reply->status || feed->list_ms))
+			feed->list_ms = feed->now_ms + RETRY_MS;
+		return;
+	}
+
+	feed_stop(feed);
+	feed->floor = reply->revision;
+	feed->list_ms = feed->now_ms + RELIST_MS;
+	feed->current = feed->listed(feed, reply->result.results, reply->revision);
+	if (feed->current)
+		feed->watch = feed->transport->watch(feed->transport, feed->span,
+						     reply->revision + 1, feed_take_events, feed);
+}
+
+uint64_t feed_poll(struct feed *feed, int64_t floor, uint64_t now_ms)
+{
+	struct etcd_txn *txn;
+	struct arena *arena;
+
+	feed->now_ms = now_ms;
+	if (feed->listing)
+		return UINT64_MAX;
+	if (now_ms < feed->list_ms)
+		return feed->list_ms;
+
+	arena = arena_new();
+	txn = etcd_txn_new(arena);
+	etcd_get(&txn->then, feed->span);
+	if (feed->also.key)
+		etcd_get(&txn->then, feed->also);
+	feed->floor = MAX(feed->floor, floor);
+	feed->list_ms = now_ms + RELIST_MS;
+	feed->listing = true;
+	feed->transport->txn(feed->transport, txn, feed_take_list, feed);
+	arena_free(arena);
+	return UINT64_MAX;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A span of keys, listed and then watched. A watch can miss events or hang without saying so, so
+ * the span is listed again from time to time. It belongs to the transport's thread.
+ */
+#ifndef ETLM_ETCD_FEED_H
+#define ETLM_ETCD_FEED_H
+
+#include "etcd/transport.h"
+
+/* The user zeroes it and sets the first group. */
+struct feed {
+	struct etcd_transport *transport;
+	struct etcd_span span;
+	struct etcd_span also; /* if set, listed along with .span but not watched */
+	/* Given the reads of the spans. False if nothing can be built on them. */
+	bool (*listed)(struct feed *feed, const struct etcd_result *reads, int64_t revision);
+	/* False, or NULL, asks for a new list instead. */
+	bool (*changed)(struct feed *feed, const struct etcd_kv *events, size_t count);
+	void *arg;
+	unsigned *failures; /* counts each call and each watch that fails */
+
+	bool current; /* the user has all changes, as far as we know */
+	bool listing;
+	int64_t floor; /* a list older than this was served by a member that lags */
+	uint64_t now_ms, list_ms;
+	struct etcd_watch *watch;
+	char trouble[200]; /* why the last list failed; empty if it did not */
+};
+
+/* Lists, at @floor or later, if that is due. Returns when to call again. */
+uint64_t feed_poll(struct feed *feed, int64_t floor, uint64_t now_ms);
+/* Something has changed, at or before @revision. */
+void feed_invalidate(struct feed *feed, int64_t revision);
+/* Once .listing is false as well, the feed may be freed. */
+void feed_stop(struct feed *feed);
+
+#endif

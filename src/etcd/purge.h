@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Finds a fenced node's claims, holds and waits in one lockspace, page by page, and deletes them
+ * in batches. Its slot's barrier keeps all other commits out meanwhile.
+ */
+#ifndef ETLM_ETCD_PURGE_H
+#define ETLM_ETCD_PURGE_H
+
+#include "etcd/txn.h"
+#include "lock/state.h"
+
+struct purge {
+	struct arena *arena;
+	const char *space;
+	struct node_name victim;
+	unsigned slot;
+	int64_t barrier_revision;
+
+	struct etcd_span unread; /* .key is NULL once all is read */
+	struct purge_item *items;
+	size_t item_count, items_done, next_lvb;
+	bool has_journal;
+};
+
+void purge_init(struct purge *purge, const char *space, const struct node_name *victim,
+		unsigned slot, int64_t barrier_revision);
+void purge_fini(struct purge *purge);
+
+/* NULL once all is read. The reply must be from the barrier's revision or later. */
+struct etcd_txn *purge_next_read(const struct purge *purge, struct arena *arena);
+void purge_take_page(struct purge *purge, const struct etcd_result *result);
+
+/* NULL once all has been handed out. It does nothing unless the barrier still stands. */
+struct etcd_txn *purge_next_write(struct purge *purge, struct arena *arena);
+
+#endif
