@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A model of shared disks' reservation state. Path "sdb10" is machine b's, to disk 1, number 0. */
+#ifndef ETLM_TEST_FENCE_TARGET_H
+#define ETLM_TEST_FENCE_TARGET_H
+
+#include "fence/disk_io.h"
+
+#define TARGET_DISKS 2
+#define TARGET_MACHINES 3
+#define TARGET_PATHS 2
+
+/* The test changes this only while no job runs. */
+struct target_disk {
+	uint64_t keys[TARGET_MACHINES][TARGET_PATHS];
+	bool down[TARGET_MACHINES][TARGET_PATHS];
+	enum reservation_kind reservation;
+	bool unsupported;
+	bool ignores_preemption; /* yet reports success */
+	unsigned changes;	 /* commands other than reports */
+};
+
+extern struct target_disk target[TARGET_DISKS];
+extern const struct disk_io target_io;
+
+bool target_lets_write(const char *path);
+/* From now on every command blocks for ever. */
+void target_hang(void);
+
+#endif

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: Apache-2.0
+/* When the watchdog is armed and fed, and how long peers wait for it. */
+#include "fence/dog.h"
+#include "fence/rig.h"
+#include "fence/waiting.h"
+
+#define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\ntimeout_s = 30\n"
+#define LIMIT_MS 60000
+/* Long enough for three feedings. */
+#define QUIET_MS 800
+
+static void vouch_for_ms(uint64_t left_ms)
+{
+	a->fencer->vouch(a->fencer, clock_now_ms() + left_ms - LIMIT_MS);
+}
+
+static void boot_armed(void)
+{
+	boot(a, SETTINGS);
+	vouch_for_ms(LIMIT_MS);
+	ck_assert(!dog.armed);
+	expect_success(enrol(a));
+	ck_assert(dog.armed);
+}
+
+static void await_feeding(void)
+{
+	unsigned before = dog.feedings;
+
+	AWAIT(dog.feedings > before + 2);
+}
+
+static void expect_no_feeding(void)
+{
+	unsigned before = dog.feedings;
+
+	uv_sleep(QUIET_MS);
+	ck_assert_uint_eq(dog.feedings, before);
+}
+
+START_TEST(unlisted_watchdog_is_left_alone)
+{
+	boot(a, "");
+	expect_success(enrol(a));
+	ck_assert(!a->fencer->vouch && !dog.armed);
+	ck_assert_uint_eq(a->handle.watchdog_ms, 0);
+}
+END_TEST
+
+START_TEST(handle_counts_the_devices_own_timeout)
+{
+	boot_armed();
+	ck_assert_uint_eq(a->handle.watchdog_ms, (LIMIT_MS + 3 * DOG_TIMEOUT_S * 1000) * 11 / 10);
+}
+END_TEST
+
+START_TEST(next_daemon_feeds_only_while_vouched_for)
+{
+	boot_armed();
+	stop_daemon(a);
+	ck_assert(dog.armed);
+	start_daemon(a);
+	vouch_for_ms(0);
+	expect_no_feeding();
+	vouch_for_ms(LIMIT_MS);
+	await_feeding();
+}
+END_TEST
+
+START_TEST(feeding_stops_when_the_vouch_grows_old)
+{
+	boot_armed();
+	stop_daemon(a);
+	start_daemon(a);
+	vouch_for_ms(QUIET_MS);
+	uv_sleep(QUIET_MS);
+	/* This job has to wait for a feeding that is under way. */
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_RETIRE, .volume = "w" }));
+	expect_no_feeding();
+	ck_assert(dog.armed);
+}
+END_TEST
+
+START_TEST(last_volume_disarms_even_after_a_restart)
+{
+	boot_armed();
+	mount_on(a, "w", "sda00");
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_ENROL, .volume = "w" }));
+	stop_daemon(a);
+	start_daemon(a);
+	expect_success(retire(a));
+	ck_assert(dog.armed);
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_RETIRE, .volume = "w" }));
+	ck_assert(!dog.armed);
+}
+END_TEST
+
+START_TEST(peer_waits_out_the_victims_time)
+{
+	uint64_t started_ms = clock_now_ms();
+
+	boot(a, SETTINGS);
+	b->handle.watchdog_ms = 300;
+	expect_proof(cut_off(a, b), PROOF_MACHINE);
+	ck_assert_uint_ge(clock_now_ms() - started_ms, 300);
+}
+END_TEST
+
+TCase *watchdog_cases(void)
+{
+	TCase *tcase = rig_case("watchdog");
+
+	tcase_add_test(tcase, unlisted_watchdog_is_left_alone);
+	tcase_add_test(tcase, handle_counts_the_devices_own_timeout);
+	tcase_add_test(tcase, next_daemon_feeds_only_while_vouched_for);
+	tcase_add_test(tcase, feeding_stops_when_the_vouch_grows_old);
+	tcase_add_test(tcase, last_volume_disarms_even_after_a_restart);
+	tcase_add_test(tcase, peer_waits_out_the_victims_time);
+	return tcase;
+}
