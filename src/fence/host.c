@@ -30,7 +30,10 @@ static bool is_placeholder(const char *uuid)
 		"03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009",
 		"12345678-1234-5678-90ab-cddeefaabbcc", "78563412-3412-7856-90ab-cddeefaabbcc",
 		"01234567-8910-1112-1314-151617181920", "01234567-89ab-cdef-0123-456789abcdef",
-		"4c4c4544-0000-2010-8020-80c04f202020",
+		"4c4c4544-0000-2010-8020-80c04f202020", "00010203-0405-0607-0809-0a0b0c0d0e0f",
+		"07090201-0103-0301-0807-060504030201", "11111111-2222-3333-4444-555555555555",
+		"890e2d14-cacd-45d1-ae66-bc80e8bfeb0f", "8e275844-178f-44a8-aceb-a7d7e5178c63",
+		"dc698397-fa54-4cf2-82c8-b1b5307a6a7f",
 	};
 	size_t different_digits = 0;
 
@@ -40,7 +43,7 @@ static bool is_placeholder(const char *uuid)
 	}
 	for (const char *digit = "0123456789abcdef"; *digit; digit++)
 		different_digits += strchr(uuid, *digit) != NULL;
-	return different_digits <= 3;
+	return different_digits <= 3 || strstr(uuid, "-ffff-ffff-ffff-ffffffffffff");
 }
 
 void machine_id_read_on(const struct fence_host *host, char machine[UUID_TEXT_BYTES])
