@@ -21,7 +21,8 @@ struct tally {
 
 struct survey {
 	struct arena *arena;
-	const char *cluster, *prefix;
+	const char *cluster, *prefix, *census_prefix;
+	struct census census;
 	struct format format;
 	struct tally tally;
 	struct backlog waits;
@@ -34,7 +35,7 @@ static json_t *describe_slots(const struct roster *roster)
 	json_t *slots = json_array();
 
 	for (int slot = 1; slot <= ETLM_SLOTS; slot++) {
-		const struct identity *owner = &roster->slots[slot].owner;
+		const struct identity *owner = &roster->slots[slot].owner.identity;
 
 		if (roster->slots[slot].taken)
 			json_array_append_new(slots,
@@ -94,6 +95,7 @@ static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *
 	struct etlm_name range;
 	struct lock_hold hold;
 	struct etlm_lvb lvb;
+	uint64_t journal;
 
 	switch (schema_kind_of(tally->space, kv->key)) {
 	case KEY_CLAIM:
@@ -102,6 +104,8 @@ static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *
 	case KEY_HOLD:
 		tally->holds++;
 		return schema_parse_hold(tally->space, kv, &hold) == PARSED;
+	case KEY_JOURNAL:
+		return schema_parse_journal(tally->space, kv, &journal);
 	case KEY_LVB:
 		return schema_parse_lvb(tally->space, kv, &lvb) == PARSED;
 	case KEY_ROSTER:
@@ -113,29 +117,24 @@ static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *
 	}
 }
 
-static bool survey_take_member(struct survey *survey, const char *node, const struct etcd_kv *kv)
-{
-	struct member member;
-
-	if (!schema_parse_member(kv, &member))
-		return false;
-	json_array_append_new(survey->members,
-			      json_pack("{ss ss ss ss}", "node", node, "state", "live", "boot",
-					member.boot, "version", member.version));
-	return true;
-}
-
 static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 {
-	enum { FORMAT, GENERATION, VOLUME, MEMBER, SEQUENCE, KINDS };
-	static const char *const kinds[KINDS] = { "format", "gen/", "ls/", "member/", "seq/" };
+	enum { FORMAT, GENERATION, HALTED, VOLUME, CENSUS, SEQUENCE, KINDS };
+	static const char *const kinds[KINDS] = {
+		"format", "gen/", "halted", "ls/", "node/", "seq/"
+	};
 	struct scan key = scan_key(kv, survey->prefix);
 	unsigned kind = scan_choice(&key, kinds, KINDS);
+	struct identity boot;
 	struct node_name name;
 	uint64_t number;
 
 	if (kind == FORMAT)
 		return scan_finished(&key);
+	if (kind == HALTED)
+		return scan_finished(&key) && schema_parse_halted(kv, &name);
+	if (kind == CENSUS)
+		return schema_parse_census(survey->census_prefix, kv, &survey->census);
 	scan_name(&key, name.text, sizeof(name.text));
 	if (kind == VOLUME && scan_accept(&key, "/")) {
 		survey_enter_volume(survey, name.text);
@@ -143,10 +142,20 @@ static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 	}
 	if (kind == VOLUME || !scan_finished(&key))
 		return false;
-	if (kind == MEMBER)
-		return survey_take_member(survey, name.text, kv);
-	return kind == GENERATION ? schema_parse_generation(kv, &number)
+	return kind == GENERATION ? schema_parse_node_generation(kv, &number, &boot)
 				  : schema_parse_sequence(kv, &number);
+}
+
+static void survey_list_members(struct survey *survey)
+{
+	for (size_t i = 0; i < survey->census.member_count; i++) {
+		const struct member *member = &survey->census.members[i];
+
+		json_array_append_new(survey->members,
+				      json_pack("{ss ss ss ss}", "node", member->identity.node.text,
+						"state", "live", "boot", member->identity.boot,
+						"version", member->version));
+	}
 }
 
 static void survey_visit(void *arg, const struct etcd_kv *kv)
@@ -206,6 +215,7 @@ static int survey_read(struct survey *survey, struct client *client)
 		return error;
 	error = client_walk(client, survey->prefix, survey_visit, survey);
 	survey_end_volume(survey);
+	survey_list_members(survey);
 	survey_match_slots_to_members(survey);
 	return error ? error : backlog_find_blockers(&survey->waits, client);
 }
@@ -226,6 +236,7 @@ json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t
 		.arena = arena,
 		.cluster = config->cluster,
 		.prefix = schema_cluster_prefix(arena, config->cluster),
+		.census_prefix = schema_census_prefix(arena, config->cluster),
 		.members = json_array(),
 		.volumes = json_array(),
 		.unreadable = json_array(),
@@ -242,6 +253,7 @@ json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t
 	else
 		summary = survey_describe(&survey, &client);
 	client_fini(&client);
+	census_fini(&survey.census);
 	json_decref(survey.members);
 	json_decref(survey.volumes);
 	json_decref(survey.unreadable);
