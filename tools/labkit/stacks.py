@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 """The lock managers that GFS2 can run on in the lab."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 from . import build, etcd, paths
 from .network import CLUSTER
 from .node import Node
 from .volume import CLUSTER_NAME
 from .waiting import wait_until
+
+FENCE_AGENT = "/usr/local/bin/lab-fence"
 
 
 class Stack:
@@ -26,6 +30,9 @@ class Stack:
 
     def install(self, node: Node, nodes: list[Node]) -> None:
         """Loads and configures, on a node that has just booted."""
+        node.run("mkdir -p /etc/lab" + "".join(
+            " && echo {} {} >/etc/lab/monitor-of-{}".format(*peer.monitor, peer.name)
+            for peer in nodes))
         # In udev's place, acknowledge a withdraw; GFS2 would wait for that for ever.
         node.run("modprobe gfs2 && { busybox uevent /lib/udev/gfs2_withdraw_helper & }")
 
@@ -67,6 +74,12 @@ name = {node.name}
 [etcd]
 endpoints = {", ".join(map(etcd.endpoint, etcd.MEMBERS))}
 plaintext = yes
+
+[fence]
+methods = agent
+
+[agent]
+program = {FENCE_AGENT}
 """)
 
     def found_cluster(self, node: Node) -> None:
@@ -74,8 +87,15 @@ plaintext = yes
 
     def join(self, node: Node) -> None:
         node.run("lab-etlmd start")
-        wait_until(lambda: node.attempt("etlm status").status == 0,
-                   f"etlm status to succeed on {node.name}")
+        wait_until(lambda: self.is_registered(node), f"etlmd to register on {node.name}")
+
+    @staticmethod
+    def status(node: Node) -> Any:
+        """The exit status is no guide: it is 1 while any slot's owner is absent."""
+        return json.loads(node.attempt("etlm status --json").stdout or "{}")
+
+    def is_registered(self, node: Node) -> bool:
+        return bool((self.status(node).get("daemon") or {}).get("registered"))
 
 
 class Dlm(Stack):
@@ -86,14 +106,12 @@ class Dlm(Stack):
 
     def install(self, node: Node, nodes: list[Node]) -> None:
         node.write_file("/etc/corosync/corosync.conf", self._corosync_conf(nodes))
-        node.write_file("/etc/dlm/dlm.conf", """\
+        node.write_file("/etc/dlm/dlm.conf", f"""\
 # Fencing at start would kill the nodes that are merely slower to boot.
 enable_startup_fencing=0
 post_join_delay=0
-fence_all /usr/local/bin/lab-fence
+fence_all {FENCE_AGENT}
 """)
-        for peer in nodes:
-            node.write_file(f"/etc/lab/monitor-of-{peer.name}", "{} {}\n".format(*peer.monitor))
         super().install(node, nodes)
 
     @staticmethod
