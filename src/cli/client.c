@@ -9,6 +9,8 @@
 #include "etcd/grpc_transport.h"
 #include "etcd/schema.h"
 
+#define RETRY_MS 250
+
 struct call {
 	struct client *client;
 	struct etcd_transport *transport;
@@ -67,7 +69,7 @@ int client_init(struct client *client, const struct config *config, unsigned pat
 	struct call *calls = arena_alloc(arena, count * sizeof(*calls));
 	struct etcd_txn *probe = etcd_txn_new(arena);
 
-	*client = (struct client){ .arena = arena };
+	*client = (struct client){ .arena = arena, .endpoint_count = count };
 	ASSERT(uv_loop_init(&client->loop) == 0);
 	etcd_get(&probe->then, etcd_key(schema_format_key(arena, config->cluster)));
 	for (size_t i = 0; i < count; i++) {
@@ -110,6 +112,19 @@ int client_txn(struct client *client, const struct etcd_txn *txn, client_result_
 	if (call.status)
 		client->error = call.error;
 	return call.status;
+}
+
+int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
+		  void *arg)
+{
+	for (size_t retries = client->endpoint_count + 1;; retries--) {
+		int error = client_txn(client, txn, take, arg);
+
+		client->in_doubt |= error == -ETIMEDOUT;
+		if (!error || error == -EINVAL || !retries)
+			return error;
+		uv_sleep(RETRY_MS);
+	}
 }
 
 struct walk {

@@ -15,6 +15,8 @@ struct client {
 	uv_loop_t loop;
 	struct arena *arena;
 	struct etcd_transport *transport;
+	size_t endpoint_count;
+	bool in_doubt;	   /* a transaction of client_insist() went unanswered */
 	const char *error; /* of the last call that failed; lives until client_fini() */
 };
 
@@ -32,6 +34,9 @@ typedef void client_key_fn(void *arg, const struct etcd_kv *kv);
 /* Returns the transport's status, and calls @take if that is 0. */
 int client_txn(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
 	       void *arg);
+/* The same, but tries each endpoint again. @txn must be safe to apply more than once. */
+int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
+		  void *arg);
 /* Visits the keys under @prefix in order. It reads in pages, so what it sees is no snapshot. */
 int client_walk(struct client *client, const char *prefix, client_key_fn *visit, void *arg);
 

@@ -7,5 +7,7 @@
 
 int command_init(const struct config *config);
 int command_status(const struct config *config, bool as_json);
+/* @node is a valid name. */
+int command_fence_confirm(const struct config *config, const char *node);
 
 #endif

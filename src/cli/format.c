@@ -49,3 +49,25 @@ struct format format_judge(struct arena *arena, const char *cluster,
 					      text_escape(arena, kv->value, kv->value_size));
 	return format;
 }
+
+struct reading {
+	struct format *format;
+	struct arena *arena;
+	const char *cluster;
+};
+
+static void reading_take_result(void *arg, const struct etcd_result *result)
+{
+	const struct reading *reading = arg;
+
+	*reading->format = format_judge(reading->arena, reading->cluster, result->results);
+}
+
+int format_read(struct format *format, struct client *client, const char *cluster)
+{
+	struct etcd_txn *txn = etcd_txn_new(client->arena);
+
+	format_request(&txn->then, cluster);
+	return client_txn(client, txn, reading_take_result,
+			  &(struct reading){ format, client->arena, cluster });
+}

@@ -3,6 +3,7 @@
 #ifndef ETLM_CLI_FORMAT_H
 #define ETLM_CLI_FORMAT_H
 
+#include "cli/client.h"
 #include "etcd/schema.h"
 
 struct format {
@@ -16,5 +17,7 @@ void format_request(struct etcd_branch *branch, const char *cluster);
 /* Takes their results. The problem comes from @arena. */
 struct format format_judge(struct arena *arena, const char *cluster,
 			   const struct etcd_result *reads);
+/* Both at once. Returns the client's status; the problem lives as long as the client. */
+int format_read(struct format *format, struct client *client, const char *cluster);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm init: founds the cluster, once. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <uuid/uuid.h>
@@ -10,14 +9,11 @@
 #include "cli/format.h"
 #include "cli/text.h"
 
-#define RETRY_MS 250
-
 struct founding {
 	struct arena *arena;
 	const char *cluster;
 	char uuid[UUID_TEXT_BYTES];
 	struct format found;
-	bool in_doubt; /* a write went unanswered */
 };
 
 static void founding_take_result(void *arg, const struct etcd_result *result)
@@ -31,7 +27,7 @@ static void founding_take_result(void *arg, const struct etcd_result *result)
 }
 
 /* Repeating settles an unknown outcome: only one copy can write, and the others read it back. */
-static int founding_commit(struct founding *founding, struct client *client, size_t retries)
+static int founding_commit(struct founding *founding, struct client *client)
 {
 	struct arena *arena = founding->arena;
 	struct etcd_txn *txn = etcd_txn_new(arena);
@@ -40,14 +36,7 @@ static int founding_commit(struct founding *founding, struct client *client, siz
 	etcd_put(&txn->then, schema_format_key(arena, founding->cluster),
 		 schema_format_value(arena, founding->uuid));
 	format_request(&txn->otherwise, founding->cluster);
-	for (;;) {
-		int error = client_txn(client, txn, founding_take_result, founding);
-
-		founding->in_doubt |= error == -ETIMEDOUT;
-		if (!error || error == -EINVAL || !retries--)
-			return error;
-		uv_sleep(RETRY_MS);
-	}
+	return client_insist(client, txn, founding_take_result, founding);
 }
 
 static int founding_report(const struct founding *founding)
@@ -75,10 +64,9 @@ int command_init(const struct config *config)
 
 	uuid_generate_random(uuid);
 	uuid_unparse_lower(uuid, founding.uuid);
-	if (client_init(&client, config, config->timeout_ms) ||
-	    founding_commit(&founding, &client, config->endpoint_count + 1))
+	if (client_init(&client, config, config->timeout_ms) || founding_commit(&founding, &client))
 		fprintf(stderr, "error: %s: %s\n",
-			founding.in_doubt
+			client.in_doubt
 				? "the cluster may or may not exist now; run \"etlm init\" again"
 				: "etcd is unreachable",
 			text_escape(founding.arena, client.error, strlen(client.error)));

@@ -42,6 +42,11 @@ static void write_yes_no(FILE *cell, const json_t *value)
 	fputs(json_is_true(value) ? "yes" : "no", cell);
 }
 
+static void write_seconds(FILE *cell, const json_t *ms)
+{
+	fprintf(cell, "%.1f s", (double)json_integer_value(ms) / 1000);
+}
+
 static void write_blockers(FILE *cell, const json_t *blockers)
 {
 	json_t *blocker;
@@ -105,18 +110,31 @@ static void print_unlisted(json_int_t count, const json_t *listed, const char *w
 
 static void print_verdict(const json_t *report)
 {
-	json_t *problem, *member;
+	json_t *problem;
 	size_t i;
 
 	print_line("Status: %s",
 		   json_is_true(json_object_get(report, "ready")) ? "ready" : "NOT READY");
 	json_array_foreach(json_object_get(report, "problems"), i, problem)
 		print_line("PROBLEM: %s", json_string_value(problem));
-	json_array_foreach(json_object_get(json_object_get(report, "etcd"), "members"), i, member)
-		if (field_is(member, "state", "absent"))
-			print_line("WARNING: node %s (boot %s) is absent and its locks are still "
-				   "held; whoever needs them waits",
-				   field_text(member, "node"), field_text(member, "boot"));
+}
+
+static void print_warnings(const json_t *etcd)
+{
+	json_t *volume, *slot, *boot;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(etcd, "volumes"), i, volume)
+		json_array_foreach(json_object_get(volume, "slots"), j, slot)
+			if (json_is_true(json_object_get(slot, "owes_answer")))
+				print_line("WARNING: node %s has not answered a roll call on "
+					   "volume %s; the caller's new locks wait",
+					   field_text(slot, "node"), field_text(volume, "name"));
+	json_array_foreach(json_object_get(etcd, "shut_out"), i, boot)
+		print_line("WARNING: node %s (boot %s) is fenced but may still be running, so disk "
+			   "reservations stay; once it is off, run \"etlm fence confirm %s\"",
+			   field_text(boot, "node"), field_text(boot, "boot"),
+			   field_text(boot, "node"));
 }
 
 static void print_daemon(const json_t *daemon)
@@ -129,6 +147,9 @@ static void print_daemon(const json_t *daemon)
 	print_table(json_object_get(daemon, "volumes"),
 		    COLUMNS({ "VOLUME", "name", NULL }, { "STATE", "state", NULL },
 			    { "SLOT", "slot", NULL }, { "GENERATION", "generation", NULL }));
+	print_table(json_object_get(daemon, "recoveries"),
+		    COLUMNS({ "RECOVERING", "node", NULL }, { "VOLUME", "volume", NULL },
+			    { "STATE", "state", NULL }, { "FOR", "age_ms", write_seconds }));
 }
 
 static void print_volume(const json_t *volume)
@@ -177,6 +198,7 @@ void report_print(const json_t *report)
 	const json_t *etcd = json_object_get(report, "etcd");
 
 	print_verdict(report);
+	print_warnings(etcd);
 	if (json_is_object(daemon)) {
 		putchar('\n');
 		print_daemon(daemon);

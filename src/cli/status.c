@@ -16,7 +16,7 @@
 
 static void judge_daemon(const json_t *daemon, const struct config *config, json_t *problems)
 {
-	json_t *volume;
+	json_t *volume, *recovery;
 	size_t i;
 
 	if (!field_is(daemon, "cluster", config->cluster))
@@ -34,6 +34,41 @@ static void judge_daemon(const json_t *daemon, const struct config *config, json
 					      json_sprintf("volume %s waits: %s",
 							   field_text(volume, "name"),
 							   field_text(volume, "problem")));
+	json_array_foreach(json_object_get(daemon, "recoveries"), i, recovery)
+		if (*field_text(recovery, "failure"))
+			json_array_append_new(
+				problems,
+				json_sprintf("the last fence of node %s on volume %s failed: %s",
+					     field_text(recovery, "node"),
+					     field_text(recovery, "volume"),
+					     field_text(recovery, "failure")));
+}
+
+static void judge_cluster(const json_t *etcd, json_t *problems)
+{
+	json_int_t unreadable = field_number(etcd, "unreadable_count");
+	const char *witness = field_text(etcd, "witness");
+	json_t *recovery;
+	size_t i;
+
+	if (json_is_true(json_object_get(etcd, "halted")))
+		json_array_append_new(problems,
+				      json_sprintf("the cluster is halted: node %s found that etcd "
+						   "was restored and has forgotten locks",
+						   *witness ? witness : "?"));
+	json_array_foreach(json_object_get(etcd, "recoveries"), i, recovery)
+		json_array_append_new(
+			problems,
+			json_sprintf("recovery of node %s on volume %s (%s%s%s) waits for %s",
+				     field_text(recovery, "node"), field_text(recovery, "volume"),
+				     field_text(recovery, "state"),
+				     *field_text(recovery, "fencer") ? ", fencer " : "",
+				     field_text(recovery, "fencer"),
+				     field_text(recovery, "waits_for")));
+	if (unreadable)
+		json_array_append_new(problems,
+				      json_sprintf("etcd has %lld unreadable %s", unreadable,
+						   unreadable == 1 ? "key" : "keys"));
 }
 
 static json_t *hear_daemon(struct inquiry *inquiry, const struct config *config, json_t *problems)
@@ -57,15 +92,10 @@ static json_t *gather_report(const struct config *config)
 {
 	json_t *problems = json_array(), *daemon, *etcd;
 	struct inquiry inquiry;
-	json_int_t unreadable;
 
 	inquiry_start(&inquiry, config->socket, PATIENCE_MS);
 	etcd = survey_cluster(config, MIN(config->timeout_ms, PATIENCE_MS), problems);
-	unreadable = field_number(etcd, "unreadable_count");
-	if (unreadable)
-		json_array_append_new(problems,
-				      json_sprintf("etcd has %lld unreadable %s", unreadable,
-						   unreadable == 1 ? "key" : "keys"));
+	judge_cluster(etcd, problems);
 	daemon = hear_daemon(&inquiry, config, problems);
 	return json_pack("{sb so so? so?}", "ready", !json_array_size(problems), "problems",
 			 problems, "daemon", daemon, "etcd", etcd);

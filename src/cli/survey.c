@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/survey.h"
 
+#include "cli/attendance.h"
 #include "cli/backlog.h"
-#include "cli/fields.h"
 #include "cli/format.h"
 #include "cli/text.h"
 #include "etcd/grpc_transport.h"
@@ -22,30 +22,15 @@ struct tally {
 struct survey {
 	struct arena *arena;
 	const char *cluster, *prefix, *census_prefix;
-	struct census census;
+	struct attendance attendance;
+	bool halted;
+	struct node_name witness; /* empty if the key is unreadable */
 	struct format format;
 	struct tally tally;
 	struct backlog waits;
-	json_t *members, *volumes, *unreadable;
+	json_t *volumes, *unreadable;
 	json_int_t unreadable_count;
 };
-
-static json_t *describe_slots(const struct roster *roster)
-{
-	json_t *slots = json_array();
-
-	for (int slot = 1; slot <= ETLM_SLOTS; slot++) {
-		const struct identity *owner = &roster->slots[slot].owner.identity;
-
-		if (roster->slots[slot].taken)
-			json_array_append_new(slots,
-					      json_pack("{si si ss ss sb}", "slot", slot, "journal",
-							slot - 1, "node", owner->node.text, "boot",
-							owner->boot, "failed",
-							roster_has_failed(roster, slot)));
-	}
-	return slots;
-}
 
 static void survey_end_volume(struct survey *survey)
 {
@@ -53,12 +38,13 @@ static void survey_end_volume(struct survey *survey)
 
 	if (!tally->space)
 		return;
-	json_array_append_new(survey->volumes,
-			      json_pack("{ss sI so sI sI sI so}", "name", tally->name, "generation",
-					(json_int_t)tally->roster.generation, "slots",
-					describe_slots(&tally->roster), "claims", tally->claims,
-					"holds", tally->holds, "waits", tally->waits, "waiting",
-					tally->waiting));
+	json_array_append_new(
+		survey->volumes,
+		json_pack("{ss sI so sI sI sI so}", "name", tally->name, "generation",
+			  (json_int_t)tally->roster.generation, "slots",
+			  attendance_add_roster(&survey->attendance, tally->name, &tally->roster),
+			  "claims", tally->claims, "holds", tally->holds, "waits", tally->waits,
+			  "waiting", tally->waiting));
 }
 
 static void survey_enter_volume(struct survey *survey, const char *name)
@@ -73,7 +59,7 @@ static void survey_enter_volume(struct survey *survey, const char *name)
 	};
 }
 
-/* This and the next three return whether the key is readable. */
+/* This and the next two return whether the key is readable. */
 static bool survey_take_wait(struct survey *survey, const struct etcd_kv *kv)
 {
 	struct tally *tally = &survey->tally;
@@ -131,10 +117,12 @@ static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 
 	if (kind == FORMAT)
 		return scan_finished(&key);
-	if (kind == HALTED)
-		return scan_finished(&key) && schema_parse_halted(kv, &name);
+	if (kind == HALTED) {
+		survey->halted |= scan_finished(&key);
+		return scan_finished(&key) && schema_parse_halted(kv, &survey->witness);
+	}
 	if (kind == CENSUS)
-		return schema_parse_census(survey->census_prefix, kv, &survey->census);
+		return schema_parse_census(survey->census_prefix, kv, &survey->attendance.census);
 	scan_name(&key, name.text, sizeof(name.text));
 	if (kind == VOLUME && scan_accept(&key, "/")) {
 		survey_enter_volume(survey, name.text);
@@ -144,18 +132,6 @@ static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 		return false;
 	return kind == GENERATION ? schema_parse_node_generation(kv, &number, &boot)
 				  : schema_parse_sequence(kv, &number);
-}
-
-static void survey_list_members(struct survey *survey)
-{
-	for (size_t i = 0; i < survey->census.member_count; i++) {
-		const struct member *member = &survey->census.members[i];
-
-		json_array_append_new(survey->members,
-				      json_pack("{ss ss ss ss}", "node", member->identity.node.text,
-						"state", "live", "boot", member->identity.boot,
-						"version", member->version));
-	}
 }
 
 static void survey_visit(void *arg, const struct etcd_kv *kv)
@@ -169,64 +145,29 @@ static void survey_visit(void *arg, const struct etcd_kv *kv)
 						text_to_json(kv->value, kv->value_size)));
 }
 
-/* The slot of an earlier boot does not belong to the live member of the same name. */
-static json_t *survey_owner_of(struct survey *survey, const json_t *slot)
-{
-	const char *node = field_text(slot, "node"), *boot = field_text(slot, "boot");
-	json_t *member;
-	size_t i;
-
-	json_array_foreach(survey->members, i, member)
-		if (field_is(member, "node", node) && field_is(member, "boot", boot))
-			return member;
-	member = json_pack("{ss ss ss sn}", "node", node, "state", "absent", "boot", boot,
-			   "version");
-	json_array_append_new(survey->members, member);
-	return member;
-}
-
-static void survey_match_slots_to_members(struct survey *survey)
-{
-	json_t *volume, *slot;
-	size_t i, j;
-
-	json_array_foreach(survey->volumes, i, volume)
-		json_array_foreach(json_object_get(volume, "slots"), j, slot)
-			json_object_set(slot, "state",
-					json_object_get(survey_owner_of(survey, slot), "state"));
-}
-
-static void survey_take_format(void *arg, const struct etcd_result *result)
-{
-	struct survey *survey = arg;
-
-	survey->format = format_judge(survey->arena, survey->cluster, result->results);
-}
-
 /* Returns the client's status. */
 static int survey_read(struct survey *survey, struct client *client)
 {
-	struct etcd_txn *txn = etcd_txn_new(survey->arena);
-	int error;
+	int error = format_read(&survey->format, client, survey->cluster);
 
-	format_request(&txn->then, survey->cluster);
-	error = client_txn(client, txn, survey_take_format, survey);
 	if (error || survey->format.problem)
 		return error;
 	error = client_walk(client, survey->prefix, survey_visit, survey);
 	survey_end_volume(survey);
-	survey_list_members(survey);
-	survey_match_slots_to_members(survey);
 	return error ? error : backlog_find_blockers(&survey->waits, client);
 }
 
 static json_t *survey_describe(const struct survey *survey, const struct client *client)
 {
-	return json_pack("{ss ss ss si sO sO sI sO}", "endpoint",
-			 etcd_grpc_endpoint(client->transport), "cluster", survey->cluster, "uuid",
-			 survey->format.uuid, "schema_version", (int)survey->format.version,
-			 "members", survey->members, "volumes", survey->volumes, "unreadable_count",
-			 survey->unreadable_count, "unreadable", survey->unreadable);
+	json_t *summary = json_pack(
+		"{ss ss ss si sb ss? sO sI sO}", "endpoint", etcd_grpc_endpoint(client->transport),
+		"cluster", survey->cluster, "uuid", survey->format.uuid, "schema_version",
+		(int)survey->format.version, "halted", survey->halted, "witness",
+		survey->witness.text[0] ? survey->witness.text : NULL, "volumes", survey->volumes,
+		"unreadable_count", survey->unreadable_count, "unreadable", survey->unreadable);
+
+	attendance_describe(&survey->attendance, summary);
+	return summary;
 }
 
 json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t *problems)
@@ -237,7 +178,6 @@ json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t
 		.cluster = config->cluster,
 		.prefix = schema_cluster_prefix(arena, config->cluster),
 		.census_prefix = schema_census_prefix(arena, config->cluster),
-		.members = json_array(),
 		.volumes = json_array(),
 		.unreadable = json_array(),
 	};
@@ -253,8 +193,7 @@ json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t
 	else
 		summary = survey_describe(&survey, &client);
 	client_fini(&client);
-	census_fini(&survey.census);
-	json_decref(survey.members);
+	attendance_fini(&survey.attendance);
 	json_decref(survey.volumes);
 	json_decref(survey.unreadable);
 	arena_free(arena);

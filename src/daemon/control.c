@@ -31,7 +31,7 @@ struct control {
 	unsigned client_count;
 };
 
-/* A volume's name comes from a disk, and need not be the UTF-8 that JSON requires. */
+/* A volume's name and a fence agent's words need not be the UTF-8 that JSON requires. */
 static json_t *printable_or_null(const char *text)
 {
 	char copy[LOG_LINE_BYTES];
@@ -58,16 +58,32 @@ static json_t *describe_volumes(const struct node *node)
 	return volumes;
 }
 
+static json_t *describe_recoveries(const struct node *node)
+{
+	json_t *recoveries = json_array();
+	struct recovery_status recovery;
+
+	for (size_t i = 0; node_recovery_status(node, i, &recovery); i++)
+		json_array_append_new(recoveries,
+				      json_pack("{so ss ss sI so}", "volume",
+						printable_or_null(recovery.volume), "node",
+						recovery.node, "state", recovery.state, "age_ms",
+						(json_int_t)recovery.age_ms, "failure",
+						printable_or_null(recovery.failure)));
+	return recoveries;
+}
+
 static json_t *describe(const struct control_subject *subject)
 {
 	json_t *volumes = describe_volumes(subject->node);
 	struct node_status status = node_status(subject->node);
 
-	return json_pack("{ss ss ss ss sb so sI so}", "node", subject->options->self.node.text,
+	return json_pack("{ss ss ss ss sb so sI so so}", "node", subject->options->self.node.text,
 			 "cluster", subject->options->cluster, "version", ETLM_VERSION, "endpoint",
 			 subject->endpoint_of(subject->transport), "registered", status.registered,
 			 "problem", printable_or_null(status.problem), "commits",
-			 (json_int_t)status.commits, "volumes", volumes);
+			 (json_int_t)status.commits, "volumes", volumes, "recoveries",
+			 describe_recoveries(subject->node));
 }
 
 static void client_free(uv_handle_t *patience)

@@ -9,5 +9,6 @@ void add_usage_cases(TCase *tcase);
 void add_control_cases(TCase *tcase);
 void add_init_cases(TCase *tcase);
 void add_status_cases(TCase *tcase);
+void add_confirm_cases(TCase *tcase);
 
 #endif

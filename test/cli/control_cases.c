@@ -8,6 +8,7 @@
 
 #include "cli/cases.h"
 #include "cli/local_daemon.h"
+#include "cluster/timeouts.h"
 #include "daemon/control.h"
 
 #define IDENTITY                                                                                   \
@@ -69,7 +70,22 @@ START_TEST(status_follows_the_node)
 	ck_assert_str_eq(ask_status(),
 			 IDENTITY "\"registered\":true,\"problem\":null,\"commits\":1,\"volumes\":["
 				  "{\"name\":\"home\",\"state\":\"mounted\",\"problem\":null,"
-				  "\"slot\":1,\"generation\":1}]}\n");
+				  "\"slot\":1,\"generation\":1}],\"recoveries\":[]}\n");
+}
+END_TEST
+
+START_TEST(failed_fence_is_shown_until_the_node_is_known_to_have_stopped)
+{
+	ck_assert(local_daemon_start("c"));
+	local_daemon_register();
+	local_daemon_mount("home");
+	local_daemon_lose_peer();
+	assert_contains(ask_status(),
+			"\"recoveries\":[{\"volume\":\"home\",\"node\":\"n2\",\"state\":"
+			"\"fencing\",\"age_ms\":300,\"failure\":\"agent: no? power\"}]}");
+	local_daemon_put(CENSUS "doomed/n2/b2", "stopped=yes machine=");
+	local_daemon_wait(FENCE_RETRY_MS);
+	assert_contains(ask_status(), "\"generation\":3}],\"recoveries\":[]}");
 }
 END_TEST
 
@@ -188,6 +204,7 @@ END_TEST
 void add_control_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, status_follows_the_node);
+	tcase_add_test(tcase, failed_fence_is_shown_until_the_node_is_known_to_have_stopped);
 	tcase_add_test(tcase, odd_volume_name_stays_text);
 	tcase_add_test(tcase, request_may_come_in_pieces);
 	tcase_add_test(tcase, other_request_gets_an_error);

@@ -114,9 +114,7 @@ END_TEST
 
 static void start_losing_replies(unsigned count)
 {
-	workspace_configure(relay_start(etcd_cluster_endpoints(real_etcd_start(1))[0], count),
-			    REAL_ETCD_TIMEOUT_MS);
-	workspace.meanwhile = relay_turn;
+	relay_start(etcd_cluster_endpoints(real_etcd_start(1))[0], "uuid=", count);
 }
 
 START_TEST(lost_reply_is_settled_by_reading_back)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/local_daemon.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "cli/workspace.h"
@@ -20,6 +21,8 @@ static struct {
 	struct control *control;
 	uint64_t now_ms;
 	uint32_t mounts;
+	struct fence_job job;
+	bool has_job;
 } local;
 
 static void drop_records(struct node_driver *driver, const void *bytes, size_t size)
@@ -36,6 +39,24 @@ static void drop_input(struct node_driver *driver, unsigned worker, struct shard
 	shard_input_fini(input);
 }
 
+static void ignore_lease(struct node_driver *driver, int64_t lease)
+{
+	(void)driver;
+	(void)lease;
+}
+
+static void take_job(struct node_driver *driver, const struct fence_job *job)
+{
+	(void)driver;
+	ck_assert(!local.has_job);
+	local.has_job = true;
+	local.job = *job;
+	if (job->kind == FENCE_CUT_OFF && !job->proof) {
+		local.job.error = EIO;
+		snprintf(local.job.detail, sizeof(local.job.detail), "agent: no\x1b power");
+	}
+}
+
 static const char *endpoint_of(const struct etcd_transport *transport)
 {
 	ck_assert_ptr_eq(transport, local.transport);
@@ -45,20 +66,31 @@ static const char *endpoint_of(const struct etcd_transport *transport)
 static void settle(void)
 {
 	local.now_ms += STEP_MS;
-	for (node_poll(local.node, local.now_ms); memory_etcd_pending(local.etcd);
-	     node_poll(local.node, local.now_ms))
-		memory_etcd_advance(local.etcd, 0, MEMORY_NORMAL);
+	for (;;) {
+		node_poll(local.node, local.now_ms);
+		if (local.has_job) {
+			local.has_job = false;
+			node_take_job(local.node, &local.job);
+		} else if (memory_etcd_pending(local.etcd)) {
+			memory_etcd_advance(local.etcd, 0, MEMORY_NORMAL);
+		} else {
+			return;
+		}
+	}
 }
 
 bool local_daemon_start(const char *cluster)
 {
-	static struct node_driver driver = { .to_kernel = drop_records, .to_worker = drop_input };
+	static struct node_driver driver = { .to_kernel = drop_records,
+					     .to_worker = drop_input,
+					     .to_fencer = take_job,
+					     .keep_lease = ignore_lease };
 
 	ck_assert_int_eq(uv_loop_init(&local.loop), 0);
 	local.etcd = memory_etcd_new();
 	local.transport = memory_etcd_connect(local.etcd);
 	local.options = (struct node_options){ .cluster = cluster,
-					       .self = { { "n1" }, UUID },
+					       .self = { { "n1" }, UUID, "" },
 					       .workers = 1 };
 	local.node = node_new(&local.options, &driver, local.transport);
 	local.control = control_open(&local.loop, workspace.socket_path,
@@ -87,10 +119,28 @@ void local_daemon_turn(void)
 	uv_run(&local.loop, UV_RUN_NOWAIT);
 }
 
+void local_daemon_put(const char *key, const char *value)
+{
+	memory_etcd_poke(local.etcd, key, value);
+	settle();
+}
+
+void local_daemon_wait(unsigned ms)
+{
+	for (unsigned waited_ms = 0; waited_ms < ms; waited_ms += STEP_MS)
+		settle();
+}
+
 void local_daemon_register(void)
 {
-	memory_etcd_poke(local.etcd, schema_format_key(workspace.arena, local.options.cluster),
-			 FORMAT_VALUE);
+	local_daemon_put(schema_format_key(workspace.arena, local.options.cluster), FORMAT_VALUE);
+}
+
+void local_daemon_lose_peer(void)
+{
+	memory_etcd_poke(local.etcd, CENSUS "doomed/n2/b2", "stopped=no machine=");
+	memory_etcd_poke(local.etcd, HOME "member/slot/02", SLOT_VALUE("n2", "b2"));
+	local_daemon_put(HOME "member/epoch", "generation=2");
 	settle();
 }
 

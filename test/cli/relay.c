@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/real_etcd.h"
 #include "cli/workspace.h"
 
 #define CHUNK_BYTES 16384
@@ -20,7 +21,9 @@ static struct {
 	uint16_t target_port;
 	struct link *links;
 	size_t link_count;
+	const char *marker;
 	unsigned losses, lost;
+	void (*before_write)(void), (*on_loss)(void);
 } relay;
 
 static struct sockaddr_in loopback(uint16_t port)
@@ -28,20 +31,6 @@ static struct sockaddr_in loopback(uint16_t port)
 	return (struct sockaddr_in){ .sin_family = AF_INET,
 				     .sin_port = htons(port),
 				     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-}
-
-const char *relay_start(const char *endpoint, unsigned losses)
-{
-	struct sockaddr_in address = loopback(0);
-	socklen_t size = sizeof(address);
-
-	relay.target_port = strtoul(strchr(endpoint, ':') + 1, NULL, 10);
-	relay.losses = losses;
-	relay.listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	ck_assert_int_eq(bind(relay.listener, (struct sockaddr *)&address, size), 0);
-	ck_assert_int_eq(getsockname(relay.listener, (struct sockaddr *)&address, &size), 0);
-	ck_assert_int_eq(listen(relay.listener, SOMAXCONN), 0);
-	return arena_printf(workspace.arena, "127.0.0.1:%u", ntohs(address.sin_port));
 }
 
 static void relay_accept(void)
@@ -56,18 +45,27 @@ static void relay_accept(void)
 	*APPEND(relay.links, relay.link_count) = (struct link){ client, server, false };
 }
 
-/* Of all that etlm sends, only the founding write holds "uuid=". */
+static void run_once(void (**action)(void))
+{
+	if (*action)
+		(*action)();
+	*action = NULL;
+}
+
 static void link_turn(struct link *link)
 {
 	char chunk[CHUNK_BYTES];
 	ssize_t size = recv(link->client, chunk, sizeof(chunk), MSG_DONTWAIT);
 
-	if (size > 0) {
-		link->doomed |= relay.lost < relay.losses && memmem(chunk, size, "uuid=", 5);
-		send(link->server, chunk, size, 0);
+	if (size > 0 && memmem(chunk, size, relay.marker, strlen(relay.marker))) {
+		run_once(&relay.before_write);
+		link->doomed |= relay.lost < relay.losses;
 	}
+	if (size > 0)
+		send(link->server, chunk, size, 0);
 	size = recv(link->server, chunk, sizeof(chunk), MSG_DONTWAIT);
 	if (size > 0 && link->doomed) {
+		run_once(&relay.on_loss);
 		shutdown(link->client, SHUT_RDWR);
 		link->doomed = false;
 		relay.lost++;
@@ -76,11 +74,38 @@ static void link_turn(struct link *link)
 	}
 }
 
-void relay_turn(void)
+static void relay_turn(void)
 {
 	relay_accept();
 	for (size_t i = 0; i < relay.link_count; i++)
 		link_turn(&relay.links[i]);
+}
+
+void relay_start(const char *endpoint, const char *marker, unsigned losses)
+{
+	struct sockaddr_in address = loopback(0);
+	socklen_t size = sizeof(address);
+
+	relay.target_port = strtoul(strchr(endpoint, ':') + 1, NULL, 10);
+	relay.marker = marker;
+	relay.losses = losses;
+	relay.listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	ck_assert_int_eq(bind(relay.listener, (struct sockaddr *)&address, size), 0);
+	ck_assert_int_eq(getsockname(relay.listener, (struct sockaddr *)&address, &size), 0);
+	ck_assert_int_eq(listen(relay.listener, SOMAXCONN), 0);
+	workspace_configure(arena_printf(workspace.arena, "127.0.0.1:%u", ntohs(address.sin_port)),
+			    REAL_ETCD_TIMEOUT_MS);
+	workspace.meanwhile = relay_turn;
+}
+
+void relay_before_write(void (*action)(void))
+{
+	relay.before_write = action;
+}
+
+void relay_on_loss(void (*action)(void))
+{
+	relay.on_loss = action;
 }
 
 unsigned relay_stop(void)

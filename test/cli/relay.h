@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A loopback relay to etcd that passes the founding write on and loses the reply to it. */
+/* A loopback relay to etcd that passes a write on and loses the reply to it. */
 #ifndef ETLM_TEST_CLI_RELAY_H
 #define ETLM_TEST_CLI_RELAY_H
 
-/* Returns the endpoint to use in place of @endpoint. It loses the first @losses such replies. */
-const char *relay_start(const char *endpoint, unsigned losses);
-/* Moves whatever bytes are waiting. */
-void relay_turn(void);
+/*
+ * Puts it between etlm and @endpoint. It loses the replies to the first @losses requests that
+ * hold @marker.
+ */
+void relay_start(const char *endpoint, const char *marker, unsigned losses);
+/* Has @action called just before the next such request is passed on. */
+void relay_before_write(void (*action)(void));
+/* Has @action called as the next reply is lost. */
+void relay_on_loss(void (*action)(void));
 /* Returns how many replies it has lost. */
 unsigned relay_stop(void);
 

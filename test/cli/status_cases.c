@@ -9,7 +9,6 @@
 #include "cli/local_daemon.h"
 #include "cli/real_etcd.h"
 
-#define HOME "/etlm/c/ls/home/"
 #define INODE "inode/0000000000012abc"
 #define RGRP "rgrp/0000000000000011"
 
@@ -55,15 +54,16 @@ static const char *status_json(int exit_code)
 static void put_busy_cluster(void)
 {
 	static const char *const pairs[][2] = {
-		{ "/etlm/c/gen/n1", "generation=1" },
+		{ "/etlm/c/gen/n1", "generation=1 boot=b1 machine=" },
 		{ "/etlm/c/seq/n1", "commits=5 run=0000000000000001" },
-		{ "/etlm/c/member/n1", "boot=b1 version=0.1.0" },
-		{ "/etlm/c/member/n2", "boot=b2 version=0.2.0" },
+		{ CENSUS "member/n1", MEMBER_VALUE("b1") },
+		{ CENSUS "member/n2", "boot=b2 machine=m2 version=0.2.0" },
+		{ HOME "journal/0000000000000000", "exists" },
 		{ HOME "member/epoch", "generation=4" },
 		{ HOME "member/failed/03", "generation=4" },
-		{ HOME "member/slot/01", "node=n1 boot=b1 joined=1" },
-		{ HOME "member/slot/02", "node=n2 boot=b2 joined=2" },
-		{ HOME "member/slot/03", "node=n3 boot=b3 joined=3" },
+		{ HOME "member/slot/01", SLOT_VALUE("n1", "b1") },
+		{ HOME "member/slot/02", SLOT_VALUE("n2", "b2") },
+		{ HOME "member/slot/03", SLOT_VALUE("n3", "b3") },
 		{ HOME "claim/inode/0000000000012000/n2", "EX=000-00f PR=abc" },
 		{ HOME "claim/inode/0000000000012000/n3", "EX=100-1ff PR=" },
 		{ HOME "hold/" INODE "/PR/n1", "request=1" },
@@ -73,7 +73,7 @@ static void put_busy_cluster(void)
 		{ HOME "wait/" RGRP "/n2", "asking wanted=PR held=none request=5" },
 		{ HOME "wait/" RGRP "/n3", "granted wanted=EX held=none request=3 lvb=absent" },
 		{ "/etlm/c/ls/www/member/epoch", "generation=1" },
-		{ "/etlm/c/ls/www/member/slot/01", "node=n2 boot=b0 joined=1" },
+		{ "/etlm/c/ls/www/member/slot/01", SLOT_VALUE("n2", "b0") },
 		{ NULL },
 	};
 
@@ -87,13 +87,13 @@ START_TEST(tables_show_members_slots_and_who_blocks)
 	local_daemon_mount("home");
 	put_busy_cluster();
 	ck_assert_str_eq(
-		status_text(0),
+		status_text(1),
 		arena_printf(workspace.arena,
-			     "Status: ready\n"
-			     "WARNING: node n3 (boot b3) is absent and its locks are still held; "
-			     "whoever needs them waits\n"
-			     "WARNING: node n2 (boot b0) is absent and its locks are still held; "
-			     "whoever needs them waits\n"
+			     "Status: NOT READY\n"
+			     "PROBLEM: recovery of node n3 on volume home (absent) waits for its "
+			     "return, or a survivor to doom it\n"
+			     "PROBLEM: recovery of node n2 on volume www (absent) waits for its "
+			     "return, or a survivor to doom it\n"
 			     "\n"
 			     "Node n1: etlmd " ETLM_VERSION
 			     ", registered, etcd memory:1, commits 1\n"
@@ -135,19 +135,118 @@ START_TEST(json_has_the_documented_fields)
 
 	start_ready_node();
 	put_busy_cluster();
-	json = status_json(0);
-	assert_contains(json, "{'ready':true,'problems':[],'daemon':{'node':'n1',");
-	assert_contains(json, "'cluster':'c','uuid':'" UUID "','schema_version':1,'members':["
-			      "{'node':'n1','state':'live','boot':'b1','version':'0.1.0'},");
-	assert_contains(json, "{'node':'n3','state':'absent','boot':'b3','version':null}");
+	json = status_json(1);
+	assert_contains(json, "{'ready':false,'problems':['recovery of node n3 ");
+	assert_contains(json, "'registered':true,");
+	assert_contains(json, "'cluster':'c','uuid':'" UUID
+			      "','schema_version':1,'halted':false,'witness':null,");
 	assert_contains(json,
-			"'volumes':[{'name':'home','generation':4,'slots':[{'slot':1,"
-			"'journal':0,'node':'n1','boot':'b1','failed':false,'state':'live'},");
+			"'members':[{'node':'n1','state':'live','boot':'b1','version':'0.1.0'},");
+	assert_contains(json, "'recoveries':[{'volume':'home','slot':3,'node':'n3','boot':'b3','"
+			      "state':'absent','fencer':null,'waits_for':'its return");
+	assert_contains(json, "{'node':'n3','state':'absent','boot':'b3','version':null}");
+	assert_contains(json, "'volumes':[{'name':'home','generation':4,'slots':[{'slot':1,"
+			      "'journal':0,'node':'n1','boot':'b1','failed':false,'owes_answer':"
+			      "false,'state':'live'},");
 	assert_contains(json, "'claims':2,'holds':3,'waits':2,'waiting':[{'lock':'" INODE "',"
 			      "'node':'n1','wanted':'EX','held':'PR','try':false,'blockers':["
 			      "{'node':'n3','by':'hold','mode':'PR'},"
 			      "{'node':'n2','by':'claim','mode':'PR'}]},");
-	assert_contains(json, "'unreadable_count':0,'unreadable':[]}}");
+	assert_contains(json, "'unreadable_count':0,'unreadable':[],");
+}
+END_TEST
+
+#define DOOM CENSUS "doomed/n2/b2"
+#define DOOMED DOOM, "stopped=no machine="
+#define FENCER CENSUS "fence/n2", "fencer=n1"
+
+static void start_with_slot_of_n2(void)
+{
+	start_ready_node();
+	real_etcd_put(WORDS(HOME "member/epoch", "generation=1", HOME "member/slot/02",
+			    SLOT_VALUE("n2", "b2")));
+}
+
+static const struct {
+	const char *pairs[7], *problem;
+} stages[] = {
+	{ { FENCER }, "(absent) waits for its return" },
+	{ { DOOMED }, "(doomed) waits for a survivor that can fence it" },
+	{ { DOOMED, CENSUS "member/n2", MEMBER_VALUE("b2") }, "(doomed) waits" },
+	{ { DOOMED, FENCER }, "(fencing, fencer n1) waits for proof" },
+	{ { DOOM, "stopped=yes machine=" }, "(stopped) waits for a node that mounts" },
+	{ { DOOMED, FENCER, HOME "member/recovery/02", "fencer=n1" },
+	  "(purging, fencer n1) waits for the purge" },
+};
+
+START_TEST(each_stage_of_recovery_is_a_problem_that_names_the_node)
+{
+	start_with_slot_of_n2();
+	real_etcd_put(stages[_i].pairs);
+	assert_contains(status_json(1),
+			arena_printf(workspace.arena,
+				     "'problems':['recovery of node n2 on volume home %s",
+				     stages[_i].problem));
+}
+END_TEST
+
+START_TEST(unanswered_roll_call_is_a_warning_until_it_is_answered)
+{
+	start_with_slot_of_n2();
+	real_etcd_put(WORDS(CENSUS "member/n2", MEMBER_VALUE("b2"), HOME "member/present/02",
+			    "called=now"));
+	real_etcd_put(WORDS(CENSUS "member/n1", MEMBER_VALUE("b1"), HOME "member/slot/01",
+			    SLOT_VALUE("n1", "b1"), HOME "member/present/01", "called=now"));
+	assert_contains(status_text(0), "ready\nWARNING: node n2 has not answered a roll call on "
+					"volume home; the caller's new locks wait\n\n");
+	real_etcd_put(WORDS(HOME "member/present/02", "called=4"));
+	assert_contains(status_text(0), "Status: ready\n\n");
+}
+END_TEST
+
+START_TEST(fenced_boot_that_may_run_is_a_warning_until_it_is_confirmed)
+{
+	start_ready_node();
+	real_etcd_put(WORDS(DOOMED));
+	assert_contains(status_text(0), "WARNING: node n2 (boot b2) is fenced but may still be");
+	assert_contains(status_json(0), "'shut_out':[{'node':'n2','boot':'b2'}]");
+	ck_assert_int_eq(ETLM("fence", "confirm", "n2").exit_code, 0);
+	assert_contains(status_json(0), "'recoveries':[],'shut_out':[]");
+}
+END_TEST
+
+START_TEST(boot_that_is_not_fenced_yet_is_not_called_so)
+{
+	start_with_slot_of_n2();
+	real_etcd_put(WORDS(DOOMED));
+	assert_contains(status_json(1), "'shut_out':[]");
+}
+END_TEST
+
+START_TEST(halted_cluster_names_its_witness)
+{
+	start_ready_node();
+	real_etcd_put(WORDS("/etlm/c/halted", "witness=n3"));
+	assert_contains(status_text(1), "PROBLEM: the cluster is halted: node n3 found");
+	assert_contains(status_json(1), "'halted':true,'witness':'n3'");
+	real_etcd_put(WORDS("/etlm/c/halted", "\\x1b"));
+	assert_contains(status_json(1), "'halted':true,'witness':null");
+}
+END_TEST
+
+START_TEST(failed_fence_of_the_daemon_is_shown)
+{
+	const char *text;
+
+	start_ready_node();
+	local_daemon_mount("home");
+	local_daemon_lose_peer();
+	text = status_text(1);
+	assert_contains(
+		text,
+		"PROBLEM: the last fence of node n2 on volume home failed: agent: no? power\n");
+	assert_contains(text,
+			"RECOVERING  VOLUME  STATE    FOR\nn2          home    fencing  0.3 s\n");
 }
 END_TEST
 
@@ -158,14 +257,19 @@ START_TEST(every_unreadable_key_is_shown_as_text)
 		{ "/etlm/c/format2", FORMAT_VALUE },
 		{ "/etlm/c/gen/n1", "generation=" },
 		{ "/etlm/c/seq/n1", "commits=1" },
-		{ "/etlm/c/member/n1", "boot=b1" },
-		{ "/etlm/c/member/n2\\x00", "boot=b2 version=1" },
+		{ CENSUS "member/n1", "boot=b1" },
+		{ CENSUS "member/n2\\x00", MEMBER_VALUE("b2") },
 		{ "/etlm/c/ls/home", "generation=1" },
 		{ "/etlm/c/ls/\\xc3(/member/epoch", "generation=1" },
 		{ HOME "claim/inode/0000000000012000/\\x0a", "EX=000 PR=" },
 		{ HOME "hold/" INODE "/XX/n2", "request=1" },
 		{ HOME "lvb/" RGRP, "valid:" },
-		{ HOME "member/slot/00", "node=n1 boot=b1 joined=1" },
+		{ HOME "member/slot/00", SLOT_VALUE("n1", "b1") },
+		{ HOME "member/slot/02", "node=\\x1b" },
+		{ HOME "journal/1", "exists" },
+		{ CENSUS "doomed/n2", "stopped=no machine=" },
+		{ CENSUS "fence/n2", "fencer=\\x07" },
+		{ "/etlm/c/halted2", "witness=n1" },
 		{ HOME "note", "hello" },
 		{ HOME "wait/" RGRP "/n2", "queued" },
 		{ NULL },
@@ -176,7 +280,7 @@ START_TEST(every_unreadable_key_is_shown_as_text)
 	real_etcd_put((const char *const *)pairs);
 	real_etcd_put(WORDS(HOME "wait/" INODE "/n1", "queued wanted=PR held=none request=1"));
 	text = status_text(1);
-	assert_contains(text, "PROBLEM: etcd has 14 unreadable keys\n");
+	assert_contains(text, "PROBLEM: etcd has 19 unreadable keys\n");
 	for (size_t i = 0; pairs[i][0]; i++) {
 		assert_contains(text, arena_printf(workspace.arena, "\n%s  ", pairs[i][0]));
 		assert_contains(text, arena_printf(workspace.arena, "  %s\n", pairs[i][1]));
@@ -184,7 +288,7 @@ START_TEST(every_unreadable_key_is_shown_as_text)
 	assert_contains(text, "? holds EX, ?/\\x0a claims EX\n");
 	json = status_json(1);
 	assert_contains(json,
-			"'unreadable_count':14,'unreadable':[{'key':'/etlm/c/','value':'\\\\x1b[");
+			"'unreadable_count':19,'unreadable':[{'key':'/etlm/c/','value':'\\\\x1b[");
 }
 END_TEST
 
@@ -216,7 +320,7 @@ START_TEST(more_than_a_page_of_keys_with_a_nul_is_passed)
 
 	start_ready_node();
 	real_etcd_put_many("/etlm/c/junk\\x00", CLIENT_PAGE_KEYS + 1, "", "");
-	real_etcd_put(WORDS("/etlm/c/member/n9", "boot=b9 version=1"));
+	real_etcd_put(WORDS(CENSUS "member/n9", MEMBER_VALUE("b9")));
 	text = status_text(1);
 	assert_contains(text, "\nn9      live");
 	assert_contains(text, "Unreadable keys not shown: ");
@@ -301,6 +405,13 @@ void add_status_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, tables_show_members_slots_and_who_blocks);
 	tcase_add_test(tcase, json_has_the_documented_fields);
+	tcase_add_loop_test(tcase, each_stage_of_recovery_is_a_problem_that_names_the_node, 0,
+			    ARRAY_SIZE(stages));
+	tcase_add_test(tcase, unanswered_roll_call_is_a_warning_until_it_is_answered);
+	tcase_add_test(tcase, fenced_boot_that_may_run_is_a_warning_until_it_is_confirmed);
+	tcase_add_test(tcase, boot_that_is_not_fenced_yet_is_not_called_so);
+	tcase_add_test(tcase, halted_cluster_names_its_witness);
+	tcase_add_test(tcase, failed_fence_of_the_daemon_is_shown);
 	tcase_add_test(tcase, every_unreadable_key_is_shown_as_text);
 	tcase_add_test(tcase, long_value_is_cut);
 	tcase_add_test(tcase, counts_span_pages_and_waits_are_bounded);

@@ -28,5 +28,6 @@ Suite *test_suite(void)
 	add_control_cases(add_group(suite, "control"));
 	add_init_cases(add_group(suite, "init"));
 	add_status_cases(add_group(suite, "status"));
+	add_confirm_cases(add_group(suite, "confirm"));
 	return suite;
 }

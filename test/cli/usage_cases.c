@@ -19,6 +19,12 @@ START_TEST(help_and_version_need_no_configuration)
 }
 END_TEST
 
+START_TEST(help_warns_of_a_false_confirmation)
+{
+	assert_contains(ETLM("fence", "confirm", "--help").out, "destroys the file system");
+}
+END_TEST
+
 static void assert_usage_error(struct outcome outcome, const char *message)
 {
 	ck_assert_int_eq(outcome.exit_code, 2);
@@ -27,20 +33,28 @@ static void assert_usage_error(struct outcome outcome, const char *message)
 }
 
 static const struct {
-	const char *words[2], *message;
+	const char *words[4], *message;
 } misuses[] = {
 	{ { NULL }, "usage: etlm" },
 	{ { "statsu" }, "unknown command \"statsu\"" },
 	{ { "\x1b[2J" }, "unknown command \"?[2J\"" },
 	{ { "init", "now" }, "unexpected argument \"now\"" },
 	{ { "init", "--json" }, "--json does not apply to \"init\"" },
+	{ { "fence" }, "expected \"fence confirm NODE\"" },
+	{ { "fence", "confirm" }, "expected \"fence confirm NODE\"" },
+	{ { "fence", "n2" }, "unknown fence command \"n2\"" },
+	{ { "fence", "confirm", "n2/\x1b" }, "no node can be named \"n2/?\"" },
+	{ { "fence", "confirm", "n2", "n3" }, "unexpected argument \"n3\"" },
+	{ { "fence", "confirm", "n2", "--json" }, "--json does not apply to \"fence\"" },
 	{ { "status", "--yaml" }, "--yaml" },
 	{ { "status", "--config" }, "--config" },
 };
 
 START_TEST(misuse_is_named)
 {
-	assert_usage_error(ETLM(misuses[_i].words[0], misuses[_i].words[1]), misuses[_i].message);
+	const char *const *words = misuses[_i].words;
+
+	assert_usage_error(ETLM(words[0], words[1], words[2], words[3]), misuses[_i].message);
 }
 END_TEST
 
@@ -71,6 +85,7 @@ END_TEST
 void add_usage_cases(TCase *tcase)
 {
 	tcase_add_loop_test(tcase, help_and_version_need_no_configuration, 0, ARRAY_SIZE(programs));
+	tcase_add_test(tcase, help_warns_of_a_false_confirmation);
 	tcase_add_loop_test(tcase, misuse_is_named, 0, ARRAY_SIZE(misuses));
 	tcase_add_loop_test(tcase, configuration_mistake_names_file_line_and_key, 0,
 			    ARRAY_SIZE(mistakes));

@@ -12,6 +12,12 @@
 #define UUID "0b5e7c1a-93d4-4f6e-8a21-5c7d9e0f1a2b"
 #define FORMAT_KEY "/etlm/c/format"
 #define FORMAT_VALUE "version=1 uuid=" UUID
+#define HOME "/etlm/c/ls/home/"
+#define CENSUS "/etlm/c/node/"
+#define MEMBER_VALUE(boot) "boot=" boot " machine= version=0.1.0"
+#define SLOT_VALUE(node, boot)                                                                     \
+	"node=" node " boot=" boot " machine=m-" node                                              \
+	" generation=1 joined=1 key=0000000000000000 plug= instance= watchdog_ms=0"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define assert_contains(text, part)                                                                \

@@ -8,6 +8,7 @@
 #include "support/suite.h"
 
 #define SPACE "/etlm/c/ls/v/"
+#define CENSUS "/etlm/c/node/"
 #define UUID "0b5e7c1a-93d4-4f6e-8a21-5c7d9e0f1a2b"
 #define LVB_HEX "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 

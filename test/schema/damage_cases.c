@@ -6,7 +6,7 @@
 
 #define KV(key, value)                                                                             \
 	{                                                                                          \
-		key, value, sizeof(key) - 1, sizeof(value) - 1, 0, 0, false                        \
+		key, value, sizeof(key) - 1, sizeof(value) - 1, 9, 0, false                        \
 	}
 #define NUMBER "0000000000012000"
 #define HOLD SPACE "hold/inode/" NUMBER
@@ -14,7 +14,13 @@
 #define CLAIM SPACE "claim/inode/" NUMBER
 #define LVB SPACE "lvb/rgrp/" NUMBER
 #define SLOT SPACE "member/slot/"
-#define OWNER "node=n boot=" UUID " joined=1"
+#define PRESENT SPACE "member/present/"
+#define BARRIER SPACE "member/recovery/"
+#define JOURNAL SPACE "journal/"
+#define BOOT "boot=b machine="
+#define TENANT "node=n " BOOT " generation=1 joined=1"
+#define HANDLE " key=" NUMBER " plug= instance= watchdog_ms=0"
+#define OWNER TENANT HANDLE
 #define QUEUED "queued wanted=EX held=none request=1"
 #define PAST_UINT64 "18446744073709551616"
 #define NAME_OF_64 LVB_HEX
@@ -27,14 +33,30 @@ static bool format_reads(const struct etcd_kv *kv)
 	return schema_parse_format(kv, &version, uuid) == 0;
 }
 
-static bool member_reads(const struct etcd_kv *kv)
+static bool census_reads(const struct etcd_kv *kv)
 {
-	return schema_parse_member(kv, &(struct member){ 0 });
+	struct census census = { 0 };
+	bool reads = schema_parse_census(CENSUS, kv, &census);
+
+	ck_assert_int_eq(census.damaged, !reads);
+	ck_assert_uint_eq(census.member_count + census.doom_count + census.lock_count, reads);
+	census_fini(&census);
+	return reads;
 }
 
 static bool generation_reads(const struct etcd_kv *kv)
 {
-	return schema_parse_generation(kv, &(uint64_t){ 0 });
+	return schema_parse_node_generation(kv, &(uint64_t){ 0 }, &(struct identity){ 0 });
+}
+
+static bool halted_reads(const struct etcd_kv *kv)
+{
+	return schema_parse_halted(kv, &(struct node_name){ 0 });
+}
+
+static bool journal_reads(const struct etcd_kv *kv)
+{
+	return schema_parse_journal(SPACE, kv, &(uint64_t){ 0 });
 }
 
 static bool sequence_reads(const struct etcd_kv *kv)
@@ -111,8 +133,16 @@ struct sample {
 /* No shorter value than these is sound. An empty key stands for one that the parser ignores. */
 static const struct sample sound[] = {
 	{ format_reads, KV("", "version=1 uuid=u") },
-	{ member_reads, KV("", "boot=" UUID " version=1") },
-	{ generation_reads, KV("", "generation=1") },
+	{ halted_reads, KV("", "witness=n") },
+	{ census_reads, KV(CENSUS "member/n", BOOT " version=1") },
+	{ census_reads, KV(CENSUS "fence/n", "fencer=m") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=no machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=yes machine=") },
+	{ generation_reads, KV("", "generation=1 " BOOT) },
+	{ journal_reads, KV(JOURNAL NUMBER, "exists") },
+	{ roster_reads, KV(PRESENT "01", "called=now") },
+	{ roster_reads, KV(PRESENT "01", "called=9") },
+	{ roster_reads, KV(BARRIER "01", "fencer=n") },
 	{ sequence_reads, KV("", "commits=1 run=" NUMBER) },
 	{ roster_reads, KV(SPACE "member/epoch", "generation=1") },
 	{ roster_reads, KV(SPACE "member/failed/01", "generation=1") },
@@ -123,6 +153,18 @@ static const struct sample sound[] = {
 	{ lvb_reads, KV(LVB, "invalid:" LVB_HEX) },
 	{ claim_reads, KV(CLAIM "/n", "EX=000-03f,041 PR=") },
 };
+
+/* Whether the text ends in the label of a field that may hold any printable word. */
+static bool ends_in_free_label(const char *text, size_t size)
+{
+	static const char *const labels[] = { "machine=", "plug=", "instance=" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (size >= strlen(labels[i]) &&
+		    !strncmp(text + size - strlen(labels[i]), labels[i], strlen(labels[i])))
+			return true;
+	return false;
+}
 
 /* Tries every truncation, and a stray byte at every place. @text and @size point into @kv. */
 static void refuses_all_damage(const struct sample *sample, const struct etcd_kv *kv,
@@ -140,7 +182,9 @@ static void refuses_all_damage(const struct sample *sample, const struct etcd_kv
 			*text = arena_printf(arena, "%.*s%c%s", (int)at, whole, strays[i],
 					     whole + at);
 			*size = length + 1;
-			ck_assert_msg(!sample->reads(kv), "byte %d at %zu", strays[i], at);
+			ck_assert_msg(sample->reads(kv) ==
+					      (strays[i] == '/' && ends_in_free_label(whole, at)),
+				      "byte %d at %zu", strays[i], at);
 		}
 	}
 }
@@ -169,15 +213,33 @@ static const struct sample damaged[] = {
 	{ format_reads, KV("", "Version=1 uuid=" UUID) },
 	{ format_reads, KV("", "version=1 uuid=" UUID "0") },
 	{ format_reads, KV("", "version=1 uuid=" UUID " more=1") },
-	{ member_reads, KV("", "boot=" UUID "0 version=1") },
-	{ member_reads, KV("", "boot=" UUID " version=" NAME_OF_64) },
-	{ member_reads, KV("", "BOOT=" UUID " version=1") },
-	{ generation_reads, KV("", "generation=0") },
-	{ generation_reads, KV("", "generation=-1") },
-	{ generation_reads, KV("", "generation=+1") },
-	{ generation_reads, KV("", "generation=1x") },
-	{ generation_reads, KV("", "generation=4294967295") },
-	{ generation_reads, KV("", "generation=18446744073709551617") },
+	{ halted_reads, KV("", "witness=" NAME_OF_64) },
+	{ halted_reads, KV("", "fencer=n") },
+	{ census_reads, KV(CENSUS "member/n", "boot=" UUID "0 machine= version=1") },
+	{ census_reads, KV(CENSUS "member/n", "boot= machine= version=1") },
+	{ census_reads, KV(CENSUS "member/n", BOOT UUID "0 version=1") },
+	{ census_reads, KV(CENSUS "member/n", BOOT " version=" NAME_OF_64) },
+	{ census_reads, KV(CENSUS "member/n", "boot=b version=1") },
+	{ census_reads, KV(CENSUS "member/n/b", BOOT " version=1") },
+	{ census_reads, KV(CENSUS "member/" NAME_OF_64, BOOT " version=1") },
+	{ census_reads, KV(CENSUS "members/n", BOOT " version=1") },
+	{ census_reads, KV(CENSUS "fence/n", "fencer=" NAME_OF_64) },
+	{ census_reads, KV(CENSUS "fence/n/b", "fencer=m") },
+	{ census_reads, KV(CENSUS "fence/n", "stopped=no machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/" UUID "0", "stopped=no machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=YES machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=not machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped= machine=") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=yes machine=\x1b") },
+	{ census_reads, KV(CENSUS "doomed/n/b", "stopped=yes machine=" UUID "0") },
+	{ generation_reads, KV("", "generation=0 " BOOT) },
+	{ generation_reads, KV("", "generation=-1 " BOOT) },
+	{ generation_reads, KV("", "generation=+1 " BOOT) },
+	{ generation_reads, KV("", "generation=1x " BOOT) },
+	{ generation_reads, KV("", "generation=9223372036854775808 " BOOT) },
+	{ generation_reads, KV("", "generation=18446744073709551617 " BOOT) },
+	{ generation_reads, KV("", "generation=1 boot= machine=") },
+	{ generation_reads, KV("", "generation=1 " BOOT UUID "0") },
 	{ sequence_reads, KV("", "commits=9223372036854775808 run=" NUMBER) },
 	{ sequence_reads, KV("", "commits=1 run=000000000000BEEF") },
 	{ sequence_reads, KV("", "commits=1 run=" NUMBER "0") },
@@ -189,8 +251,28 @@ static const struct sample damaged[] = {
 	{ roster_reads, KV(SLOT "0A", OWNER) },
 	{ roster_reads, KV(SLOT "c1", OWNER) },
 	{ roster_reads, KV(SLOT "001", OWNER) },
-	{ roster_reads, KV(SLOT "01", "node=n boot=" UUID " joined=4294967296") },
-	{ roster_reads, KV(SLOT "01", "node=" NAME_OF_64 " boot=" UUID " joined=1") },
+	{ roster_reads, KV(SPACE "member/epoch", "generation=0") },
+	{ roster_reads, KV(SPACE "member/epoch", "generation=4294967295") },
+	{ roster_reads, KV(SLOT "01", "node=n " BOOT " generation=1 joined=4294967296" HANDLE) },
+	{ roster_reads,
+	  KV(SLOT "01", "node=" NAME_OF_64 " " BOOT " generation=1 joined=1" HANDLE) },
+	{ roster_reads, KV(SLOT "01", TENANT " key=1 plug= instance= watchdog_ms=0") },
+	{ roster_reads,
+	  KV(SLOT "01", TENANT " key=" NUMBER " plug=" NAME_OF_64 " instance= watchdog_ms=0") },
+	{ roster_reads,
+	  KV(SLOT "01", TENANT " key=" NUMBER " plug= instance=" NUMBER NUMBER " watchdog_ms=0") },
+	{ roster_reads,
+	  KV(SLOT "01", TENANT " key=" NUMBER " plug= instance= watchdog_ms=4294967296") },
+	{ roster_reads, KV(PRESENT "00", "called=now") },
+	{ roster_reads, KV(PRESENT "01", "called=now1") },
+	{ roster_reads, KV(PRESENT "01", "called=-1") },
+	/* Later than the key's own revision. */
+	{ roster_reads, KV(PRESENT "01", "called=10") },
+	{ roster_reads, KV(BARRIER "c1", "fencer=n") },
+	{ roster_reads, KV(BARRIER "01", "fencer=" NAME_OF_64) },
+	{ journal_reads, KV(JOURNAL NUMBER "0", "exists") },
+	{ journal_reads, KV(JOURNAL "000000000000000A", "exists") },
+	{ journal_reads, KV(JOURNAL NUMBER, "Exists") },
 
 	{ hold_reads, KV(HOLD "/NL/n", "request=1") },
 	{ hold_reads, KV(HOLD "/ex/n", "request=1") },

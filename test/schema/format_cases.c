@@ -3,6 +3,9 @@
 #include "schema/cases.h"
 
 static const struct node_name node = { "n1" };
+static const struct tenant tenant = { { { "n1" }, UUID, "m1" },
+				      7,
+				      { 0xbeef, "pdu/3", "i-0a", 9000 } };
 static const struct etlm_name inode = { ETLM_INODE, 0x12abc };
 
 static struct etlm_lvb counting_lvb(enum etlm_lvb_state state)
@@ -23,30 +26,67 @@ START_TEST(cluster_keys_read_as_documented)
 {
 	ck_assert_str_eq(schema_format_key(arena, "c"), "/etlm/c/format");
 	ck_assert_str_eq(schema_format_value(arena, UUID), "version=1 uuid=" UUID);
-	ck_assert_str_eq(schema_node_key(arena, "c", "member", &node), "/etlm/c/member/n1");
-	ck_assert_str_eq(schema_member_value(arena, &(struct member){ UUID, "0.1.0" }),
-			 "boot=" UUID " version=0.1.0");
-	ck_assert_str_eq(schema_generation_value(arena, 7), "generation=7");
+	ck_assert_str_eq(schema_halted_key(arena, "c"), "/etlm/c/halted");
+	ck_assert_str_eq(schema_halted_value(arena, &node), "witness=n1");
+	ck_assert_str_eq(schema_node_key(arena, "c", "gen", &node), "/etlm/c/gen/n1");
+	ck_assert_str_eq(schema_node_generation_value(arena, 7, &tenant.identity),
+			 "generation=7 boot=" UUID " machine=m1");
 	ck_assert_str_eq(schema_sequence_value(arena, 12, 0xbeef),
 			 "commits=12 run=000000000000beef");
 	ck_assert_str_eq(schema_space_prefix(arena, "c", "v"), SPACE);
 }
 END_TEST
 
+START_TEST(census_keys_read_as_documented)
+{
+	const struct identity *boot = &tenant.identity;
+
+	ck_assert_str_eq(schema_census_prefix(arena, "c"), "/etlm/c/node/");
+	ck_assert_str_eq(schema_member_value(arena, boot, "0.1.0"),
+			 "boot=" UUID " machine=m1 version=0.1.0");
+	ck_assert_str_eq(schema_fence_value(arena, &node), "fencer=n1");
+	ck_assert_str_eq(schema_doom_key(arena, "c", boot), "/etlm/c/node/doomed/n1/" UUID);
+	ck_assert_str_eq(schema_doom_value(arena, boot, true), "stopped=yes machine=m1");
+	ck_assert_str_eq(schema_doom_value(arena, &(struct identity){ 0 }, false),
+			 "stopped=no machine=");
+}
+END_TEST
+
+START_TEST(recovery_keys_read_as_documented)
+{
+	const struct etcd_op *answer = schema_presence_txn(arena, SPACE, 10, 99)->then.first;
+
+	ck_assert_str_eq(answer->span.key, SPACE "member/present/0a");
+	ck_assert_str_eq(answer->value, "called=99");
+	ck_assert_str_eq(schema_slot_key(arena, SPACE, "recovery", 10), SPACE "member/recovery/0a");
+	ck_assert_str_eq(span_text(schema_barriers(arena, SPACE)),
+			 SPACE "member/recovery/ .. " SPACE "member/recovery0");
+	ck_assert_str_eq(schema_journal_key(arena, SPACE, 10), SPACE "journal/000000000000000a");
+	ck_assert_str_eq(SCHEMA_JOURNAL_VALUE, "exists");
+}
+END_TEST
+
+#define MEMBER(line) SPACE "member/" line "\n"
+#define NEW_EPOCH MEMBER("epoch: generation=5")
+#define FAILURE MEMBER("failed/0a: generation=5")
+#define DEPARTURE                                                                                  \
+	MEMBER("present/0a: deleted") MEMBER("recovery/0a: deleted") MEMBER("slot/0a: deleted")
+
 static const char *const roster_writes[] = {
-	[ROSTER_JOIN] = SPACE "member/slot/0a: node=n1 boot=" UUID " joined=5\n" SPACE
-			      "member/epoch: generation=5\n",
-	[ROSTER_FAIL] =
-		SPACE "member/failed/0a: generation=5\n" SPACE "member/epoch: generation=5\n",
-	[ROSTER_LEAVE] = SPACE "member/slot/0a: deleted\n" SPACE "member/epoch: generation=5\n",
+	[ROSTER_JOIN] = MEMBER("present/0a: called=now")
+		MEMBER("slot/0a: node=n1 boot=" UUID
+		       " machine=m1 generation=7 joined=5 key=000000000000beef plug=pdu/3 "
+		       "instance=i-0a watchdog_ms=9000") NEW_EPOCH,
+	[ROSTER_FAIL] = FAILURE NEW_EPOCH,
+	[ROSTER_LEAVE] = DEPARTURE NEW_EPOCH,
+	[ROSTER_EVICT] = FAILURE DEPARTURE NEW_EPOCH,
 	[ROSTER_DISSOLVE] = SPACE " .. /etlm/c/ls/v0: deleted\n",
 };
 
 START_TEST(roster_change_reads_as_documented)
 {
 	const struct roster_change change = { _i, 10, 5, 99 };
-	const struct etcd_txn *txn =
-		schema_roster_txn(arena, SPACE, &change, &(struct identity){ node, UUID });
+	const struct etcd_txn *txn = schema_roster_txn(arena, SPACE, &change, &tenant);
 	const char *writes = "";
 
 	for (const struct etcd_op *op = txn->then.first; op; op = op->next)
@@ -138,6 +178,8 @@ END_TEST
 void add_format_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, cluster_keys_read_as_documented);
+	tcase_add_test(tcase, census_keys_read_as_documented);
+	tcase_add_test(tcase, recovery_keys_read_as_documented);
 	tcase_add_loop_test(tcase, roster_change_reads_as_documented, 0, ARRAY_SIZE(roster_writes));
 	tcase_add_test(tcase, types_and_modes_have_their_names);
 	tcase_add_test(tcase, lock_keys_read_as_documented);

@@ -43,6 +43,33 @@ static struct node_name any_node(void)
 	return node;
 }
 
+static void any_name_or_none(char *name, size_t size)
+{
+	if (below(4))
+		any_name(name, size);
+}
+
+static struct identity any_identity(void)
+{
+	struct identity identity = { .node = any_node() };
+
+	any_name(identity.boot, sizeof(identity.boot));
+	any_name_or_none(identity.machine, sizeof(identity.machine));
+	return identity;
+}
+
+static struct tenant any_tenant(void)
+{
+	struct tenant tenant = { .identity = any_identity() };
+
+	tenant.node_generation = any_positive(INT64_MAX);
+	tenant.handle.key = any_number(UINT64_MAX);
+	any_name_or_none(tenant.handle.plug, sizeof(tenant.handle.plug));
+	any_name_or_none(tenant.handle.instance, sizeof(tenant.handle.instance));
+	tenant.handle.watchdog_ms = any_number(UINT32_MAX);
+	return tenant;
+}
+
 static struct etlm_name any_lock(void)
 {
 	struct etlm_name name = { .type = any_positive(ETLM_TYPES - 1) };
@@ -99,53 +126,105 @@ static void round_trip_format(void)
 	ck_assert_str_eq(parsed, uuid);
 }
 
-static void round_trip_member(void)
+static void add_to_census(struct census *census, const char *key, const char *value)
 {
-	struct member member = { 0 }, parsed = { 0 };
+	ck_assert(schema_parse_census(CENSUS, kv_of(key, value), census));
+}
 
-	any_name(member.boot, sizeof(member.boot));
-	any_name(member.version, sizeof(member.version));
-	ck_assert(schema_parse_member(kv_of("", schema_member_value(arena, &member)), &parsed));
-	assert_same(parsed, member);
+static void round_trip_census(void)
+{
+	struct identity boot = any_identity();
+	struct node_name fencer = any_node();
+	char version[sizeof((struct member){ 0 }.version)] = "";
+	struct census census = { 0 };
+	bool stopped = below(2);
+
+	any_name(version, sizeof(version));
+	add_to_census(&census, schema_doom_key(arena, "c", &boot),
+		      schema_doom_value(arena, &boot, stopped));
+	add_to_census(&census, schema_node_key(arena, "c", "node/fence", &boot.node),
+		      schema_fence_value(arena, &fencer));
+	add_to_census(&census, schema_node_key(arena, "c", "node/member", &boot.node),
+		      schema_member_value(arena, &boot, version));
+	assert_same(census.dooms->victim, boot);
+	ck_assert_int_eq(census.dooms->stopped, stopped);
+	assert_same(census.locks->victim, boot.node);
+	assert_same(census.locks->fencer, fencer);
+	assert_same(census.members->identity, boot);
+	ck_assert_str_eq(census.members->version, version);
+	ck_assert(census.dooms->revision == 77 && census.locks->revision == 77 &&
+		  census.members->revision == 77);
+	census_fini(&census);
+}
+
+static void round_trip_halted(void)
+{
+	struct node_name witness = any_node(), parsed = { 0 };
+
+	ck_assert(schema_parse_halted(kv_of("", schema_halted_value(arena, &witness)), &parsed));
+	assert_same(parsed, witness);
+}
+
+static void round_trip_journal(void)
+{
+	uint64_t journal = any_number(UINT64_MAX), parsed;
+	const char *key = schema_journal_key(arena, SPACE, journal);
+
+	ck_assert_int_eq(schema_kind_of(SPACE, key), KEY_JOURNAL);
+	ck_assert(schema_parse_journal(SPACE, kv_of(key, SCHEMA_JOURNAL_VALUE), &parsed));
+	ck_assert_uint_eq(parsed, journal);
 }
 
 static void round_trip_counters(void)
 {
-	uint64_t generation = any_positive(UINT32_MAX - 1), sequence = any_number(INT64_MAX),
-		 parsed;
+	uint64_t generation = any_positive(INT64_MAX), sequence = any_number(INT64_MAX), parsed;
+	struct identity boot = any_identity(), parsed_boot = { .node = boot.node };
 
-	ck_assert(schema_parse_generation(kv_of("", schema_generation_value(arena, generation)),
-					  &parsed));
+	ck_assert(schema_parse_node_generation(
+		kv_of("", schema_node_generation_value(arena, generation, &boot)), &parsed,
+		&parsed_boot));
 	ck_assert_uint_eq(parsed, generation);
+	assert_same(parsed_boot, boot);
 	ck_assert(schema_parse_sequence(
 		kv_of("", schema_sequence_value(arena, sequence, any_number(UINT64_MAX))),
 		&parsed));
 	ck_assert_uint_eq(parsed, sequence);
 }
 
+static void add_to_roster(struct roster *roster, const char *key, const char *value)
+{
+	ck_assert_int_eq(schema_kind_of(SPACE, key), KEY_ROSTER);
+	ck_assert(schema_parse_roster(SPACE, kv_of(key, value), roster));
+}
+
 /* The epoch is written last and sorts first. */
 static void apply_change(struct roster *roster, const struct roster_change *change,
-			 const struct identity *self)
+			 const struct tenant *self)
 {
 	const struct etcd_branch *writes = &schema_roster_txn(arena, SPACE, change, self)->then;
-	const struct etcd_op *in_key_order[] = { writes->last, writes->first };
 
-	for (size_t i = 0; i < ARRAY_SIZE(in_key_order); i++) {
-		const struct etcd_kv *kv = kv_of(in_key_order[i]->span.key, in_key_order[i]->value);
+	add_to_roster(roster, writes->last->span.key, writes->last->value);
+	for (const struct etcd_op *op = writes->first; op != writes->last; op = op->next)
+		add_to_roster(roster, op->span.key, op->value);
+}
 
-		ck_assert_int_eq(schema_kind_of(SPACE, kv->key), KEY_ROSTER);
-		ck_assert(schema_parse_roster(SPACE, kv, roster));
-	}
+static void assert_same_tenant(const struct tenant *a, const struct tenant *b)
+{
+	assert_same(a->identity, b->identity);
+	ck_assert_uint_eq(a->node_generation, b->node_generation);
+	ck_assert_uint_eq(a->handle.key, b->handle.key);
+	ck_assert_str_eq(a->handle.plug, b->handle.plug);
+	ck_assert_str_eq(a->handle.instance, b->handle.instance);
+	ck_assert_uint_eq(a->handle.watchdog_ms, b->handle.watchdog_ms);
 }
 
 static void round_trip_roster(void)
 {
 	unsigned slot = any_positive(ETLM_SLOTS);
 	uint32_t joined = any_positive(UINT32_MAX - 2);
-	struct identity self = { .node = any_node() };
+	struct tenant self = any_tenant();
 	struct roster roster = { 0 };
 
-	any_name(self.boot, sizeof(self.boot));
 	apply_change(&roster, &(struct roster_change){ ROSTER_JOIN, slot, joined, 0 }, &self);
 	apply_change(&roster, &(struct roster_change){ ROSTER_FAIL, slot, joined + 1, 0 }, &self);
 	ck_assert(!roster.damaged && roster.slots[slot].taken);
@@ -153,7 +232,25 @@ static void round_trip_roster(void)
 	ck_assert_uint_eq(roster.generation, joined + 1);
 	ck_assert_uint_eq(roster.slots[slot].joined, joined);
 	ck_assert_uint_eq(roster.slots[slot].failed, joined + 1);
-	assert_same(roster.slots[slot].owner, self);
+	ck_assert_int_eq(roster.slots[slot].called, 77);
+	assert_same_tenant(&roster.slots[slot].owner, &self);
+}
+
+static void round_trip_answer_and_barrier(void)
+{
+	unsigned slot = any_positive(ETLM_SLOTS);
+	int64_t called = (int64_t)any_positive(77);
+	const struct etcd_op *answer = schema_presence_txn(arena, SPACE, slot, called)->then.first;
+	struct roster roster = { .generation = 1 };
+	struct node_name fencer = any_node();
+
+	add_to_roster(&roster, answer->span.key, answer->value);
+	add_to_roster(&roster, schema_slot_key(arena, SPACE, "recovery", slot),
+		      schema_fence_value(arena, &fencer));
+	ck_assert_int_eq(roster.slots[slot].called, called);
+	ck_assert_int_eq(roster.slots[slot].present, 77);
+	ck_assert_int_eq(roster.slots[slot].barrier_revision, 77);
+	ck_assert_uint_eq(roster.last_slot, slot);
 }
 
 static void round_trip_hold(void)
@@ -233,8 +330,17 @@ static void round_trip_claim(void)
 }
 
 static void (*const round_trips[])(void) = {
-	round_trip_format, round_trip_member, round_trip_counters, round_trip_roster,
-	round_trip_hold,   round_trip_wait,   round_trip_lvb,	   round_trip_claim,
+	round_trip_format,
+	round_trip_census,
+	round_trip_halted,
+	round_trip_journal,
+	round_trip_answer_and_barrier,
+	round_trip_counters,
+	round_trip_roster,
+	round_trip_hold,
+	round_trip_wait,
+	round_trip_lvb,
+	round_trip_claim,
 };
 
 START_TEST(parser_undoes_formatter)
