@@ -85,7 +85,7 @@ void entry_take_lock(struct shard *shard, const struct etlm_lock *lock)
 	entry->written = lock->lvb;
 	entry->cancelled = false;
 	entry->ack_due = true;
-	entry->blocks_sent = 0;
+	waits_forget_told(entry);
 	entry->widenings = 0;
 	entry->looked = false;
 	entry->look_ms = 0;

@@ -37,8 +37,7 @@ struct entry {
 	struct etlm_lvb written; /* not yet known to be in etcd */
 	bool invalidates;	 /* the lockspace was released while it could write */
 	bool ack_due;
-	uint8_t blocks_sent; /* a set of modes */
-	uint8_t widenings;   /* tried for this request */
+	uint8_t widenings; /* tried for this request */
 
 	/* Our hold in etcd. Only a peer that grants our live wait changes it behind our back. */
 	uint8_t published;
@@ -142,6 +141,7 @@ void waits_replace(struct shard *shard, struct entry *entry, const struct wait_l
 		   int64_t revision);
 int64_t waits_known_until(const struct shard *shard, const struct entry *entry);
 const struct lock_wait *waits_own(const struct shard *shard, const struct entry *entry);
+void waits_forget_told(struct entry *entry);
 bool waits_any_live(const struct entry *entry);
 
 /* judge.c: the lock rules, applied to what is known of an entry */

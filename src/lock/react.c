@@ -25,7 +25,7 @@ static void react_answer(struct shard *shard, struct entry *entry, enum etlm_ver
 	answer->request = entry->request;
 	answer->verdict = verdict;
 	entry->request = 0;
-	entry->blocks_sent = 0;
+	waits_forget_told(entry);
 	entry->look_ms = 0;
 	entry->look_pause_ms = 0;
 
@@ -104,10 +104,14 @@ static void react_to_peer(struct shard *shard, struct entry *entry, struct lock_
 		if (wait->state == WAIT_ASKING)
 			shard_tell(shard, ETLM_ASK, entry->name, wait->wanted);
 		wait->refuse_ms = shard->now_ms + react_grace_ms(shard, entry->name);
-	} else if (wait->state == WAIT_QUEUED && !entry->request &&
-		   !(entry->blocks_sent & ETLM_BIT(wait->wanted))) {
-		shard_tell(shard, ETLM_BLOCK, entry->name, wait->wanted);
-		entry->blocks_sent |= ETLM_BIT(wait->wanted);
+	} else if (wait->state == WAIT_QUEUED && !entry->request && !wait->told) {
+		/*
+		 * A node that has a deleted file open says so once for each callback. Without one
+		 * of its own, each later node that closes the file would wait 5 s for that.
+		 */
+		shard_tell(shard, entry->name.type == ETLM_IOPEN ? ETLM_ASK : ETLM_BLOCK,
+			   entry->name, wait->wanted);
+		wait->told = true;
 	}
 }
 

@@ -47,7 +47,10 @@ struct lock_wait {
 	uint64_t request;
 	struct etlm_lvb lvb; /* GRANTED */
 	int64_t revision;
-	uint64_t refuse_ms; /* not in etcd: when this node will refuse an ask it has passed on */
+
+	/* Not in etcd. */
+	bool told;	    /* the kernel knows that its lock, in its present mode, blocks this */
+	uint64_t refuse_ms; /* when this node, the holder, will refuse the try */
 };
 
 static inline bool wait_is_live(const struct lock_wait *wait)

@@ -30,6 +30,12 @@ bool waits_any_live(const struct entry *entry)
 	return false;
 }
 
+void waits_forget_told(struct entry *entry)
+{
+	entry_for_each_wait(wait, entry)
+		wait->told = false;
+}
+
 static void waits_note_contention(struct entry *entry, const struct lock_wait *wait)
 {
 	if (entry->range && wait_is_live(wait))

@@ -162,13 +162,8 @@ static void session_take_lease(void *arg, const struct etcd_reply *reply)
 	if (!session_take_reply(session, reply))
 		return;
 	session->lease = reply->lease;
-	session->renewed_ms = session->sent_ms;
-}
-
-static void session_note_announced(struct session *session, int64_t revision)
-{
-	session->announced = revision;
 	session->driver->keep_lease(session->driver, session->lease);
+	session->renewed_ms = session->sent_ms;
 }
 
 static void session_take_registration(void *arg, const struct etcd_reply *reply)
@@ -183,7 +178,7 @@ static void session_take_registration(void *arg, const struct etcd_reply *reply)
 		session->registered = true;
 		session->registered_ms = session->now_ms;
 		session->problem.error = 0;
-		session_note_announced(session, reply->revision);
+		session->announced = reply->revision;
 		log_line(LOG_INFO, "registered cluster=%s node=%s", session->options->cluster,
 			 session->options->self.node.text);
 	}
@@ -214,7 +209,7 @@ static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 	struct session *session = arg;
 
 	if (session_take_reply(session, reply) && session_passed_guard(session, reply))
-		session_note_announced(session, reply->revision);
+		session->announced = reply->revision;
 }
 
 /* Apart from the group commit, which a lease that lapses meanwhile would make etcd refuse. */

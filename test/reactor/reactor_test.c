@@ -4,6 +4,7 @@
 
 #include "daemon/reactor.h"
 #include "etcd/grpc_transport.h"
+#include "sim/fifo.h"
 #include "sim/habits.h"
 #include "sim/trace.h"
 #include "support/etcd_cluster.h"
@@ -15,6 +16,8 @@
 
 struct daemon {
 	struct kernel_link link;
+	struct fencer fencer;
+	struct fifo jobs;
 	struct sim_kernel kernel;
 	struct sim_space *space;
 	struct reactor *reactor;
@@ -37,14 +40,30 @@ static void link_close(struct kernel_link *link)
 	(void)link;
 }
 
+static void fencer_start(struct fencer *fencer, const struct fence_job *job)
+{
+	PUSH(&container_of(fencer, struct daemon, fencer)->jobs, job);
+}
+
+static void fencer_close(struct fencer *fencer)
+{
+	struct fence_job job;
+
+	while (POP(&container_of(fencer, struct daemon, fencer)->jobs, &job))
+		;
+}
+
 static void daemon_start(struct daemon *daemon)
 {
 	const struct etcd_grpc_options options = { etcd_cluster_endpoints(etcd), 3, 2000 };
 
 	daemon->link = (struct kernel_link){ .send = link_send, .close = link_close };
 	daemon->options.run++;
-	daemon->reactor = reactor_open(&loop, &daemon->options, &daemon->link,
-				       etcd_grpc_open(&loop, &options));
+	daemon->fencer = (struct fencer){ .start = fencer_start, .close = fencer_close };
+	daemon->reactor = reactor_open(&loop, &daemon->options,
+				       &(struct reactor_parts){ &daemon->link,
+								etcd_grpc_open(&loop, &options),
+								&daemon->fencer, NULL });
 	sim_kernel_attach(&daemon->kernel);
 }
 
@@ -56,6 +75,12 @@ static void wake(uv_timer_t *timer)
 static void turn(void)
 {
 	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
+		struct fence_job job;
+
+		while (POP(&daemon->jobs, &job)) {
+			ck_assert(job.kind == FENCE_ENROL || job.kind == FENCE_RETIRE);
+			daemon->fencer.done(daemon->fencer.arg, &job);
+		}
 		while (sim_kernel_has_callback(&daemon->kernel))
 			sim_kernel_call_back(&daemon->kernel, 0);
 		while (sim_kernel_has_records(&daemon->kernel)) {
@@ -84,8 +109,9 @@ static void setup(void)
 	for (unsigned i = 0; i < DAEMONS; i++) {
 		struct daemon *daemon = &daemons[i];
 
-		daemon->options =
-			(struct node_options){ "real", { { { (char)('A' + i) } }, "boot", "" }, 0, 2 };
+		daemon->options = (struct node_options){
+			"real", { { { (char)('A' + i) } }, "boot", "" }, 0, 2
+		};
 		daemon_start(daemon);
 		while (!node_status(reactor_node(daemon->reactor)).registered)
 			turn();

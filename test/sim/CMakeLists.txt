@@ -4,7 +4,7 @@ add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c ker
 target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
 target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema)
 
-add_library(sim STATIC ledger.c scenario.c world.c)
+add_library(sim STATIC fencing.c inquest.c ledger.c machine.c sabotage.c scenario.c world.c)
 target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
 
 add_executable(simulate simulate.c)
@@ -13,6 +13,6 @@ target_link_libraries(simulate PRIVATE sim)
 add_library(sim_script STATIC script.c)
 target_link_libraries(sim_script PUBLIC sim PkgConfig::CHECK)
 
-foreach(name contract cost mount seeds)
+foreach(name contract cost mount recovery sabotage seeds)
   etlm_test(${name} SOURCES ${name}_test.c LIBS sim_script)
 endforeach()

@@ -36,6 +36,8 @@ static unsigned client_usable_mode(const struct client *client)
 {
 	bool sideways = !etlm_covers(client->wanted, client->held);
 
+	if (!client->space || client->space->shut_out)
+		return ETLM_NL;
 	return client->busy && sideways ? ETLM_CR : client->held;
 }
 
@@ -63,13 +65,14 @@ static void client_check_lvb(const struct client *client)
 				!memcmp(client->lvb, zeros, ETLM_LVB_BYTES),
 			WHO " read a stale value block", WHOM(client));
 	} else {
-		REQUIRE(latest, WHO " read a stale value block", WHOM(client));
-		REQUIRE(invalid == resource->lvb_invalid || resource->lvb_doubtful,
+		REQUIRE(latest || (invalid && resource->lvb_lost), WHO " read a stale value block",
+			WHOM(client));
+		REQUIRE(invalid == resource->lvb_invalid || (invalid && resource->lvb_doubtful),
 			WHO " was misled about its value block's validity", WHOM(client));
 	}
 }
 
-static void client_take_grant(struct client *client)
+static void client_check_grant(const struct client *client)
 {
 	REQUIRE(!client_meets_holder(client, client->wanted),
 		WHO " was granted %s beside a conflict", WHOM(client),
@@ -78,6 +81,12 @@ static void client_take_grant(struct client *client)
 		WHO " was granted before it heard of an earlier change of members", WHOM(client));
 	if (client->flags & DLM_LKF_VALBLK && !etlm_covers(client->reported, client->wanted))
 		client_check_lvb(client);
+}
+
+static void client_take_grant(struct client *client)
+{
+	if (!client->space->shut_out)
+		client_check_grant(client);
 	client->granted = true;
 	client->held = client->reported = client->wanted;
 	client->blocking = 0;
@@ -95,9 +104,12 @@ static void client_take_failure(struct client *client, int status)
 		client->granted = false;
 		client->reported = ETLM_NL;
 	} else if (status == -EAGAIN && client->flags & DLM_LKF_NOQUEUE) {
-		REQUIRE(client->met_obstacle || !client->resource->observed,
+		REQUIRE(client->met_obstacle || client->space->shut_out ||
+				!client->resource->observed,
 			WHO " was refused though nothing was in its way", WHOM(client));
 		client_note(client, "EAGAIN", "");
+	} else if (status == -ETIMEDOUT && client->space->table.fenced) {
+		client_note(client, "ETIMEDOUT", "");
 	} else if (status == -EDEADLK && client->held != ETLM_NL) {
 		client_note(client, "EDEADLK", "");
 	} else {
@@ -137,7 +149,8 @@ static void client_lower(struct client *client, unsigned mode)
 {
 	struct resource *resource = client->resource;
 
-	if (etlm_writes_lvb(client->held) && lock_has_lvb(resource->name)) {
+	if (etlm_writes_lvb(client->held) && lock_has_lvb(resource->name) &&
+	    !client->space->shut_out) {
 		memcpy(resource->lvb, client->lvb, ETLM_LVB_BYTES);
 		resource->lvb_invalid = false;
 	}
@@ -198,11 +211,19 @@ int client_cancel(struct client *client)
 			    client);
 }
 
+void client_fail(struct client *client)
+{
+	struct resource *resource = client->resource;
+
+	resource->lvb_invalid |= etlm_writes_lvb(client->held) && lock_has_lvb(resource->name);
+	resource->lvb_doubtful = resource->lvb_lost = true;
+}
+
 void client_forget(struct client *client)
 {
 	struct resource *resource = client->resource;
 
-	if (etlm_writes_lvb(client->held))
+	if (etlm_writes_lvb(client->held) && !client->space->shut_out)
 		resource->lvb_invalid = lock_has_lvb(resource->name);
 	/* It may have been granted more than it has heard of. */
 	if (client->busy && etlm_writes_lvb(client->wanted))

@@ -38,6 +38,7 @@ struct resource {
 	char lvb[ETLM_LVB_BYTES]; /* as last written */
 	bool lvb_invalid;
 	bool lvb_doubtful; /* an unmount may or may not have invalidated it */
+	bool lvb_lost;	   /* a failure may have lost a write */
 	unsigned modes_asked;
 	bool observed; /* .met_obstacle is being kept */
 };
@@ -48,6 +49,8 @@ struct client *client_of(struct resource *resource, unsigned node);
 int client_lock(struct client *client, struct sim_space *space, unsigned mode, uint32_t flags);
 int client_unlock(struct client *client);
 int client_cancel(struct client *client);
+/* Its machine has just lost the disk, and what it has not committed is lost. */
+void client_fail(struct client *client);
 /* Its lockspace is being released. */
 void client_forget(struct client *client);
 

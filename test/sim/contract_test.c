@@ -5,13 +5,12 @@
 
 #define INTERLEAVINGS 30
 
-enum names { HOLDS = 1, CLAIMS = 2, ANY = HOLDS | CLAIMS, FLOCK = 4, CONTROL = 8 };
+enum names { HOLDS = 1, CLAIMS = 2, ANY = HOLDS | CLAIMS, FLOCK = 4, CONTROL = 8, IOPEN = 16 };
 
 static const struct etlm_name names[] = {
-	{ ETLM_RGRP, 0x11 },
-	{ ETLM_INODE, 0x1234 },
-	{ ETLM_FLOCK, 0x1234 },
-	{ ETLM_NONDISK, ETLM_CONTROL_LOCK },
+	{ ETLM_RGRP, 0x11 },	{ ETLM_INODE, 0x1234 },
+	{ ETLM_FLOCK, 0x1234 }, { ETLM_NONDISK, ETLM_CONTROL_LOCK },
+	{ ETLM_IOPEN, 0x1234 },
 };
 
 struct contract_case {
@@ -58,6 +57,9 @@ static const struct contract_case cases[] = {
 	{ "a cancelled request can be made again", ANY, {
 		{ "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" }, { "B cancel", "B[ECANCEL]" },
 		{ "B EX", NULL }, { "A NL", "A[NL] B[EX]" } } },
+	{ "each node that wants to delete an open file is heard", IOPEN, {
+		{ "A PR", "A[PR]" }, { "B try EX", "B[EAGAIN]" }, { "B EX", "A[bast:EX]" },
+		{ "C EX", "A[bast:EX]" } } },
 	{ "a cancelled conversion keeps its mode", ANY, {
 		{ "A PR", "A[PR]" }, { "B PR", "B[PR]" }, { "A EX", "B[bast:EX]" },
 		{ "A cancel", "A[ECANCEL]" }, { "B NL", "B[NL]" }, { "C try EX", "C[EAGAIN]" },
@@ -83,8 +85,8 @@ static const struct contract_case cases[] = {
 		{ "A EX", "A[EX]" }, { "A write X", NULL }, { "A NL", "A[NL]" }, { "A unmount", NULL },
 		{ "B unmount", NULL }, { "C unmount", NULL }, { "B mount", NULL },
 		{ "B write Y", NULL }, { "B PR", "B[PR]" }, { "B reads 0", NULL } } },
-	{ "a dead node's lock stays", ANY, {
-		{ "A EX", "A[EX]" }, { "A kill", NULL }, { "B EX", NULL }, { "wait 120000", NULL },
+	{ "a lock outlasts its daemon", ANY, {
+		{ "A EX", "A[EX]" }, { "A kill", NULL }, { "B EX", NULL }, { "wait 25000", NULL },
 		{ "A start", "A[bast:EX]" }, { "A NL", "A[NL] B[EX]" } } },
 	{ "a claim never makes a try fail", CLAIMS, {
 		{ "A EX", "A[EX]" }, { "B+ try EX", "B+[EX]" }, { "B try EX", "B[EAGAIN]" } } },
@@ -96,7 +98,7 @@ static const struct contract_case cases[] = {
 		{ "B try EX", "B[EAGAIN]" } } },
 	{ "without etcd a request waits and a release completes", HOLDS, {
 		{ "A EX", "A[EX]" }, { "A cut", NULL }, { "A+ EX", NULL }, { "A NL", "A[NL]" },
-		{ "wait 60000", NULL }, { "A heal", NULL }, { "wait 1000", "A+[EX]" },
+		{ "wait 1000", NULL }, { "A heal", NULL }, { "wait 1000", "A+[EX]" },
 		{ "B EX", "B[EX]" } } },
 	{ "without etcd or a daemon a claim still grants", CLAIMS, {
 		{ "A EX", "A[EX]" }, { "A cut", NULL }, { "A kill", NULL }, { "A+ EX", "A+[EX]" } } },

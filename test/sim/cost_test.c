@@ -129,6 +129,27 @@ START_TEST(recall_of_more_names_than_fit_in_a_commit_serves_them_all)
 }
 END_TEST
 
+START_TEST(claim_shrinks_however_many_names_wait_in_its_range)
+{
+	const struct etlm_name spare = { ETLM_INODE, FIRST_BLOCK + MANY + 1 };
+	struct world *world = script_world(_i);
+	struct client *late;
+
+	visit_files(world, 0, ETLM_EX);
+	for (uint64_t i = 0; i < MANY; i++)
+		lock(world, 1, (struct etlm_name){ ETLM_INODE, FIRST_BLOCK + i }, ETLM_PR);
+	world_settle(world);
+	late = lock(world, 2, spare, ETLM_EX);
+	for (uint64_t i = 0; i < MANY / 2 && late->busy; i++) {
+		lock(world, 0, (struct etlm_name){ ETLM_INODE, FIRST_BLOCK + i }, ETLM_PR);
+		for (int steps = 0; steps < 100 && world_step(world);)
+			steps++;
+	}
+	ck_assert_uint_eq(late->held, ETLM_EX);
+	world_free(world);
+}
+END_TEST
+
 START_TEST(idle_claim_is_dropped_and_an_idle_node_commits_nothing)
 {
 	const struct etlm_name inode = { ETLM_INODE, FIRST_BLOCK };
@@ -165,6 +186,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, requests_that_are_ready_together_share_commits, 0, 3);
 	tcase_add_loop_test(tests, recall_of_more_names_than_fit_in_a_commit_serves_them_all, 0, 3);
 	tcase_add_loop_test(tests, idle_claim_is_dropped_and_an_idle_node_commits_nothing, 0, 3);
+	tcase_add_loop_test(tests, claim_shrinks_however_many_names_wait_in_its_range, 0, 3);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -11,7 +11,7 @@ struct etlm_name habit_name(void)
 		{ ETLM_FLOCK, 0x40 },
 		{ ETLM_NONDISK, ETLM_CONTROL_LOCK },
 		{ ETLM_NONDISK, ETLM_MOUNTED_LOCK },
-		{ ETLM_JOURNAL, 0 },
+		{ ETLM_JOURNAL, SIM_NODES },
 	};
 	static const unsigned blocks[] = { 0, 0x3f, 0x40, 0x41, 0x800, 0xfff, 0x1000, 0x1001 };
 	struct etlm_name name = { .type = sim_one_in(4) ? ETLM_IOPEN : ETLM_INODE };

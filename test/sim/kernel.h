@@ -13,6 +13,7 @@ struct sim_space {
 	unsigned memberships; /* MEMBERS records received */
 	__u64 failed[ETLM_SLOTS / 64];
 	bool left;
+	bool shut_out; /* of the disk: whatever it believes it holds, it can do no harm */
 	/* A callback that has run, but whose thread is not yet back in the table. */
 	struct table_callback returning;
 	struct sim_space *next;

@@ -20,6 +20,7 @@ struct snapshot {
 	struct range_claim *claims;
 	size_t claim_count;
 	uint32_t generation;
+	bool barrier;
 };
 
 struct ledger {
@@ -69,7 +70,7 @@ static enum parsed snapshot_add(struct snapshot *snapshot, const char *prefix,
 {
 	struct range_claim *claim;
 	struct etlm_lvb lvb;
-	uint64_t generation;
+	uint64_t journal;
 
 	switch (schema_kind_of(prefix, kv->key)) {
 	case KEY_HOLD:
@@ -83,9 +84,12 @@ static enum parsed snapshot_add(struct snapshot *snapshot, const char *prefix,
 		return schema_parse_claim(prefix, kv, &claim->range, &claim->claim);
 	case KEY_LVB:
 		return schema_parse_lvb(prefix, kv, &lvb);
+	case KEY_JOURNAL:
+		return schema_parse_journal(prefix, kv, &journal) ? PARSED : PARSED_DAMAGED;
 	case KEY_ROSTER:
-		if (strstr(kv->key, "/epoch") && schema_parse_generation(kv, &generation))
-			snapshot->generation = generation;
+		if (strstr(kv->key, "/epoch"))
+			snapshot->generation = strtoul(strchr(kv->value, '=') + 1, NULL, 10);
+		snapshot->barrier |= strstr(kv->key, "/recovery/") != NULL;
 		return PARSED;
 	default:
 		return PARSED_NAMELESS;
@@ -200,6 +204,7 @@ static void check_grant(const struct snapshot *before, const struct snapshot *no
 
 	if (!hold || !hold->request || (old && old->request == hold->request))
 		return;
+	REQUIRE(!before->barrier, NAME " was granted behind a barrier", NAMED(name));
 	client->grant_generation = before->generation;
 	client->lowered_at = 0;
 	if (!wait_is_live(served))
@@ -224,7 +229,9 @@ static void check_release_order(const struct snapshot *now, const struct sim_vol
 		struct client *client = &volume->resources[i]->clients[node];
 		const struct lock_hold *hold;
 
-		if (!client->lowered_at || !etlm_ordered(client->resource->name))
+		if (!client->lowered_at || now->barrier ||
+		    (client->space && client->space->shut_out) ||
+		    !etlm_ordered(client->resource->name))
 			continue;
 		hold = hold_of(now, client->resource->name, node);
 		if (hold && hold->mode == client->lowered_from) {
@@ -258,7 +265,7 @@ static void ledger_advance(struct world *world, struct sim_volume *volume)
 		struct resource *resource = volume->resources[i];
 
 		memset(resource->lvb, 0, sizeof(resource->lvb));
-		resource->lvb_invalid = resource->lvb_doubtful = false;
+		resource->lvb_invalid = resource->lvb_doubtful = resource->lvb_lost = false;
 	}
 	snapshot_fini(&before);
 }
@@ -314,15 +321,24 @@ void ledger_check(struct world *world, unsigned index)
 	struct sim_volume *volume = &world->volumes[index];
 	struct ledger *ledger = volume->ledger;
 
-	if (world->tampered || !volume->resource_count)
+	if (!volume->resource_count)
 		return;
 	if (ledger->revision != memory_etcd_revision(world->etcd))
 		ledger_advance(world, volume);
 	for (unsigned node = 0; node < world->machine_count; node++) {
 		struct sim_space *space = world->machines[node].mounts[index];
 
-		if (!sim_space_usable(space))
+		if (!sim_space_usable(space) || space->shut_out)
 			continue;
+		REQUIRE(space->table.mount.generation <= ledger->now.generation,
+			"%c has the volume mounted and etcd does not know", 'A' + node);
+		for (unsigned other = 0; other < node; other++) {
+			const struct sim_space *peer = world->machines[other].mounts[index];
+
+			REQUIRE(!sim_space_usable(peer) || peer->shut_out ||
+					peer->table.mount.slot != space->table.mount.slot,
+				"two nodes use one journal");
+		}
 		check_kernel(&ledger->now, &space->table, node);
 		for (size_t i = 0; i < volume->resource_count; i++)
 			note_obstacles(&ledger->now, &volume->resources[i]->clients[node]);

@@ -65,8 +65,8 @@ static const struct refusal {
 	{ SIM_CLUSTER, "one", CLUSTER "format", "version=2", false, EPROTONOSUPPORT, "version 2" },
 	{ SIM_CLUSTER, "one", CLUSTER "format", "junk", false, EUCLEAN, "format is unreadable" },
 	{ SIM_CLUSTER, "one", CLUSTER "seq/A", "junk", false, EUCLEAN, "seq/A is unreadable" },
-	{ SIM_CLUSTER, "one", CLUSTER "member/A", "boot=other version=1", false, EADDRINUSE,
-	  "another machine" },
+	{ SIM_CLUSTER, "one", CLUSTER "node/member/A", "boot=other machine= version=1", false,
+	  EADDRINUSE, "another machine" },
 	{ "elsewhere", "one", NULL, NULL, false, EBADR, "belongs to cluster \"elsewhere\"" },
 	{ SIM_CLUSTER, "../\033one", NULL, NULL, false, EINVAL, "only letters" },
 };
@@ -77,6 +77,7 @@ START_TEST(refused_mount_says_why_and_leaves_nothing)
 	struct world *world = world_new(1, 1);
 	struct sim_space *space;
 
+	world->tampered = true;
 	if (refusal->key)
 		memory_etcd_poke(world->etcd, refusal->key, refusal->value);
 	world_cut_off(world, 0, refusal->cut_off);
@@ -90,16 +91,16 @@ START_TEST(refused_mount_says_why_and_leaves_nothing)
 }
 END_TEST
 
-START_TEST(mount_is_refused_while_an_earlier_boot_has_a_slot)
+START_TEST(mount_is_refused_without_a_way_to_fence)
 {
-	struct world *world = script_world(_i);
+	struct world *world = world_new(1, 1);
 
-	SCRIPT(world, rgrp, { "C unmount", NULL });
-	memory_etcd_poke(world->etcd, VOLUME "member/slot/03", "node=C boot=earlier joined=3");
-	SCRIPT(world, rgrp, { "C mount", NULL });
-	ck_assert_int_eq(space_of(world, 2)->refusal, EADDRINUSE);
-	ck_assert(space_of(world, 2)->left);
-	ck_assert_uint_eq(world_count_keys(world, "ls/one/member/slot/"), 3);
+	world->refuses_enrolment = true;
+	world_mount(world, 0, 0);
+	world_settle(world);
+	ck_assert_str_eq(space_of(world, 0)->reason, "no way to fence");
+	ck_assert(space_of(world, 0)->left);
+	ck_assert_uint_eq(world_count_keys(world, "ls/"), 0);
 	world_free(world);
 }
 END_TEST
@@ -140,16 +141,18 @@ END_TEST
 static const struct {
 	const char *key, *value, *reason;
 } guards[] = {
-	{ CLUSTER "format", NULL, "no longer holds the cluster" },
-	{ CLUSTER "format", "version=1 uuid=another", "no longer holds the cluster" },
-	{ CLUSTER "gen/A", "generation=2", "generation" },
-	{ CLUSTER "seq/A", "commits=1 run=0000000000000001", "lost this node's commits" },
+	{ CLUSTER "format", NULL, "locking has stopped" },
+	{ CLUSTER "format", "version=1 uuid=another", "locking has stopped" },
+	{ CLUSTER "halted", "witness=B", "locking has stopped" },
+	{ CLUSTER "seq/A", "commits=1 run=0000000000000001", "locking has stopped" },
+	{ CLUSTER "gen/A", NULL, "locking has stopped" },
 };
 
 START_TEST(broken_guard_stops_all_commits)
 {
 	struct world *world = script_world(_i);
 
+	world->tampered = true;
 	memory_etcd_poke(world->etcd, guards[_i].key, guards[_i].value);
 	SCRIPT(world, rgrp, { "A EX", NULL }, { "wait 30000", NULL });
 	ck_assert_uint_eq(world_keys_of(world, 0), 0);
@@ -171,7 +174,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, restarted_daemon_is_no_change_of_members, 0, 10);
 	tcase_add_loop_test(tests, refused_mount_says_why_and_leaves_nothing, 0,
 			    ARRAY_SIZE(refusals));
-	tcase_add_test(tests, mount_is_refused_while_an_earlier_boot_has_a_slot);
+	tcase_add_test(tests, mount_is_refused_without_a_way_to_fence);
 	tcase_add_loop_test(tests, unreadable_key_is_never_a_free_lock, 0, ARRAY_SIZE(damages));
 	tcase_add_loop_test(tests, broken_guard_stops_all_commits, 0, ARRAY_SIZE(guards));
 	suite_add_tcase(suite, tests);

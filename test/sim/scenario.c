@@ -8,7 +8,7 @@
 
 #define ACTIONS 250
 /* Longer than any pause of the product's. */
-#define PATIENCE_MS 30000
+#define PATIENCE_MS 90000
 
 struct scenario {
 	struct world *world;
@@ -23,33 +23,71 @@ struct scenario {
 			for (struct client * (client) = volume->resources[index]->clients;         \
 			     (client) < volume->resources[index]->clients + SIM_NODES; (client)++)
 
-static void scenario_fault(struct world *world, unsigned machine)
+static void scenario_fault(struct world *world, unsigned index)
 {
-	switch (sim_below(5)) {
+	struct machine *machine = &world->machines[index];
+
+	switch (sim_below(9)) {
 	case 0:
-		if (world->machines[machine].node)
-			world_kill_daemon(world, machine);
+		if (machine->node)
+			world_kill_daemon(world, index);
 		break;
 	case 1:
-		world_cut_off(world, machine, true);
+		world_cut_off(world, index, true);
 		break;
 	case 2:
 		memory_etcd_compact(world->etcd);
 		break;
 	case 3:
-		world_set_time(world, world->now_ms + sim_below(12000));
+		/* Every lease may go, as when etcd's leader stalls. */
+		world_set_time(world, world->now_ms + sim_below(4000));
+		break;
+	case 4:
+		world_crash(world, index);
+		break;
+	case 5:
+		TRACE("%c is paused", 'A' + index);
+		machine->paused = true;
+		break;
+	case 6:
+	case 7:
+		/* Long enough, at times, for a fence to begin; but it is left unfinished. */
+		world_run(world, sim_below(sim_one_in(3) ? 20000 : 3000));
+		for (unsigned turns = sim_below(20); turns; turns--) {
+			world_set_time(world, world->now_ms + sim_below(400));
+			for (unsigned steps = sim_below(150); steps && world_step(world);)
+				steps--;
+		}
 		break;
 	default:
-		world->machines[machine].slowness = 1 + sim_below(20);
+		machine->slowness = 1 + sim_below(20);
 	}
 }
 
-static void scenario_mend(struct world *world, unsigned machine)
+static bool machine_is_fenced(const struct machine *machine)
 {
-	if (!world->machines[machine].node)
-		world_start_daemon(world, machine);
-	if (world->machines[machine].cut_off)
-		world_cut_off(world, machine, false);
+	const char *problem = machine->node ? node_status(machine->node).problem : NULL;
+
+	REQUIRE(!problem || !strstr(problem, "locking has stopped"), "a node has halted");
+	return problem && strstr(problem, "fenced");
+}
+
+/* True if the machine had to be started. */
+static bool scenario_mend(struct world *world, unsigned index)
+{
+	struct machine *machine = &world->machines[index];
+	bool starts = machine->down || machine_is_fenced(machine);
+
+	if (starts) {
+		world_crash(world, index);
+		world_boot(world, index);
+	}
+	if (!machine->node)
+		world_start_daemon(world, index);
+	if (machine->cut_off)
+		world_cut_off(world, index, false);
+	machine->paused = false;
+	return starts;
 }
 
 static void scenario_act(const struct scenario *scenario)
@@ -58,15 +96,18 @@ static void scenario_act(const struct scenario *scenario)
 	unsigned machine = sim_below(world->machine_count);
 	unsigned index = sim_below(scenario->volumes);
 	struct sim_volume *volume = &world->volumes[index];
-	struct sim_space *space = world->machines[machine].mounts[index];
+	struct sim_space *space;
 
 	if (scenario->faults && sim_one_in(20))
 		scenario_fault(world, machine);
-	else if (sim_one_in(4))
+	else if (sim_one_in(6))
 		scenario_mend(world, machine);
 	if (sim_one_in(10))
 		world_set_time(world, world->now_ms + sim_below(300));
 
+	space = world->machines[machine].mounts[index];
+	if (world->machines[machine].down || world->machines[machine].paused)
+		return;
 	if (!space || space->table.phase != TABLE_OPEN)
 		world_mount(world, machine, index);
 	else if (sim_one_in(100))
@@ -95,11 +136,12 @@ static const struct client *scenario_waiter(struct world *world)
 	return NULL;
 }
 
-static bool scenario_awaits_flock_grace(struct world *world)
+static bool scenario_awaits_grace(struct world *world)
 {
 	for_each_client(client, world)
-		if (client->busy && client->flags & DLM_LKF_NOQUEUEBAST &&
-		    client->resource->name.type == ETLM_FLOCK)
+		if (client->busy && client->flags & DLM_LKF_NOQUEUE &&
+		    (client->resource->name.type == ETLM_FLOCK ||
+		     client->resource->name.type == ETLM_JOURNAL))
 			return true;
 	return false;
 }
@@ -118,11 +160,41 @@ static void scenario_drain(struct world *world, uint64_t patience_ms)
 		if (!waiter)
 			return;
 		REQUIRE(world_next_wake(world) - start_ms <=
-				(scenario_awaits_flock_grace(world) ? PATIENCE_MS : patience_ms),
+				(scenario_awaits_grace(world) ? PATIENCE_MS : patience_ms),
 			"%c still waits for %s/%llx", 'A' + waiter->node,
 			schema_type_text(waiter->resource->name.type),
 			waiter->resource->name.number);
 		world_set_time(world, world_next_wake(world));
+	}
+}
+
+/* Every machine comes back and mounts every volume, which takes the removal of all the dead. */
+static void scenario_reunite(const struct scenario *scenario)
+{
+	struct world *world = scenario->world;
+	uint64_t end_ms = world->now_ms + PATIENCE_MS;
+
+	world->loss_odds = world->fence_failure_odds = 0;
+	world->leases_last = false;
+	for (unsigned calm_ms = 0; calm_ms < 3000; calm_ms += 500) {
+		REQUIRE(world->now_ms < end_ms, "the cluster does not recover");
+		for (unsigned index = 0; index < world->machine_count; index++) {
+			struct machine *machine = &world->machines[index];
+			struct recovery_status recovery;
+
+			if (scenario_mend(world, index) ||
+			    node_recovery_status(machine->node, 0, &recovery))
+				calm_ms = 0;
+			for (unsigned volume = 0; volume < scenario->volumes; volume++) {
+				const struct sim_space *space = machine->mounts[volume];
+
+				if (!sim_space_usable(space))
+					calm_ms = 0;
+				if (!space || space->table.phase != TABLE_OPEN)
+					world_mount(world, index, volume);
+			}
+		}
+		world_run(world, 500);
 	}
 }
 
@@ -156,10 +228,19 @@ static struct scenario scenario_choose(void)
 	scenario.modes = sim_one_in(5) ? ETLM_BIT(ETLM_MODES) - 1 : gfs2_modes;
 	scenario.steps_per_action = 4 << sim_below(5);
 	scenario.faults = sim_one_in(2);
-	if (scenario.faults)
-		scenario.world->loss_odds = 10 + sim_below(100);
-	for (unsigned machine = 0; machine < machines; machine++)
-		scenario.world->machines[machine].slowness = sim_one_in(4) ? 1 + sim_below(20) : 1;
+	scenario.world->leases_last = !scenario.faults || sim_one_in(4);
+	if (scenario.faults) {
+		scenario.world->loss_odds = sim_one_in(3) ? 0 : 20 << sim_below(6);
+		scenario.world->fence_by = sim_one_in(2) ? PROOF_DISK : PROOF_MACHINE;
+		scenario.world->fence_failure_odds = 4;
+	}
+	for (struct machine *machine = scenario.world->machines;
+	     machine < scenario.world->machines + machines; machine++) {
+		machine->slowness = sim_one_in(4) ? 1 + sim_below(20) : 1;
+		/* From its next boot on, nothing proves that it is the same machine. */
+		if (sim_one_in(4))
+			machine->anonymous = true;
+	}
 	for (unsigned volume = 0; volume < scenario.volumes; volume++)
 		for (unsigned names = 1 + sim_below(8); names; names--)
 			world_resource(scenario.world, volume, habit_name());
@@ -184,9 +265,8 @@ uint64_t scenario_run(uint64_t seed)
 			scenario_drain(world, 0);
 	}
 
-	world->loss_odds = 0;
-	for (unsigned machine = 0; machine < world->machine_count; machine++)
-		scenario_mend(world, machine);
+	if (scenario.faults)
+		scenario_reunite(&scenario);
 	scenario_drain(world, scenario.faults ? PATIENCE_MS : 0);
 	scenario_leave(world);
 

@@ -44,6 +44,12 @@ static bool act_on_machine(struct world *world, unsigned machine, const char *ve
 		world_cut_off(world, machine, verb[0] == 'c');
 	else if (!strcmp(verb, "kill"))
 		world_kill_daemon(world, machine);
+	else if (!strcmp(verb, "crash"))
+		world_crash(world, machine);
+	else if (!strcmp(verb, "boot"))
+		world_boot(world, machine);
+	else if (!strcmp(verb, "pause") || !strcmp(verb, "resume"))
+		world->machines[machine].paused = verb[0] == 'p';
 	else if (!strcmp(verb, "start"))
 		world_start_daemon(world, machine);
 	else

@@ -4,7 +4,8 @@
  *
  *   A PR | A try PR | A ask PR (a try with callback) | A cancel | A unlock
  *   A write X | A reads X (0 for zeros; checks only)
- *   A mount | A unmount | A cut | A heal | A kill | A start | wait MILLISECONDS
+ *   A mount | A unmount | A cut | A heal | A pause | A resume | A crash | A boot
+ *   A kill | A start (its daemon) | wait MILLISECONDS
  *
  * "A+ PR" means the name after the script's own. Callbacks read "A[PR bast:EX] B[EAGAIN]".
  * After each step the cluster settles, but no time passes: nothing may depend on a timer.

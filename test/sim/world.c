@@ -6,97 +6,17 @@
 
 #include "base/log.h"
 #include "etcd/schema.h"
+#include "sim/inquest.h"
 #include "sim/ledger.h"
 #include "sim/trace.h"
 
-#define SETTLE_STEPS 2000000
-
-static void fifo_push(struct fifo *fifo, const void *item, size_t size)
-{
-	fifo->items = must_extend(fifo->items, fifo->count, size);
-	memcpy(fifo->items + fifo->count++ * size, item, size);
-}
-
-static bool fifo_pop(struct fifo *fifo, void *item, size_t size)
-{
-	if (!fifo->count)
-		return false;
-	memcpy(item, fifo->items + fifo->first++ * size, size);
-	if (fifo->first == fifo->count) {
-		free(fifo->items);
-		*fifo = (struct fifo){ 0 };
-	}
-	return true;
-}
-
-#define PUSH(fifo, item) fifo_push(fifo, item, sizeof(*(item)))
-#define POP(fifo, item) fifo_pop(fifo, item, sizeof(*(item)))
-
-static void machine_to_kernel(struct node_driver *driver, const void *bytes, size_t size)
-{
-	struct records message = { memcpy(must_calloc(size, 1), bytes, size), size, size };
-
-	PUSH(&((struct machine *)driver)->to_kernel, &message);
-}
-
-static void machine_to_worker(struct node_driver *driver, unsigned worker,
-			      struct shard_input *input)
-{
-	PUSH(&((struct machine *)driver)->workers[worker].inputs, input);
-}
+#define SETTLE_STEPS 200000
+/* As often as etcd looks for leases that have ended. */
+#define LEASE_CHECK_MS 500
 
 static void worker_emit(void *arg, struct shard_output *output)
 {
 	PUSH(&((struct sim_worker *)arg)->outputs, output);
-}
-
-void world_start_daemon(struct world *world, unsigned index)
-{
-	struct machine *machine = &world->machines[index];
-
-	TRACE("%c daemon starts", 'A' + index);
-	machine->options.run++;
-	machine->transport = memory_etcd_connect(world->etcd);
-	memory_etcd_set_reachable(machine->transport, !machine->cut_off);
-	machine->node = node_new(&machine->options, &machine->driver, machine->transport);
-	machine->poll_due = true;
-	for (unsigned i = 0; i < SIM_WORKERS; i++)
-		machine->workers[i] = (struct sim_worker){ .host.self = machine->options.self.node,
-							   .wake_ms = NEVER_MS };
-	sim_kernel_attach(&machine->kernel);
-}
-
-void world_kill_daemon(struct world *world, unsigned index)
-{
-	struct machine *machine = &world->machines[index];
-	struct shard_output output;
-	struct shard_input input;
-	struct records message;
-
-	TRACE("%c daemon dies", 'A' + index);
-	machine->transport->close(machine->transport);
-	node_free(machine->node);
-	machine->node = NULL;
-	for (struct sim_worker *worker = machine->workers; worker < machine->workers + SIM_WORKERS;
-	     worker++) {
-		while (POP(&worker->inputs, &input))
-			shard_input_fini(&input);
-		while (POP(&worker->outputs, &output))
-			shard_output_fini(&output);
-		shard_host_fini(&worker->host);
-	}
-	while (POP(&machine->to_daemon, &message) || POP(&machine->to_kernel, &message))
-		records_fini(&message);
-}
-
-void world_cut_off(struct world *world, unsigned index, bool cut_off)
-{
-	struct machine *machine = &world->machines[index];
-
-	TRACE("%c is %s", 'A' + index, cut_off ? "cut off" : "connected");
-	machine->cut_off = cut_off;
-	if (machine->node)
-		memory_etcd_set_reachable(machine->transport, !cut_off);
 }
 
 static void world_log(enum log_level level, const char *line)
@@ -114,8 +34,10 @@ struct world *world_new(unsigned machines, unsigned workers)
 	if (sim_tracing)
 		log_set_sink(world_log, LOG_DEBUG);
 	world->etcd = memory_etcd_new();
+	world->inquest = inquest_new();
 	world->now_ms = 1;
 	world->machine_count = machines;
+	world->fence_by = PROOF_MACHINE;
 	memory_etcd_poke(world->etcd, schema_format_key(arena, SIM_CLUSTER),
 			 schema_format_value(arena, "0"));
 	arena_free(arena);
@@ -125,25 +47,22 @@ struct world *world_new(unsigned machines, unsigned workers)
 							      .ledger = ledger_new(names[volume]) };
 	for (unsigned i = 0; i < machines; i++) {
 		world->machines[i] = (struct machine){
-			.driver = { machine_to_kernel, machine_to_worker },
-			.options = { SIM_CLUSTER,
-				     { { { (char)('A' + i) } }, "first", "" },
-				     0,
-				     workers },
+			.options = { .cluster = SIM_CLUSTER,
+				     .self = { .node = { { (char)('A' + i) } },
+					       .machine = { (char)('a' + i) } },
+				     .workers = workers,
+				     .quota_bytes = UINT64_MAX },
 			.slowness = 1,
 		};
-		world_start_daemon(world, i);
+		world_boot(world, i);
 	}
 	return world;
 }
 
 void world_free(struct world *world)
 {
-	for (unsigned i = 0; i < world->machine_count; i++) {
-		if (world->machines[i].node)
-			world_kill_daemon(world, i);
-		sim_kernel_fini(&world->machines[i].kernel);
-	}
+	for (unsigned i = 0; i < world->machine_count; i++)
+		world_crash(world, i);
 	for (struct sim_volume *volume = world->volumes; volume < world->volumes + SIM_VOLUMES;
 	     volume++) {
 		while (volume->resource_count)
@@ -151,6 +70,7 @@ void world_free(struct world *world)
 		free(volume->resources);
 		ledger_free(volume->ledger);
 	}
+	inquest_free(world->inquest);
 	memory_etcd_free(world->etcd);
 	free(world);
 }
@@ -193,6 +113,8 @@ void world_unmount(struct world *world, unsigned machine, unsigned index)
 
 enum move {
 	CALL_BACK,
+	KEEP,
+	FENCE,
 	KERNEL_SENDS,
 	KERNEL_READS,
 	DAEMON_READS,
@@ -204,11 +126,17 @@ enum move {
 
 static bool machine_can(const struct world *world, const struct machine *machine, unsigned move)
 {
+	if (machine->paused)
+		return false;
 	if (move == CALL_BACK)
 		return sim_kernel_has_callback(&machine->kernel);
+	if (move == KEEP)
+		return machine->keep_ms <= world->now_ms;
 	if (!machine->node)
 		return false;
 	switch (move) {
+	case FENCE:
+		return machine->jobs.count;
 	case KERNEL_SENDS:
 		return sim_kernel_has_records(&machine->kernel);
 	case KERNEL_READS:
@@ -242,7 +170,7 @@ static void machine_trace(const struct machine *machine, const char *way,
 {
 	etlm_for_each_record(record, message->bytes, message->size) {
 		bool named = record->head.kind > ETLM_ABANDON &&
-			     (record->head.kind < ETLM_MEMBERS || record->head.kind > ETLM_LEFT);
+			     (record->head.kind < ETLM_MEMBERS || record->head.kind >= ETLM_ANSWER);
 
 		sim_trace("  %s kernel %s kind=%u name=%llu/%llx", machine->options.self.node.text,
 			  way, record->head.kind, named ? record->named.name.type : 0,
@@ -254,9 +182,14 @@ static void machine_move(struct world *world, struct machine *machine, unsigned 
 {
 	struct records message = { 0 };
 	struct shard_output output;
+	struct fence_job job;
 
 	if (move == CALL_BACK) {
 		sim_kernel_call_back(&machine->kernel, sim_below(TABLE_QUEUES));
+	} else if (move == KEEP) {
+		machine_keep_lease(machine, world->now_ms);
+	} else if (move == FENCE && POP(&machine->jobs, &job)) {
+		world_run_job(world, machine, &job);
 	} else if (move == KERNEL_SENDS) {
 		message = sim_kernel_send(&machine->kernel);
 		if (sim_tracing)
@@ -298,6 +231,15 @@ static void world_move_etcd(struct world *world, size_t index)
 		world->machines[i].poll_due = true;
 }
 
+static void world_check(struct world *world)
+{
+	if (world->tampered)
+		return;
+	inquest_check(world);
+	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++)
+		ledger_check(world, volume);
+}
+
 bool world_step(struct world *world)
 {
 	struct {
@@ -325,8 +267,7 @@ bool world_step(struct world *world)
 	else
 		world_move_etcd(world, choice - count);
 
-	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++)
-		ledger_check(world, volume);
+	world_check(world);
 	return true;
 }
 
@@ -340,7 +281,9 @@ void world_set_time(struct world *world, uint64_t now_ms)
 {
 	TRACE("time %llu", (unsigned long long)now_ms);
 	world->now_ms = now_ms;
-	memory_etcd_set_time(world->etcd, now_ms);
+	if (!world->leases_last)
+		memory_etcd_set_time(world->etcd, now_ms);
+	world_check(world);
 }
 
 uint64_t world_next_wake(const struct world *world)
@@ -349,6 +292,9 @@ uint64_t world_next_wake(const struct world *world)
 
 	for (const struct machine *machine = world->machines;
 	     machine < world->machines + world->machine_count; machine++) {
+		if (machine->paused)
+			continue;
+		wake_ms = MIN(wake_ms, machine->keep_ms);
 		if (!machine->node)
 			continue;
 		wake_ms = MIN(wake_ms, machine->wake_ms);
@@ -364,7 +310,8 @@ void world_run(struct world *world, uint64_t duration_ms)
 
 	world_settle(world);
 	while (world->now_ms < end_ms) {
-		world_set_time(world, MIN(end_ms, world_next_wake(world)));
+		world_set_time(world, MIN(MIN(end_ms, world->now_ms + LEASE_CHECK_MS),
+					  world_next_wake(world)));
 		world_settle(world);
 	}
 }

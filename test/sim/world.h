@@ -11,15 +11,11 @@
 #include "model/memory_etcd.h"
 #include "node/node.h"
 #include "sim/client.h"
+#include "sim/fifo.h"
 
 #define SIM_CLUSTER "sim"
 #define SIM_VOLUMES 2
 #define SIM_WORKERS 3
-
-struct fifo {
-	char *items;
-	size_t first, count;
-};
 
 struct sim_worker {
 	struct shard_host host;
@@ -37,10 +33,18 @@ struct machine {
 	struct node *node;
 	struct etcd_transport *transport;
 	struct sim_worker workers[SIM_WORKERS];
-	struct fifo to_daemon, to_kernel;
+	struct fifo to_daemon, to_kernel, jobs;
 	uint64_t wake_ms;
 	bool poll_due, cut_off;
 
+	/* The keeper, which renews the lease of a daemon that has died. */
+	struct etcd_transport *keeper;
+	int64_t lease;
+	uint64_t keep_ms, keep_until_ms;
+	bool keeping;
+
+	unsigned boots;
+	bool down, paused, anonymous;
 	unsigned slowness; /* a machine that lags finds other races */
 };
 
@@ -57,8 +61,15 @@ struct world {
 	struct machine machines[SIM_NODES];
 	unsigned machine_count;
 	struct sim_volume volumes[SIM_VOLUMES];
+	struct inquest *inquest;
 	unsigned loss_odds; /* one call, reply or watch event in this many is lost; 0 for none */
-	bool tampered;	    /* a test has written to etcd, so its keys are not checked */
+	bool leases_last;   /* however long a node takes to renew */
+	enum fence_proof fence_by; /* NONE: every fence fails */
+	unsigned fence_failure_odds;
+	unsigned fences; /* that have cut a node off, or found it dead */
+	bool refuses_enrolment;
+	bool keeps_reservation; /* as the last RETIRE was told */
+	bool tampered;		/* a test has written to etcd, so its keys are not checked */
 };
 
 /* The cluster is initialised and the daemons have been started, but nothing has run. */
@@ -70,9 +81,17 @@ struct sim_space *world_mount(struct world *world, unsigned index, unsigned volu
 /* Releases the lockspace, whatever is held. */
 void world_unmount(struct world *world, unsigned machine, unsigned index);
 
+/* machine.c */
+void world_boot(struct world *world, unsigned index);
+void world_crash(struct world *world, unsigned index);
 void world_start_daemon(struct world *world, unsigned index);
 void world_kill_daemon(struct world *world, unsigned index);
 void world_cut_off(struct world *world, unsigned index, bool cut_off);
+void machine_keep_lease(struct machine *machine, uint64_t now_ms);
+
+/* fencing.c */
+void world_run_job(struct world *world, struct machine *machine, struct fence_job *job);
+void world_fail_clients(struct world *world, unsigned machine, unsigned index);
 
 /* Lets one thing happen, and checks the invariants. False if nothing can until time passes. */
 bool world_step(struct world *world);
