@@ -91,10 +91,10 @@ static void recovery_take_win(void *arg, const struct etcd_reply *reply)
 	struct recovery *recovery = arg;
 
 	recovery_look_again(recovery, reply->revision);
-	if (reply->status) {
+	if (reply->status)
 		session_be_lenient(session_of(recovery));
+	if (reply->status || !session_passed_guard(session_of(recovery), reply))
 		recovery->retry_ms = recovery->volume->node->now_ms + RETRY_MS;
-	}
 }
 
 /*
@@ -110,11 +110,10 @@ static void recovery_win(struct recovery *recovery, const struct doom *doom,
 	const struct identity *victim = &recovery->victim.identity;
 	const struct member *member = census_member(&session->census, &victim->node);
 	const char *cluster = node->options.cluster;
-	struct arena *arena = arena_new();
-	struct etcd_txn *txn = etcd_txn_new(arena);
+	struct etcd_txn *txn = session_guarded_txn(session);
+	struct arena *arena = txn->arena;
 	const char *doom_key = schema_doom_key(arena, cluster, victim);
 
-	guard_compare(&session->guard, txn);
 	etcd_if_written_at(txn,
 			   schema_node_key(arena, cluster, "node/member", &node->options.self.node),
 			   session->announced);
@@ -197,6 +196,7 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 	recovery->proof = job->proof;
 	if (job->proof) {
 		recovery->failure[0] = '\0';
+		recovery->retry_ms = 0;
 		log_line(LOG_WARNING, "fenced node=%s volume=%s by=\"%s\"", job->victim.node.text,
 			 job->volume, job->detail);
 		return;

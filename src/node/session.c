@@ -187,8 +187,7 @@ static void session_take_registration(void *arg, const struct etcd_reply *reply)
 	session->registration.txn = NULL;
 }
 
-/* A write that cannot share a group commit still carries the guard. */
-static struct etcd_txn *session_guarded_txn(const struct session *session)
+struct etcd_txn *session_guarded_txn(const struct session *session)
 {
 	struct etcd_txn *txn = etcd_txn_new(arena_new());
 
@@ -197,7 +196,7 @@ static struct etcd_txn *session_guarded_txn(const struct session *session)
 	return txn;
 }
 
-static bool session_passed_guard(struct session *session, const struct etcd_reply *reply)
+bool session_passed_guard(struct session *session, const struct etcd_reply *reply)
 {
 	if (!reply->result.succeeded && session_standing(session) == STANDING_GOOD)
 		session->committer.standing = guard_judge(&session->guard, reply->result.results);

@@ -65,6 +65,11 @@ struct problem session_problem(const struct session *session);
 bool session_may_doom(const struct session *session);
 void session_be_lenient(struct session *session);
 
+/* For a write that cannot share a group commit. The caller frees its arena. */
+struct etcd_txn *session_guarded_txn(const struct session *session);
+/* Whether such a write succeeded. If the guard is why it did not, the node loses its standing. */
+bool session_passed_guard(struct session *session, const struct etcd_reply *reply);
+
 /* registration.c */
 struct etcd_txn *registration_probe(const struct session *session, struct arena *arena);
 /* Prepares the registration; or sets @problem, or the standing. */

@@ -8,7 +8,6 @@
 
 #include "cli/cases.h"
 #include "cli/local_daemon.h"
-#include "cluster/timeouts.h"
 #include "daemon/control.h"
 
 #define IDENTITY                                                                                   \
@@ -84,7 +83,6 @@ START_TEST(failed_fence_is_shown_until_the_node_is_known_to_have_stopped)
 			"\"recoveries\":[{\"volume\":\"home\",\"node\":\"n2\",\"state\":"
 			"\"fencing\",\"age_ms\":300,\"failure\":\"agent: no? power\"}]}");
 	local_daemon_put(CENSUS "doomed/n2/b2", "stopped=yes machine=");
-	local_daemon_wait(FENCE_RETRY_MS);
 	assert_contains(ask_status(), "\"generation\":3}],\"recoveries\":[]}");
 }
 END_TEST

@@ -125,12 +125,6 @@ void local_daemon_put(const char *key, const char *value)
 	settle();
 }
 
-void local_daemon_wait(unsigned ms)
-{
-	for (unsigned waited_ms = 0; waited_ms < ms; waited_ms += STEP_MS)
-		settle();
-}
-
 void local_daemon_register(void)
 {
 	local_daemon_put(schema_format_key(workspace.arena, local.options.cluster), FORMAT_VALUE);

@@ -18,8 +18,6 @@ void local_daemon_register(void);
 void local_daemon_mount(const char *volume);
 /* Writes a key in its etcd, and lets it act on that. Every fence that it tries fails. */
 void local_daemon_put(const char *key, const char *value);
-/* Moves its clock on by at least @ms. */
-void local_daemon_wait(unsigned ms);
 /* Gives the doomed boot "b2" of "n2" a slot in the mounted volume "home". */
 void local_daemon_lose_peer(void);
 

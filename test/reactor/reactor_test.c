@@ -110,7 +110,10 @@ static void setup(void)
 		struct daemon *daemon = &daemons[i];
 
 		daemon->options = (struct node_options){
-			"real", { { { (char)('A' + i) } }, "boot", "" }, 0, 2
+			.cluster = "real",
+			.self = { .node = { { (char)('A' + i) } }, .boot = "boot" },
+			.workers = 2,
+			.quota_bytes = UINT64_MAX,
 		};
 		daemon_start(daemon);
 		while (!node_status(reactor_node(daemon->reactor)).registered)

@@ -2,6 +2,7 @@
 /* Without any one of the comparisons that safety rests on, the simulator fails. */
 #include <signal.h>
 
+#include "base/must.h"
 #include "sim/sabotage.h"
 #include "sim/scenario.h"
 #include "support/suite.h"

@@ -13,6 +13,7 @@ struct world *script_world(uint64_t seed)
 {
 	struct world *world;
 
+	sim_tracing = getenv("SIM_TRACE");
 	sim_seed(seed);
 	world = world_new(MACHINES, 1 + seed % SIM_WORKERS);
 	/* The invariants are checked only in a volume that has a name to check. */

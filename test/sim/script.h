@@ -8,6 +8,7 @@
  *   A kill | A start (its daemon) | wait MILLISECONDS
  *
  * "A+ PR" means the name after the script's own. Callbacks read "A[PR bast:EX] B[EAGAIN]".
+ * With SIM_TRACE set in the environment, a script prints all that happens.
  * After each step the cluster settles, but no time passes: nothing may depend on a timer.
  */
 #ifndef ETLM_TEST_SIM_SCRIPT_H
