@@ -4,7 +4,8 @@ add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c ker
 target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
 target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema)
 
-add_library(sim STATIC fencing.c inquest.c ledger.c machine.c sabotage.c scenario.c world.c)
+add_library(sim STATIC fencing.c inquest.c interruption.c ledger.c machine.c
+            sabotage.c scenario.c world.c)
 target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
 
 add_executable(simulate simulate.c)

@@ -2,6 +2,7 @@
 /* Nodes, daemons and etcd fail. */
 #include <stdio.h>
 
+#include "sim/interruption.h"
 #include "sim/script.h"
 #include "support/suite.h"
 
@@ -38,7 +39,8 @@ static void start(uint64_t seed, enum fence_proof fence_by)
 
 static void finish(void)
 {
-	world_free(world);
+	if (world)
+		world_free(world);
 }
 
 static bool says(unsigned machine, const char *text)
@@ -342,6 +344,12 @@ START_TEST(purge_takes_more_keys_than_a_page_or_a_commit)
 }
 END_TEST
 
+START_TEST(recovery_survives_an_interruption_at_any_step)
+{
+	interruption_run(_i);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	const TTest *const interleaved[] = {
@@ -372,6 +380,7 @@ Suite *test_suite(void)
 	for (size_t i = 0; i < ARRAY_SIZE(interleaved); i++)
 		tcase_add_loop_test(tests, interleaved[i], 0, INTERLEAVINGS);
 	tcase_add_test(tests, purge_takes_more_keys_than_a_page_or_a_commit);
+	tcase_add_loop_test(tests, recovery_survives_an_interruption_at_any_step, 0, INTERRUPTIONS);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -3,43 +3,50 @@
 #include <signal.h>
 
 #include "base/must.h"
+#include "sim/interruption.h"
 #include "sim/sabotage.h"
 #include "sim/scenario.h"
 #include "support/suite.h"
 
-#define SEEDS 3000
+#define SEEDS 20000
 
-static const struct sabotage sabotages[] = {
+static const struct {
+	struct sabotage sabotage;
+	uint64_t first_seed; /* only saves time: it was the first to fail when this was written */
+} cases[] = {
 	/* A grant. */
-	{ ETCD_WRITTEN_AT, "/hold/", NULL },
-	{ ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" },
-	{ ETCD_UNCHANGED_SINCE, "/claim/", "/EX/" },
-	{ ETCD_UNCHANGED_SINCE, "/lvb/", NULL },
+	{ { ETCD_WRITTEN_AT, "/hold/", NULL }, 0 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" }, 87 },
+	{ { ETCD_UNCHANGED_SINCE, "/claim/", "/EX/" }, 1 },
+	{ { ETCD_UNCHANGED_SINCE, "/lvb/", NULL }, 60 },
 	/* A withdrawal, and an answer to a peer. */
-	{ ETCD_WRITTEN_AT, "/wait/", "!/hold/" },
-	{ ETCD_WRITTEN_AT, "/wait/", "/hold/" },
+	{ { ETCD_WRITTEN_AT, "/wait/", "!/hold/" }, 1018 },
+	{ { ETCD_WRITTEN_AT, "/wait/", "/hold/" }, 0 },
 	/* A wider claim. */
-	{ ETCD_UNCHANGED_SINCE, "/claim/", "!/EX/" },
-	{ ETCD_UNCHANGED_SINCE, "/hold/", NULL },
-	{ ETCD_UNCHANGED_SINCE, "/wait/", "/claim/" },
+	{ { ETCD_UNCHANGED_SINCE, "/claim/", "!/EX/" }, 0 },
+	{ { ETCD_UNCHANGED_SINCE, "/hold/", NULL }, 1 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/claim/" }, 13 },
 	/* A batch, and a change of members. */
-	{ ETCD_WRITTEN_AT, "/epoch", "/recovery/" },
-	{ ETCD_WRITTEN_AT, "/recovery/", "/epoch" },
-	{ ETCD_WRITTEN_AT, "/epoch", "!/recovery/" },
+	{ { ETCD_WRITTEN_AT, "/epoch", "/recovery/" }, 51 },
+	{ { ETCD_WRITTEN_AT, "/recovery/", "/epoch" }, 955 },
+	{ { ETCD_WRITTEN_AT, "/epoch", "!/recovery/" }, 1 },
 	/* The guard. */
-	{ ETCD_VALUE_IS, "/seq/", NULL },
-	{ ETCD_WRITTEN_AT, "/doomed/", "!/fence/" },
+	{ { ETCD_VALUE_IS, "/seq/", NULL }, 482 },
+	{ { ETCD_WRITTEN_AT, "/doomed/", "!/fence/" }, 1228 },
 	/* Winning a fence, raising the barrier, and purging. */
-	{ ETCD_WRITTEN_AT, "/node/member/", "/fence/" },
-	{ ETCD_WRITTEN_AT, "/fence/", "/doomed/" },
-	{ ETCD_WRITTEN_AT, "/doomed/", "/fence/" },
-	{ ETCD_WRITTEN_AT, "/slot/", "/recovery/" },
-	{ ETCD_WRITTEN_AT, "/recovery/", "!/epoch" },
+	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 2112 },
+	{ { ETCD_WRITTEN_AT, "/fence/", "/doomed/" }, 49 },
+	{ { ETCD_WRITTEN_AT, "/doomed/", "/fence/" }, 0 },
+	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 0 },
+	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 0 },
 };
 
 START_TEST(missing_comparison_is_noticed)
 {
-	sabotage = &sabotages[_i];
+	sabotage = &cases[_i].sabotage;
+	scenario_run(cases[_i].first_seed);
+	interruption_run(FENCER_LAGS);
+	interruption_run(OPERATOR_CONFIRMS);
 	for (uint64_t seed = 0; seed < SEEDS; seed++)
 		scenario_run(seed);
 	ck_abort_msg("nothing failed without the comparison of %s", sabotage->key);
@@ -53,7 +60,7 @@ Suite *test_suite(void)
 
 	tcase_set_timeout(tests, 500);
 	tcase_add_loop_test_raise_signal(tests, missing_comparison_is_noticed, SIGABRT, 0,
-					 ARRAY_SIZE(sabotages));
+					 ARRAY_SIZE(cases));
 	suite_add_tcase(suite, tests);
 	return suite;
 }

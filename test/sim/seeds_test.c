@@ -3,7 +3,7 @@
 #include "sim/scenario.h"
 #include "support/suite.h"
 
-#define ROUNDS 20
+#define ROUNDS 25
 #define SEEDS_PER_ROUND 100
 
 START_TEST(invariants_hold)
