@@ -2,6 +2,7 @@
 /* What an entry tells the kernel: answers, blocking callbacks and acknowledgements. */
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "lock/internal.h"
 
 /*
@@ -21,6 +22,9 @@ static void react_answer(struct shard *shard, struct entry *entry, enum etlm_ver
 	struct etlm_answer *answer =
 		&records_add(&shard->to_kernel, ETLM_ANSWER, shard->space)->answer;
 
+	log_line(LOG_DEBUG, "answer space=%u type=%llu number=%llx held=%u wanted=%u verdict=%u",
+		 shard->space, entry->name.type, entry->name.number, entry->held, entry->wanted,
+		 verdict);
 	answer->name = entry->name;
 	answer->request = entry->request;
 	answer->verdict = verdict;
