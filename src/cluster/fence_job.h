@@ -37,10 +37,14 @@ struct fence_job {
 	bool resumed;
 	/* RETIRE: a node that the reservation shuts out may be running, so stay registered. */
 	bool keep_reservation;
+	bool doomed; /* RETIRE: this node has lost its standing, and peers may count on its watchdog
+		      */
+	unsigned tries; /* CUT_OFF: of this round, that have failed */
 	struct identity victim;
 	struct fence_handle handle;
 
 	enum fence_proof proof;
+	bool has_more;	  /* CUT_OFF failed, and this round has further tries */
 	int error;	  /* a positive errno, or 0 */
 	char detail[200]; /* what failed and what to do about it; or the way that gave the proof */
 };

@@ -19,11 +19,14 @@ static inline bool identity_is(const struct identity *a, const struct identity *
 	return node_is(&a->node, &b->node) && !strcmp(a->boot, b->boot);
 }
 
-/* One machine runs one kernel at a time, so @later proves that @earlier has stopped. */
+/*
+ * One machine runs one kernel at a time, so @later proves that @earlier has stopped. The names
+ * must agree too, since cloned guests can share a hardware id.
+ */
 static inline bool identity_replaces(const struct identity *later, const struct identity *earlier)
 {
-	return later->machine[0] && !strcmp(later->machine, earlier->machine) &&
-	       strcmp(later->boot, earlier->boot) != 0;
+	return node_is(&later->node, &earlier->node) && later->machine[0] &&
+	       !strcmp(later->machine, earlier->machine) && strcmp(later->boot, earlier->boot) != 0;
 }
 
 /* How to fence one boot on one volume. What is zero or empty does not apply. */

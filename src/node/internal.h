@@ -19,6 +19,10 @@ struct recovery {
 	bool busy; /* with a call, a commit or a job */
 	bool cutting_off;
 	bool wants_lock;
+	/* Anew for each try: a fencer that was paused must not go on to stop the victim's next
+	 * boot. */
+	bool has_won;
+	unsigned tries;
 	enum fence_proof proof;
 	struct purge purge;
 	const char *state; /* for the operator */
@@ -99,6 +103,7 @@ void recoveries_review(struct volume *volume, bool takes_part);
 uint64_t recoveries_poll(struct volume *volume);
 void recoveries_take_job(struct volume *volume, const struct fence_job *job);
 void recoveries_release_fence(struct node *node);
-void recovery_free(struct recovery *recovery);
+/* Takes it out of the list in which @link points to it. */
+void recovery_free(struct recovery **link);
 
 #endif

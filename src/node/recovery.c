@@ -26,9 +26,11 @@ static const char *fence_key(const struct node *node, struct arena *arena,
 	return schema_node_key(arena, node->options.cluster, "node/fence", victim);
 }
 
-void recovery_free(struct recovery *recovery)
+void recovery_free(struct recovery **link)
 {
-	LL_DELETE(recovery->volume->recoveries, recovery);
+	struct recovery *recovery = *link;
+
+	*link = recovery->next;
 	purge_fini(&recovery->purge);
 	free(recovery);
 }
@@ -60,13 +62,16 @@ static void recovery_begin(struct volume *volume, unsigned slot)
 /* Keeps one recovery for each absent member. */
 void recoveries_review(struct volume *volume, bool takes_part)
 {
-	struct recovery *recovery, *next;
+	struct recovery *recovery;
 
-	LL_FOREACH_SAFE(volume->recoveries, recovery, next)
-		if (!recovery->busy &&
-		    (!takes_part || !slot_is_absent(volume, recovery->slot) ||
-		     volume->roster.slots[recovery->slot].revision != recovery->slot_revision))
-			recovery_free(recovery);
+	for (struct recovery **link = &volume->recoveries; (recovery = *link);) {
+		if (recovery->busy ||
+		    (takes_part && slot_is_absent(volume, recovery->slot) &&
+		     volume->roster.slots[recovery->slot].revision == recovery->slot_revision))
+			link = &recovery->next;
+		else
+			recovery_free(link);
+	}
 
 	for (unsigned slot = 1; takes_part && slot <= volume->roster.last_slot; slot++) {
 		if (!slot_is_absent(volume, slot)) {
@@ -93,7 +98,8 @@ static void recovery_take_win(void *arg, const struct etcd_reply *reply)
 	recovery_look_again(recovery, reply->revision);
 	if (reply->status)
 		session_be_lenient(session_of(recovery));
-	if (reply->status || !session_passed_guard(session_of(recovery), reply))
+	recovery->has_won = !reply->status && session_passed_guard(session_of(recovery), reply);
+	if (!recovery->has_won)
 		recovery->retry_ms = recovery->volume->node->now_ms + RETRY_MS;
 }
 
@@ -178,8 +184,10 @@ static void recovery_cut_off(struct recovery *recovery, const struct doom *doom)
 
 	job.victim = recovery->victim.identity;
 	job.handle = recovery->victim.handle;
+	job.tries = recovery->tries;
 	job.proof = recovery_knows_stopped(recovery, doom) ? PROOF_MACHINE : PROOF_NONE;
 	recovery->busy = recovery->cutting_off = true;
+	recovery->has_won = false;
 	log_line(LOG_WARNING, "fencing node=%s volume=%s", job.victim.node.text, job.volume);
 	node->driver->to_fencer(node->driver, &job);
 }
@@ -202,7 +210,9 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 		return;
 	}
 	/* The pause lets a survivor try whose way to fence may work. */
-	recovery->retry_ms = volume->node->now_ms + FENCE_RETRY_MS;
+	if (!job->has_more)
+		recovery->retry_ms = volume->node->now_ms + FENCE_RETRY_MS;
+	recovery->tries = job->has_more ? job->tries + 1 : 0;
 	snprintf(recovery->failure, sizeof(recovery->failure), "%s", job->detail);
 	log_line(LOG_ERROR, "fence failed; it will be tried again node=%s volume=%s error=\"%s\"",
 		 job->victim.node.text, job->volume, job->detail);
@@ -341,7 +351,7 @@ static uint64_t recovery_poll(struct recovery *recovery)
 
 	if (lock && !node_is(&lock->fencer, &session->options->self.node))
 		recovery->wants_lock = false;
-	else if (lock && doom)
+	else if (lock && doom && (recovery->has_won || recovery->proof))
 		recovery_advance(recovery, doom);
 	else if (session->announced)
 		recovery_win(recovery, doom, lock);

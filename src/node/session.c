@@ -17,7 +17,6 @@ static void session_lose_lease(struct session *session)
 	session->lease = 0;
 	session->announced = 0;
 	session->next_ms = 0;
-	session_be_lenient(session);
 }
 
 static bool session_take_census(struct feed *feed, const struct etcd_result *reads,
@@ -207,8 +206,11 @@ static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
 
-	if (session_take_reply(session, reply) && session_passed_guard(session, reply))
-		session->announced = reply->revision;
+	if (!session_take_reply(session, reply) || !session_passed_guard(session, reply))
+		return;
+	session->announced = reply->revision;
+	/* If etcd took every lease, the others could not return before now either. */
+	session_be_lenient(session);
 }
 
 /* Apart from the group commit, which a lease that lapses meanwhile would make etcd refuse. */

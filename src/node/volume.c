@@ -35,7 +35,7 @@ void volume_free(struct volume *volume)
 {
 	LL_DELETE(volume->node->volumes, volume);
 	while (volume->recoveries)
-		recovery_free(volume->recoveries);
+		recovery_free(&volume->recoveries);
 	for (unsigned worker = 0; worker < NODE_MAX_WORKERS; worker++)
 		shard_output_fini(&(struct shard_output){ .records = volume->for_workers[worker],
 							  .batch = volume->parked[worker] });
@@ -189,6 +189,14 @@ static void volume_join(struct volume *volume)
 	volume->may_have_slot = true;
 }
 
+static void volume_start_shards(struct volume *volume, unsigned slot)
+{
+	if (volume->started || !volume->synced)
+		return;
+	volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_START, .slot = slot });
+	volume->started = true;
+}
+
 /* Peers hear of a failure before any of its locks goes, so that they replay the journal first. */
 static void volume_leave(struct volume *volume, unsigned slot)
 {
@@ -197,6 +205,7 @@ static void volume_leave(struct volume *volume, unsigned slot)
 	} else if (!volume->leaving) {
 		volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_LEAVE });
 		volume->leaving = true;
+		volume_start_shards(volume, slot);
 	} else if (volume->drained == volume->node->options.workers && !volume->batches_in_flight) {
 		volume_change_roster(volume, roster_leave(&volume->roster, slot));
 	}
@@ -230,11 +239,9 @@ static void volume_advance(struct volume *volume)
 			volume_join(volume);
 		return;
 	}
-	if (!volume->started && volume->synced) {
-		volume_tell_shards(volume,
-				   (struct shard_input){ .kind = SHARD_START, .slot = slot });
-		volume->started = true;
-	}
+	/* A closed table takes no answers, so it may report locks that we have given up already. */
+	if (!volume->closed)
+		volume_start_shards(volume, slot);
 	if (volume_show_presence(volume, slot))
 		return;
 	if (!roster_all_answered(&volume->roster, slot)) {
@@ -418,6 +425,7 @@ static bool volume_finish(struct volume *volume)
 
 		job.keep_reservation = !good || !session->census_feed.current ||
 				       census_shuts_out(&session->census);
+		job.doomed = !good;
 		volume->retirement = JOB_RUNNING;
 		node->driver->to_fencer(node->driver, &job);
 	}

@@ -156,7 +156,7 @@ static void client_lower(struct client *client, unsigned mode)
 	}
 	if (mode != client->held && !client->lowered_at) {
 		client->lowered_at = ++releases;
-		client->lowered_from = client->held;
+		client->lowered_to = mode;
 	}
 	client->held = mode;
 }

@@ -26,7 +26,7 @@ struct client {
 	bool met_obstacle;
 	uint32_t grant_generation;
 	uint64_t lowered_at; /* the order of its first release that etcd does not show yet */
-	uint8_t lowered_from;
+	uint8_t lowered_to;
 
 	char events[128]; /* callbacks since a test last cleared this, as far as they fit */
 };

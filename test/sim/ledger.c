@@ -234,7 +234,7 @@ static void check_release_order(const struct snapshot *now, const struct sim_vol
 		    !etlm_ordered(client->resource->name))
 			continue;
 		hold = hold_of(now, client->resource->name, node);
-		if (hold && hold->mode == client->lowered_from) {
+		if (hold && !etlm_covers(client->lowered_to, hold->mode)) {
 			if (client->lowered_at < first_behind)
 				first_behind = client->lowered_at;
 			continue;

@@ -204,6 +204,56 @@ START_TEST(etcd_that_drops_every_lease_gets_nobody_fenced)
 }
 END_TEST
 
+static void take_steps(unsigned steps)
+{
+	while (steps-- && world_step(world))
+		;
+}
+
+START_TEST(first_node_back_after_a_long_outage_still_waits_for_the_others)
+{
+	start(_i, PROOF_MACHINE);
+	SCRIPT(world, rgrp, { "A cut", NULL }, { "B cut", NULL }, { "C cut", NULL },
+	       { "wait 3000", NULL });
+	/* B is back just long enough to learn that its lease has gone, for some number of steps. */
+	world_cut_off(world, 1, false);
+	world_set_time(world, world->now_ms + 100);
+	take_steps(2 * _i);
+	SCRIPT(world, rgrp, { "B cut", NULL }, { "wait 30000", NULL }, { "B heal", NULL },
+	       { "wait 5000", NULL }, { "A heal", NULL }, { "C heal", NULL },
+	       { "wait 20000", NULL });
+	ck_assert_uint_eq(world_count_keys(world, "node/doomed/"), 0);
+}
+END_TEST
+
+START_TEST(clone_with_the_same_hardware_id_proves_nothing_about_another_node)
+{
+	start(_i, PROOF_NONE);
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "A pause", NULL }, { "B EX", NULL },
+	       { "wait 3000", NULL }, { "C crash", NULL });
+	world->machines[2].options.self.machine[0] = world->machines[0].options.self.machine[0];
+	SCRIPT(world, rgrp, { "C boot", NULL }, { "wait 30000", NULL });
+}
+END_TEST
+
+/* The old mount's LEFT is lost, and the next daemon takes the new mount's slot for the old one's.
+ */
+START_TEST(daemon_that_takes_over_an_unmount_brings_no_lock_back)
+{
+	struct machine *machine;
+
+	start(_i, PROOF_MACHINE);
+	machine = &world->machines[0];
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" });
+	machine->kernel_deaf = true;
+	SCRIPT(world, rgrp, { "A unmount", "B[EX/invalid]" }, { "A mount", NULL },
+	       { "A kill", NULL });
+	machine->kernel_deaf = false;
+	SCRIPT(world, rgrp, { "A start", NULL }, { "A EX", "B[bast:EX]" });
+	ck_assert(machine->kernel.spaces->left);
+}
+END_TEST
+
 START_TEST(daemon_that_stays_away_gets_its_node_fenced)
 {
 	start(_i, PROOF_MACHINE);
@@ -365,6 +415,9 @@ Suite *test_suite(void)
 		node_that_wakes_after_its_fence_commits_nothing_and_withdraws,
 		reservation_stays_until_the_node_it_shuts_out_has_rebooted,
 		etcd_that_drops_every_lease_gets_nobody_fenced,
+		first_node_back_after_a_long_outage_still_waits_for_the_others,
+		clone_with_the_same_hardware_id_proves_nothing_about_another_node,
+		daemon_that_takes_over_an_unmount_brings_no_lock_back,
 		daemon_that_stays_away_gets_its_node_fenced,
 		second_machine_of_one_name_is_refused,
 		restored_etcd_grants_nothing_even_to_an_idle_node,

@@ -140,7 +140,7 @@ static bool machine_can(const struct world *world, const struct machine *machine
 	case KERNEL_SENDS:
 		return sim_kernel_has_records(&machine->kernel);
 	case KERNEL_READS:
-		return machine->to_kernel.count;
+		return machine->to_kernel.count && !machine->kernel_deaf;
 	case DAEMON_READS:
 		return machine->to_daemon.count;
 	case POLL:

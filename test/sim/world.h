@@ -45,6 +45,7 @@ struct machine {
 
 	unsigned boots;
 	bool down, paused, anonymous;
+	bool kernel_deaf;  /* the daemon's messages stay on their way */
 	unsigned slowness; /* a machine that lags finds other races */
 };
 
