@@ -198,6 +198,20 @@ static void shard_plan_entries(struct shard *shard, struct entry_list *list,
 		entry_plan(shard, TAILQ_FIRST(list), batch, false);
 }
 
+/* All at once, so none goes while an earlier release of another may still have to be made. */
+static void shard_plan_ordered(struct shard *shard, struct lock_batch *batch)
+{
+	struct entry *entry, *next;
+
+	for (entry = TAILQ_FIRST(&shard->planned_ordered); entry; entry = next) {
+		next = TAILQ_NEXT(entry, planned);
+		if (entry->unsure && batch->step_count < BATCH_STEPS)
+			entry_plan(shard, entry, batch, false);
+	}
+	if (!batch->step_count)
+		shard_plan_entries(shard, &shard->planned_ordered, batch, BATCH_STEPS);
+}
+
 static bool shard_has_plans(const struct shard *shard)
 {
 	return !TAILQ_EMPTY(&shard->planned_ordered) || !TAILQ_EMPTY(&shard->planned_plain) ||
@@ -211,7 +225,7 @@ static struct lock_batch *shard_plan(struct shard *shard)
 	struct range *range;
 
 	batch->arena = arena;
-	shard_plan_entries(shard, &shard->planned_ordered, batch, BATCH_STEPS);
+	shard_plan_ordered(shard, batch);
 	/* Ranges are sure of half the room, and take turns at being first. */
 	shard_plan_entries(shard, &shard->planned_plain, batch, BATCH_STEPS / 2);
 	while ((range = TAILQ_FIRST(&shard->planned_ranges)) && claims_plan(shard, range, batch))

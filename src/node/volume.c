@@ -77,10 +77,21 @@ static void volume_refuse(struct volume *volume, const struct problem *problem)
 		 problem->text);
 }
 
-/* The slot that this boot has, or 0. */
+/*
+ * The slot that this mount has, or 0. A daemon that finishes an earlier daemon's unmount may find
+ * that the boot's slot is already that of the next mount.
+ */
 static unsigned volume_slot(const struct volume *volume)
 {
-	return roster_slot_of(&volume->roster, &volume->node->options.self);
+	const struct roster *roster = &volume->roster;
+	const struct etlm_mount *mount = &volume->mount;
+	unsigned slot = roster_slot_of(roster, &volume->node->options.self);
+
+	if (mount->generation &&
+	    (slot != mount->slot || roster->slots[slot].joined > mount->generation ||
+	     roster->generation < mount->generation))
+		return 0;
+	return slot;
 }
 
 static void volume_submit(struct volume *volume, struct commit *commit)
@@ -117,10 +128,7 @@ bool volume_take_roster(struct volume *volume)
 
 	if (volume->roster.damaged || volume->ended)
 		return false;
-	if (volume->closed && !slot)
-		return true;
-	if (mount->generation &&
-	    (slot != mount->slot || volume->roster.generation < mount->generation)) {
+	if (!slot && mount->generation && !volume->closed) {
 		volume_suspect_loss(volume);
 		return false;
 	}
@@ -191,7 +199,7 @@ static void volume_join(struct volume *volume)
 
 static void volume_start_shards(struct volume *volume, unsigned slot)
 {
-	if (volume->started || !volume->synced)
+	if (volume->started)
 		return;
 	volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_START, .slot = slot });
 	volume->started = true;
@@ -440,7 +448,7 @@ uint64_t volume_poll(struct volume *volume)
 	if (session_standing(session) != STANDING_GOOD)
 		volume_give_up(volume);
 	else if ((volume->started || volume_has_usable_name(volume)) && session->registered &&
-		 volume_is_first(volume))
+		 volume->synced && volume_is_first(volume))
 		wake_ms = volume_work(volume);
 
 	if (volume_finish(volume)) {

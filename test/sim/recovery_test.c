@@ -4,6 +4,7 @@
 
 #include "sim/interruption.h"
 #include "sim/script.h"
+#include "sim/trace.h"
 #include "support/suite.h"
 
 #define INTERLEAVINGS 12
@@ -246,11 +247,39 @@ START_TEST(daemon_that_takes_over_an_unmount_brings_no_lock_back)
 	machine = &world->machines[0];
 	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" });
 	machine->kernel_deaf = true;
-	SCRIPT(world, rgrp, { "A unmount", "B[EX/invalid]" }, { "A mount", NULL },
-	       { "A kill", NULL });
+	SCRIPT(world, rgrp, { "A unmount", "B[EX/invalid]" });
+	/* Or the new mount gets another slot, and the old one's is taken for lost. */
+	if (_i % 2)
+		SCRIPT(world, rgrp, { "C unmount", NULL }, { "C mount", NULL });
+	SCRIPT(world, rgrp, { "A mount", NULL }, { "A kill", NULL });
 	machine->kernel_deaf = false;
 	SCRIPT(world, rgrp, { "A start", NULL }, { "A EX", "B[bast:EX]" });
 	ck_assert(machine->kernel.spaces->left);
+}
+END_TEST
+
+/* The first release is in a commit that fails and loses its reply; the second comes meanwhile. */
+START_TEST(releases_stay_in_order_after_a_lost_reply)
+{
+	start(_i, PROOF_MACHINE);
+	SCRIPT(world, mounted, { "A EX", "A[EX]" });
+	SCRIPT(world, control, { "A EX", "A[EX]" });
+	for (unsigned round = 0; round < 40; round++) {
+		struct sim_space *space = space_of(0);
+
+		world->loss_odds = 4;
+		world_unmount(world, 2, 0);
+		world_mount(world, 2, 0);
+		take_steps(sim_below(40));
+		client_lock(&world_resource(world, 0, mounted)->clients[0], space, ETLM_NL, 0);
+		take_steps(sim_below(40));
+		client_lock(&world_resource(world, 0, control)->clients[0], space, ETLM_NL, 0);
+		take_steps(200);
+		world->loss_odds = 0;
+		world_run(world, 1000);
+		SCRIPT(world, mounted, { "A EX", "A[NL EX]" });
+		SCRIPT(world, control, { "A EX", "A[NL EX]" });
+	}
 }
 END_TEST
 
@@ -418,6 +447,7 @@ Suite *test_suite(void)
 		first_node_back_after_a_long_outage_still_waits_for_the_others,
 		clone_with_the_same_hardware_id_proves_nothing_about_another_node,
 		daemon_that_takes_over_an_unmount_brings_no_lock_back,
+		releases_stay_in_order_after_a_lost_reply,
 		daemon_that_stays_away_gets_its_node_fenced,
 		second_machine_of_one_name_is_refused,
 		restored_etcd_grants_nothing_even_to_an_idle_node,
