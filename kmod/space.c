@@ -244,6 +244,12 @@ int space_join(const char *cluster, const char *name, const struct dlm_lockspace
 void space_leave(struct space *space)
 {
 	space_close(space);
+	/*
+	 * A fenced node has nothing to give back. Its daemon has a thread that waits for this
+	 * withdraw, and if killed now could neither end nor be restarted.
+	 */
+	if (READ_ONCE(space->table.fenced))
+		return;
 	if (wait_event_killable(space->changed, READ_ONCE(space->left)))
 		pr_info("%s: etlmd will finish the unmount\n", space->table.mount.name);
 }
