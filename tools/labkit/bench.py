@@ -8,8 +8,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from . import etcd
-from .benchmarks import BENCHMARKS, NODES, Bench
+from .benchmarks import BENCHMARKS, NEED_A_PEER, NODES, Bench, Sample
 from .errors import LabError
 from .lab import Lab, down, log_tails
 from .settings import KERNELS, Settings
@@ -17,31 +16,14 @@ from .stacks import STACKS
 
 
 @dataclass(frozen=True)
-class Sample:
-    rate: float
-    commits_per_operation: float | None
-
-
-@dataclass(frozen=True)
 class Summary:
-    """Rates are in operations a second, over all the nodes that work."""
-
+    unit: str
     median: float
     min: float
     max: float
-    rates: list[float]
+    values: list[float]
     ratio_to_dlm: float | None
     commits_per_operation: float | None
-
-
-def _measure(bench: Bench, name: str) -> Sample:
-    workload = BENCHMARKS[name](bench)
-    first_revision = etcd.revision() if bench.lab.stack.uses_etcd else None
-    reports = workload.run()
-    operations = sum(report.operations for report in reports)
-    return Sample(
-        operations / max(report.seconds for report in reports),
-        None if first_revision is None else (etcd.revision() - first_revision) / operations)
 
 
 def _run_round(settings: Settings, number: int, names: list[str]) -> dict[str, Sample]:
@@ -49,7 +31,7 @@ def _run_round(settings: Settings, number: int, names: list[str]) -> dict[str, S
     try:
         bench = Bench(lab, number)
         bench.warm_up()
-        return {name: _measure(bench, name) for name in names}
+        return {name: BENCHMARKS[name](bench) for name in names}
     except LabError as error:
         raise LabError(f"{error}\n{log_tails()}") from None
     finally:
@@ -57,22 +39,27 @@ def _run_round(settings: Settings, number: int, names: list[str]) -> dict[str, S
 
 
 def _summarise(samples: list[Sample], dlm_samples: list[Sample]) -> Summary:
-    rates = [sample.rate for sample in samples]
+    values = [sample.value for sample in samples]
     commits = [sample.commits_per_operation for sample in samples
                if sample.commits_per_operation is not None]
     return Summary(
-        median(rates), min(rates), max(rates), rates,
-        median(rates) / median(sample.rate for sample in dlm_samples) if dlm_samples else None,
+        samples[0].unit, median(values), min(values), max(values), values,
+        median(values) / median(sample.value for sample in dlm_samples) if dlm_samples else None,
         median(commits) if commits else None)
 
 
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.2f}"
+
+
 def _print_table(summaries: dict[str, dict[str, Summary]]) -> None:
-    row = "{:<12} {:<7} {:>9} {:>13} {:>7} {:>11}".format
-    print(row("workload", "stack", "median/s", "min-max", "vs dlm", "commits/op"))
+    row = "{:<12} {:<7} {:>9} {:<5} {:>13} {:>7} {:>11}".format
+    print(row("workload", "stack", "median", "unit", "min-max", "vs dlm", "commits/op"))
     for name, by_stack in summaries.items():
         for stack, summary in by_stack.items():
             ratio, commits = summary.ratio_to_dlm, summary.commits_per_operation
-            print(row(name, stack, f"{summary.median:.0f}", f"{summary.min:.0f}-{summary.max:.0f}",
+            print(row(name, stack, _figure(summary.median), summary.unit,
+                      f"{_figure(summary.min)}-{_figure(summary.max)}",
                       "" if ratio is None else f"{ratio:.2f}x",
                       "" if commits is None else f"{commits:.4f}").rstrip())
 
@@ -98,14 +85,18 @@ def main() -> int:
     for number in range(1, arguments.rounds + 1):
         for stack in stacks:
             settings = Settings(1 if stack == "nolock" else NODES, stack, arguments.kernel)
-            measured = _run_round(settings, number, names)
+            possible = [name for name in names if settings.nodes > 1 or name not in NEED_A_PEER]
+            if not possible:
+                continue
+            measured = _run_round(settings, number, possible)
             for name, sample in measured.items():
                 samples[name, stack].append(sample)
-            rates = ", ".join(f"{name} {sample.rate:.0f}/s" for name, sample in measured.items())
-            print(f"round {number} of {arguments.rounds}, {stack}: {rates}", file=sys.stderr)
+            figures = ", ".join(f"{name} {_figure(sample.value)} {sample.unit}"
+                                for name, sample in measured.items())
+            print(f"round {number} of {arguments.rounds}, {stack}: {figures}", file=sys.stderr)
 
     summaries = {name: {stack: _summarise(samples[name, stack], samples[name, "dlm"])
-                        for stack in stacks} for name in names}
+                        for stack in stacks if samples[name, stack]} for name in names}
     if arguments.json:
         print(json.dumps({"kernel": arguments.kernel, "rounds": arguments.rounds,
                           "workloads": summaries}, default=asdict, indent=2))

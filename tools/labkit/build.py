@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Builds the project's programs and module for the guests."""
+"""Builds the project's programs and module for the guests, once for all labs of a run."""
 
+from functools import cache
 from pathlib import Path
 
 from . import host, paths
@@ -8,10 +9,12 @@ from . import host, paths
 _TIMEOUT_S = 1200
 
 
+@cache
 def prepare_host() -> None:
     host.run(paths.TOOLS / "setup", timeout_s=_TIMEOUT_S)
 
 
+@cache
 def programs(*targets: str) -> list[Path]:
     if not (paths.BUILD / "build.ninja").exists():
         host.run("cmake", "-S", paths.CHECKOUT, "-B", paths.BUILD, "-G", "Ninja")
@@ -19,6 +22,7 @@ def programs(*targets: str) -> list[Path]:
     return [paths.BUILD / "bin" / target for target in targets]
 
 
+@cache
 def module(kernel: str) -> Path:
     host.run(paths.TOOLS / "build-module", "--kernel", kernel, timeout_s=_TIMEOUT_S)
     return paths.BUILD / "kmod" / kernel / "lock_etcd.ko"

@@ -9,11 +9,12 @@ import sys
 import threading
 
 from . import etcd
+from .chaos import Chaos
 from .command import Command
 from .errors import LabError
 from .lab import Lab, down
 from .node import Node
-from .settings import KERNELS, MAX_NODES, Settings
+from .settings import FENCES, KERNELS, MAX_NODES, Settings
 from .stacks import STACKS
 
 _NODE_ACTIONS = {
@@ -39,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
                     default=Settings.nodes)
     up.add_argument("--stack", choices=[*STACKS, "etlmfs"], default=Settings.stack)
     up.add_argument("--kernel", choices=KERNELS, default=Settings.kernel)
-    up.add_argument("--fence", choices=["agent", "reservation"], default="agent")
+    up.add_argument("--fence", choices=FENCES, default=Settings.fence)
     add_for_node("run", "run a root shell command on a node").add_argument("command")
     add_for_node("boot", "start a dead node and mount")
     for name, (_, summary) in _NODE_ACTIONS.items():
@@ -48,6 +49,11 @@ def _parser() -> argparse.ArgumentParser:
     members.add_argument("change", choices=["stop", "start"])
     members.add_argument("member", type=int, choices=etcd.MEMBERS, nargs="?")
     commands.add_parser("etcdctl", help="run etcdctl against the lab")
+    chaos = commands.add_parser("chaos", help="inject random faults under load, then check")
+    chaos.add_argument("--faults", type=int, default=50, metavar="N")
+    chaos.add_argument("--seed", type=int, default=1, metavar="S")
+    chaos.add_argument("--minutes", type=float, default=0, metavar="M",
+                       help="keep up the load for at least this long")
     commands.add_parser("fsck", help="unmount everywhere and check the volume")
     commands.add_parser("down", help="end the lab")
     return parser
@@ -56,9 +62,9 @@ def _parser() -> argparse.ArgumentParser:
 def _up(arguments: argparse.Namespace) -> None:
     if arguments.stack not in STACKS:
         raise LabError(f"--stack {arguments.stack} is not supported; use {', '.join(STACKS)}")
-    if arguments.fence != "agent":
-        raise LabError("--fence reservation is not supported: the disks have no reservations")
-    lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel))
+    if arguments.fence == "reservation" and arguments.stack != "etlm":
+        raise LabError("--fence reservation needs --stack etlm")
+    lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel, arguments.fence))
     print("/mnt/shared is mounted on", ", ".join(node.name for node in lab.mounters))
 
 
@@ -87,6 +93,14 @@ def _require_etcd() -> None:
         raise LabError(f"the {lab.settings.stack} stack has no etcd")
 
 
+def _chaos(arguments: argparse.Namespace) -> None:
+    _require_etcd()
+    lab = Lab(Settings.load())
+    if arguments.faults > 0 and len(lab.nodes) < 2:
+        raise LabError("faults need a survivor; start a lab with two nodes or more")
+    Chaos(lab, arguments.seed).run(arguments.faults, arguments.minutes)
+
+
 def main() -> int:
     # argparse would take etcdctl's options for its own.
     if sys.argv[1:2] == ["etcdctl"]:
@@ -102,6 +116,8 @@ def main() -> int:
         _require_etcd()
         change = etcd.stop if arguments.change == "stop" else etcd.start
         change([arguments.member] if arguments.member else etcd.MEMBERS)
+    elif arguments.action == "chaos":
+        _chaos(arguments)
     elif arguments.action == "fsck":
         print(Lab(Settings.load()).fsck(), end="")
     else:

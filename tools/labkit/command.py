@@ -7,10 +7,10 @@ import socket
 import struct
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import IntEnum
 
 from .errors import LabError
+from .host import Result
 
 TIMEOUT_S = 120
 _HEADER = struct.Struct(">BH")
@@ -21,13 +21,6 @@ class Frame(IntEnum):
     STDOUT = 1
     STDERR = 2
     EXIT = 3
-
-
-@dataclass(frozen=True)
-class Result:
-    status: int
-    stdout: str
-    stderr: str
 
 
 class Command:
@@ -103,6 +96,25 @@ class Command:
     def await_line(self, line: str, timeout_s: float = TIMEOUT_S) -> None:
         if not self._receive_until(lambda: line.encode() in self.stdout.splitlines(), timeout_s):
             raise self._failure(f"no line '{line}' within {timeout_s:g} s, status {self.status}")
+
+    def _is_open(self) -> bool:
+        return self.status is None and self._connection.fileno() >= 0
+
+    def catch_up(self) -> None:
+        """Takes in what has arrived, without waiting for more."""
+        while self._is_open() and select.select([self._connection], [], [], 0)[0]:
+            self.receive()
+
+    def check_running(self) -> None:
+        self.catch_up()
+        if self.status is not None:
+            raise self._failure(f"it ended with status {self.status}")
+
+    def await_more_lines(self, count: int) -> None:
+        self.catch_up()
+        start = len(self.stdout)
+        if not self._receive_until(lambda: self.stdout.count(b"\n", start) >= count, TIMEOUT_S):
+            raise self._failure(f"no more output within {TIMEOUT_S} s, status {self.status}")
 
     def finish(self, timeout_s: float = TIMEOUT_S) -> Result:
         """Ends the command's input and waits for its end."""

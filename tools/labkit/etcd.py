@@ -69,11 +69,18 @@ def stop(members: Iterable[int] = MEMBERS) -> None:
         processes.kill(_name(member))
 
 
+def _get(*words: str) -> str:
+    return host.run(*etcdctl_command(_running()), "get", *words)
+
+
 def revision() -> int:
     """Rises by one with each commit that changes a key."""
-    reply = host.run(*etcdctl_command(_running()), "get", "/", "--write-out=json")
-    return int(json.loads(reply)["header"]["revision"])
+    return int(json.loads(_get("/", "--write-out=json"))["header"]["revision"])
 
 
 def keys(prefix: str) -> list[str]:
-    return host.run(*etcdctl_command(_running()), "get", "--prefix", "--keys-only", prefix).split()
+    return _get("--prefix", "--keys-only", prefix).split()
+
+
+def values(prefix: str) -> str:
+    return _get("--prefix", "--print-value-only", prefix)

@@ -11,7 +11,10 @@ from .errors import LabError
 from .node import Node
 from .settings import Settings
 from .stacks import STACKS
-from .volume import SHARED, SPARE
+from .storage import STORAGE
+from .volume import SHARED, VOLUMES
+
+_VIRTIO_DISKS = ["/dev/vda", "/dev/vdb"]
 
 
 def on_each(nodes: Iterable[Node], action: Callable[[Node], object]) -> None:
@@ -39,7 +42,12 @@ class Lab:
         if node.is_running():
             raise LabError(f"{node.name} is already running")
         self.stack.await_absence(node, self.running_nodes())
-        self._power_on(node)
+        self.start(node)
+
+    def start(self, node: Node) -> None:
+        """Boots and mounts without waiting for the last boot's fence."""
+        node.power_on(self.settings)
+        self._install(node)
         self.stack.join(node)
         if node in self.mounters:
             SHARED.mount(node)
@@ -54,9 +62,18 @@ class Lab:
         self.unmount()
         return SHARED.check()
 
-    def _power_on(self, node: Node) -> None:
-        node.power_on(self.settings)
-        self.stack.install(node, self.nodes)
+    def fsck_after_crash(self) -> int:
+        """Frees the orphans that it finds, so that later checks can be strict, and counts them."""
+        self.unmount()
+        orphans = SHARED.check_after_crash()
+        if orphans:
+            SHARED.repair()
+        return orphans
+
+    def _install(self, node: Node) -> None:
+        disks = _VIRTIO_DISKS if node.has_disks(self.settings) else STORAGE.log_in(node)
+        node.run(" && ".join(volume.link_command(disk) for volume, disk in zip(VOLUMES, disks)))
+        self.stack.install(node, self.nodes, self.settings.fence)
 
     def _create(self) -> None:
         products = self.stack.build(self.settings.kernel)
@@ -65,14 +82,19 @@ class Lab:
         paths.LOGS.mkdir()
         paths.PIDS.mkdir()
         self.settings.save()
-        network.create(len(self.nodes))
+        storage = [] if self.nodes[0].has_disks(self.settings) else [STORAGE]
+        guests = [*self.nodes, *storage]
+        network.create([guest.number for guest in guests])
         if self.stack.uses_etcd:
             etcd.launch()
         initramfs.create(self.settings.kernel, products)
-        for volume in (SHARED, SPARE):
+        for volume in VOLUMES:
             volume.format(len(self.mounters), self.stack.lock_protocol)
 
-        on_each(self.nodes, self._power_on)
+        on_each(guests, lambda guest: guest.power_on(self.settings))
+        if storage:
+            STORAGE.export()
+        on_each(self.nodes, self._install)
         if self.stack.uses_etcd:
             etcd.start()
         self.stack.found_cluster(self.nodes[0])
@@ -116,9 +138,9 @@ def down() -> None:
 
 
 def log_tails(lines: int = 40) -> str:
-    """The end of each node's logs."""
+    """The end of each guest's logs."""
     tails = []
-    for log in sorted(paths.LOGS.glob("node*/*.log")):
+    for log in sorted(paths.LOGS.glob("*/*.log")):
         if tail := log.read_text(errors="replace").splitlines()[-lines:]:
             tails += [f"--- {log.relative_to(paths.LOGS)}", *tail]
     return "\n".join(tails)

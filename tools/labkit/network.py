@@ -4,6 +4,7 @@
 import ctypes
 import os
 import socket
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,14 +57,14 @@ def _ip(*commands: str) -> None:
     host.run("ip", "-netns", NAMESPACE, "-batch", "-", stdin="\n".join(commands) + "\n")
 
 
-def create(nodes: int) -> None:
+def create(guests: Sequence[int]) -> None:
     host.run("ip", "netns", "add", NAMESPACE)
     _ip("link set lo up")
     for network in (CLUSTER, CONTROL):
         # Without an address of its own, a bridge's would change as taps come and go.
         _ip(f"link add {network.bridge} address {network.mac(254)} up type bridge",
             f"address add {network.host_address}/24 dev {network.bridge}",
-            *(f"tuntap add {network.tap(number)} mode tap" for number in range(1, nodes + 1)))
+            *(f"tuntap add {network.tap(number)} mode tap" for number in guests))
 
 
 def destroy() -> None:

@@ -3,16 +3,18 @@
 
 import json
 import os
+import re
 import socket
 import time
 from dataclasses import dataclass
 
 from . import network, paths, processes
-from .command import TIMEOUT_S, Command, Result
+from .command import TIMEOUT_S, Command
 from .errors import LabError
-from .host import Word
+from .host import Result, Word
 from .network import CLUSTER, CONTROL
 from .settings import Settings
+from .waiting import wait_until
 
 _AGENT_PORT = 7000
 # Under QEMU 7.2's emulation, the cmpxchg16b in the kernel's allocator now and then leaves garbage
@@ -21,6 +23,8 @@ _CPU_MODEL = "qemu64,-cx16"
 _MEMORY_MIB = 1536
 _BOOT_TIMEOUT_S = 120
 _CONNECT_TIMEOUT_S = 30
+_KERNEL_TROUBLE = re.compile(
+    r".*(?:to withdraw|BUG|WARNING|Oops|Call Trace|fatal:|assertion|blocked for more than).*")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Node:
 
     def is_running(self) -> bool:
         return processes.is_running(self.name)
+
+    def has_disks(self, settings: Settings) -> bool:
+        """Whether QEMU attaches the disks. If not, they come over iSCSI."""
+        return settings.fence != "reservation"
 
     def power_on(self, settings: Settings) -> None:
         """Returns once the guest takes commands."""
@@ -79,6 +87,12 @@ class Node:
         command = self.start(f"mkdir -p {os.path.dirname(path)} && cat >{path}")
         command.send(content.encode())
         command.succeed()
+
+    def kernel_trouble(self) -> list[str]:
+        return _KERNEL_TROUBLE.findall(self.run("dmesg"))
+
+    def await_withdraw(self) -> None:
+        wait_until(lambda: "about to withdraw" in self.run("dmesg"), f"{self.name} to withdraw")
 
     def _start(self, text: str, timeout_s: float) -> Command:
         connection = self._connect(CONTROL.address(self.number), _AGENT_PORT, timeout_s)
@@ -133,7 +147,7 @@ class Node:
                        "multidevs=remap",
             "-virtfs", f"local,path={paths.LOGS / self.name},mount_tag=logs,security_model=none",
         ]
-        for disk in (paths.SHARED_DISK, paths.SPARE_DISK):
+        for disk in (paths.SHARED_DISK, paths.SPARE_DISK) if self.has_disks(settings) else ():
             words += ["-drive", f"file={disk},format=raw,if=virtio,file.locking=off"]
         for net in (CLUSTER, CONTROL):
             words += [

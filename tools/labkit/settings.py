@@ -9,6 +9,7 @@ from . import paths
 from .errors import LabError
 
 KERNELS = ("6.12", "6.1")
+FENCES = ("agent", "reservation")
 MAX_NODES = 16
 
 
@@ -17,6 +18,7 @@ class Settings:
     nodes: int = 3
     stack: str = "etlm"
     kernel: str = KERNELS[0]
+    fence: str = FENCES[0]
     # KVM is never a default: on a nested host it can open and then hang the boot.
     accel: str = os.environ.get("LAB_ACCEL") or "tcg"
     # With more virtual CPUs than the host has cores, round trips between guests slow down most.

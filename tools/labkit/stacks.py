@@ -1,18 +1,28 @@
 # SPDX-License-Identifier: Apache-2.0
 """The lock managers that GFS2 can run on in the lab."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
 from typing import Any
 
 from . import build, etcd, paths
+from .errors import LabError
 from .network import CLUSTER
 from .node import Node
+from .slots import await_eviction, has_slot
 from .volume import CLUSTER_NAME
 from .waiting import wait_until
 
-FENCE_AGENT = "/usr/local/bin/lab-fence"
+_FENCE_AGENT = "/usr/local/bin/lab-fence"
+_AGENT_SECTIONS = f"""
+[fence]
+methods = agent
+
+[agent]
+program = {_FENCE_AGENT}
+"""
 
 
 class Stack:
@@ -28,7 +38,7 @@ class Stack:
         """Returns the files that the guests need."""
         return build.programs("lab-agent", "lab-workload")
 
-    def install(self, node: Node, nodes: list[Node]) -> None:
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         """Loads and configures, on a node that has just booted."""
         node.run("mkdir -p /etc/lab" + "".join(
             " && echo {} {} >/etc/lab/monitor-of-{}".format(*peer.monitor, peer.name)
@@ -43,7 +53,7 @@ class Stack:
         """Returns once the node can mount."""
 
     def await_absence(self, node: Node, survivors: list[Node]) -> None:
-        """Returns once a dead node can safely boot again."""
+        """Returns once a dead node can boot again: a late fence would kill the new boot."""
 
 
 class Etlm(Stack):
@@ -56,31 +66,28 @@ class Etlm(Stack):
     def build(self, kernel: str) -> list[Path]:
         return [*super().build(kernel), *build.programs("etlmd", "etlm"), build.module(kernel)]
 
-    def install(self, node: Node, nodes: list[Node]) -> None:
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         node.write_file("/etc/modprobe.d/lab.conf",
                         "install dlm insmod /usr/local/lib/lock_etcd.ko\n")
-        self.configure(node, CLUSTER_NAME)
-        super().install(node, nodes)
+        self.configure(node, fence)
+        super().install(node, nodes, fence)
 
     @staticmethod
-    def configure(node: Node, cluster_name: str) -> None:
+    def configure(node: Node, fence: str, cluster_name: str = CLUSTER_NAME,
+                  node_name: str | None = None) -> None:
+        # Reservations are etlm's default.
+        fencing = _AGENT_SECTIONS if fence == "agent" else ""
         node.write_file("/etc/etlm/etlm.conf", f"""\
 [cluster]
 name = {cluster_name}
 
 [node]
-name = {node.name}
+name = {node_name or node.name}
 
 [etcd]
 endpoints = {", ".join(map(etcd.endpoint, etcd.MEMBERS))}
 plaintext = yes
-
-[fence]
-methods = agent
-
-[agent]
-program = {FENCE_AGENT}
-""")
+{fencing}""")
 
     def found_cluster(self, node: Node) -> None:
         node.run("etlm init")
@@ -97,6 +104,12 @@ program = {FENCE_AGENT}
     def is_registered(self, node: Node) -> bool:
         return bool((self.status(node).get("daemon") or {}).get("registered"))
 
+    def await_absence(self, node: Node, survivors: list[Node]) -> None:
+        if any(map(has_slot, survivors)):
+            # If no fence comes, the new boot is proof enough.
+            with contextlib.suppress(LabError):
+                await_eviction(node)
+
 
 class Dlm(Stack):
     lock_protocol = "lock_dlm"
@@ -104,15 +117,15 @@ class Dlm(Stack):
     def mounters(self, nodes: list[Node]) -> list[Node]:
         return nodes
 
-    def install(self, node: Node, nodes: list[Node]) -> None:
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         node.write_file("/etc/corosync/corosync.conf", self._corosync_conf(nodes))
         node.write_file("/etc/dlm/dlm.conf", f"""\
 # Fencing at start would kill the nodes that are merely slower to boot.
 enable_startup_fencing=0
 post_join_delay=0
-fence_all {FENCE_AGENT}
+fence_all {_FENCE_AGENT}
 """)
-        super().install(node, nodes)
+        super().install(node, nodes, fence)
 
     @staticmethod
     def _corosync_conf(nodes: list[Node]) -> str:
@@ -152,7 +165,6 @@ nodelist {{
                    f"dlm_controld to have quorum on {node.name}")
 
     def await_absence(self, node: Node, survivors: list[Node]) -> None:
-        """A fence that comes late would kill the new boot."""
         def has_settled(survivor: Node) -> bool:
             status = survivor.run("dlm_tool status")
             return "quorate 0" in status or not re.search(

@@ -17,7 +17,7 @@ static const struct {
 	{ "churn", workload_churn },	 { "renames", workload_renames },
 	{ "mmap", workload_mmap },	 { "direct", workload_direct },
 	{ "orphans", workload_orphans }, { "dump", workload_dump },
-	{ "flocks", workload_flocks },
+	{ "flocks", workload_flocks },	 { "synced", workload_synced },
 };
 
 static unsigned number_parse(const char *text, unsigned least, unsigned most)
