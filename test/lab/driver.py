@@ -39,8 +39,9 @@ def _select(arguments: argparse.Namespace, kernel: str) -> list[LabCase]:
     suite = unittest.TestLoader().discover(str(Path(__file__).parent))
     cases = [case for case in _cases(suite)
              if arguments.pattern in case.id() and arguments.stack in case.stacks
-             and (everything or case.on_every_kernel)]
-    return sorted(cases, key=lambda case: case.ruins_lab)
+             and (everything or case.on_every_kernel)
+             and (arguments.full or arguments.pattern or not case.is_slow())]
+    return sorted(cases, key=lambda case: case.fence)
 
 
 def _passes(case: LabCase, rig: Rig) -> bool:
@@ -56,7 +57,7 @@ def _passes(case: LabCase, rig: Rig) -> bool:
         print(traceback)
     if not result.wasSuccessful():
         print(f"seed {rig.seed}\n{rig.evidence()}")
-    if case.ruins_lab or not result.wasSuccessful():
+    if not result.wasSuccessful():
         rig.discard()
     return result.wasSuccessful()
 
@@ -69,7 +70,7 @@ def main() -> int:
         try:
             for case in _select(arguments, kernel):
                 # Outside the test: if no lab comes up, trying again for each test is no use.
-                rig.prepare()
+                rig.prepare(case.fence)
                 outcomes.append(_passes(case, rig))
         finally:
             rig.discard()

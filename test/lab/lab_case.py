@@ -1,24 +1,33 @@
 # SPDX-License-Identifier: Apache-2.0
 """What every end-to-end test starts from: three nodes with the shared volume mounted."""
 
-import re
+import dataclasses
 import unittest
+from collections.abc import Callable
+from typing import TypeVar
 
-from labkit import etcd
+from labkit import etcd, paths
 from labkit.command import Command
 from labkit.errors import LabError
 from labkit.lab import Lab, down, log_tails
 from labkit.node import Node
 from labkit.settings import Settings
-from labkit.volume import CLUSTER_NAME, Volume
+from labkit.slots import key_prefix
+from labkit.volume import SHARED, Volume
 from labkit.waiting import wait_until
 
 ETLM_ONLY = ("etlm",)
 
-_KERNEL_TROUBLE = re.compile(
-    r".*(?:withdraw|BUG|WARNING|Oops|Call Trace|fatal:|assertion|blocked for more than).*")
 # Long enough for a wrong grant or an error to show. A slow machine can only hide one.
 _STALL_S = 2
+
+_Test = TypeVar("_Test", bound=Callable[..., None])
+
+
+def slow(test: _Test) -> _Test:
+    """The short run leaves such a test out."""
+    setattr(test, "slow", True)
+    return test
 
 
 class Rig:
@@ -30,7 +39,10 @@ class Rig:
         self.seed = seed
         self.lab: Lab | None = None
 
-    def prepare(self) -> None:
+    def prepare(self, fence: str) -> None:
+        if fence != self.settings.fence:
+            self.discard()
+            self.settings = dataclasses.replace(self.settings, fence=fence)
         if self.lab is None:
             self.lab = Lab.up(self.settings)
 
@@ -58,8 +70,7 @@ class LabCase(unittest.TestCase):
     stacks: tuple[str, ...] = ("etlm", "dlm")
     # The short run has time for only these on the older kernel.
     on_every_kernel = False
-    # Such tests run last, and the next one gets a new lab.
-    ruins_lab = False
+    fence = Settings.fence
 
     rig: Rig
 
@@ -67,15 +78,34 @@ class LabCase(unittest.TestCase):
         super().__init__(method_name)
         self.remarks: list[str] = []
 
+    def is_slow(self) -> bool:
+        return hasattr(getattr(self, self._testMethodName), "slow")
+
     def setUp(self) -> None:
         assert self.rig.lab is not None
         self.lab = self.rig.lab
         self.nodes = self.lab.nodes
         self.node1, self.node2, self.node3 = self.nodes
+        # The nodes that the fence agent may end during the test.
+        self.victims: list[Node] = []
 
     def tearDown(self) -> None:
-        for node in self.lab.running_nodes():
-            self.assertEqual(_KERNEL_TROUBLE.findall(node.run("dmesg")), [], node.name)
+        self.assertLessEqual(set(self.take_fenced()), {node.name for node in self.victims})
+        for node in self.nodes:
+            self.assertEqual(node.kernel_trouble(), [], node.name)
+
+    def take_fenced(self) -> list[str]:
+        """Whom the fence agent has ended since the last call."""
+        names = []
+        for log in paths.LOGS.glob("*/fence.log"):
+            names += [line.removeprefix("fenced ") for line in log.read_text().splitlines()]
+            log.write_text("")
+        return sorted(names)
+
+    def kill(self, *nodes: Node) -> None:
+        self.victims += nodes
+        for node in nodes:
+            node.kill()
 
     def size(self, short: int, full: int) -> int:
         return full if self.rig.full else short
@@ -90,7 +120,11 @@ class LabCase(unittest.TestCase):
         self.assertFalse(command.ends_within(_STALL_S), f"it ended with status {command.status}")
 
     def lock_keys(self, volume: Volume) -> list[str]:
-        return etcd.keys(f"/etlm/{CLUSTER_NAME}/ls/{volume.name}/")
+        return etcd.keys(key_prefix(volume))
+
+    def keys_of(self, node: Node, volume: Volume = SHARED) -> set[str]:
+        """Its claims, holds and waits."""
+        return {key for key in self.lock_keys(volume) if key.endswith(f"/{node.name}")}
 
     def assert_no_keys(self, volume: Volume) -> None:
         if self.lab.stack.uses_etcd:

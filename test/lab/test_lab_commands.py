@@ -3,15 +3,16 @@
 
 import subprocess
 
-from lab_case import LabCase
+from lab_case import ETLM_ONLY, LabCase, slow
 from labkit import paths
 from labkit.network import CLUSTER
+from labkit.volume import SHARED
 from labkit.workload import new_folder
 
 
 def lab(*words: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
     return subprocess.run([paths.TOOLS / "lab", *words], input=stdin, capture_output=True,
-                          timeout=180)
+                          timeout=900)
 
 
 class Commands(LabCase):
@@ -30,8 +31,18 @@ class Commands(LabCase):
 
 
 class Faults(LabCase):
-    # DLM would fence the node.
+    # DLM would fence the node even without a mount.
     stacks = ("etlm", "nolock")
+
+    def setUp(self) -> None:
+        super().setUp()
+        SHARED.unmount(self.node2)
+
+    def tearDown(self) -> None:
+        self.lab.stack.join(self.node2)
+        if self.node2 in self.lab.mounters:
+            SHARED.mount(self.node2)
+        super().tearDown()
 
     def test_cut_node_takes_commands_and_reaches_no_peer_until_healed(self) -> None:
         ping = f"busybox ping -c 1 -w 1 {CLUSTER.address(1)}"
@@ -51,12 +62,22 @@ class Faults(LabCase):
 
 
 class Recovery(LabCase):
-    stacks = ("dlm",)
-
+    @slow
     def test_killed_node_is_fenced_and_boots_again(self) -> None:
         path = f"{new_folder(self.node3)}/file"
         self.node3.run(f"echo victim >{path} && sync {path}")
+        self.victims.append(self.node3)
         lab("kill", "3").check_returncode()
         lab("boot", "3").check_returncode()
         self.node1.run(f"echo survivor >>{path}")
         self.assertEqual(self.node3.run(f"cat {path}"), "victim\nsurvivor\n")
+
+
+class Chaos(LabCase):
+    stacks = ETLM_ONLY
+
+    @slow
+    def test_random_faults_lose_nothing(self) -> None:
+        self.victims += self.nodes
+        done = lab("chaos", "--faults", "10", "--seed", str(self.rig.seed))
+        self.assertEqual(done.returncode, 0, (done.stdout + done.stderr).decode())

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Trouble with etcd, the daemon or a peer stalls work and never fails it."""
+"""Trouble with etcd, the daemon or the clock may stall work, but fails none and fences nobody."""
+
+import time
 
 from lab_case import ETLM_ONLY, LabCase
 from labkit import etcd
 from labkit.node import Node
-from labkit.volume import SHARED
 from labkit.waiting import wait_until
 from labkit.workload import Workload, new_folder
 from pool import Pool
+
+_PAST_A_LEASE_S = 3
 
 
 class Outages(LabCase):
@@ -34,7 +37,7 @@ class Outages(LabCase):
         with pool.churning(self.nodes):
             etcd.stop()
             writer = self.node2.start(f"echo second >>{pool.folder}/note")
-            self.assert_stalls(writer)
+            self.assertFalse(writer.ends_within(self.size(short=5, full=120)))
             etcd.start()
             writer.succeed()
         self.assertEqual(self.node3.run(f"cat {pool.folder}/note"), "first\nsecond\n")
@@ -48,6 +51,22 @@ class Outages(LabCase):
                 self.assert_locks_move(pool.folder)
         pool.verify(self.node1)
         self.assert_volume_is_clean()
+
+    def test_restarting_the_daemon_may_take_longer_than_a_lease(self) -> None:
+        pool = Pool(self.node1)
+        with pool.churning(self.nodes):
+            self.node2.run("lab-etlmd stop")
+            time.sleep(self.size(short=_PAST_A_LEASE_S, full=20))
+            self.lab.stack.join(self.node2)
+            self.assert_locks_move(pool.folder)
+        pool.verify(self.node2)
+
+    def test_clock_that_jumps_changes_nothing(self) -> None:
+        folder = new_folder(self.node1)
+        for jump in ("+1 day", "-1 day"):
+            self.node2.run(f"date --set '{jump}'")
+            time.sleep(_PAST_A_LEASE_S)
+            self.assert_locks_move(folder)
 
     def test_requests_that_pile_up_behind_a_stopped_daemon_are_all_served(self) -> None:
         requests = self.size(short=2000, full=5000)
@@ -68,26 +87,3 @@ def _waiting_flocks(node: Node) -> int:
     """Counts the glocks of type 6 that GFS2 has asked for in EX and not been given."""
     return int(node.attempt(
         "grep -c '^G: *s:UN n:6/.* t:EX ' /sys/kernel/debug/gfs2/*/glocks").stdout)
-
-
-class DeadNode(LabCase):
-    stacks = ETLM_ONLY
-    ruins_lab = True
-
-    def test_its_locks_stay_and_a_peer_that_needs_them_waits(self) -> None:
-        survivors_folder, victims_folder = new_folder(self.node1), new_folder(self.node3)
-        self.node1.run(f"echo mine >{survivors_folder}/file")
-        self.node3.run(f"echo mine >{victims_folder}/file")
-        holder = self.hold_flock(self.node3, f"{victims_folder}/file")
-        self.node3.kill()
-        holder.close()
-
-        held = {key for key in self.lock_keys(SHARED) if "/hold/" in key and "node3" in key}
-        self.assertTrue(held)
-        reader = self.node2.start(f"cat {victims_folder}/file")
-        # At full size, the wait outlasts the dead node's lease.
-        for _ in range(self.size(short=2, full=15)):
-            self.assert_stalls(reader)
-        reader.close()
-        self.assertLessEqual(held, set(self.lock_keys(SHARED)))
-        self.node1.run(f"echo still >>{survivors_folder}/file")

@@ -3,11 +3,12 @@
 
 import re
 
+from disk import disk_keys
 from lab_case import ETLM_ONLY, LabCase
 from labkit import etcd
 from labkit.node import Node
 from labkit.stacks import Etlm
-from labkit.volume import CLUSTER_NAME, SPARE
+from labkit.volume import SHARED, SPARE
 from labkit.waiting import wait_until
 
 REFUSAL_S = 20
@@ -44,6 +45,19 @@ def _reason(words: str) -> re.Pattern[str]:
     return re.compile(f"^lock_etcd:.*{words}", re.MULTILINE)
 
 
+class ByTheDisk(RefusalCase):
+    stacks = ETLM_ONLY
+    fence = "reservation"
+
+    def test_foreign_key_which_stays_untouched(self) -> None:
+        register = f"sg_persist --out --register {SPARE.device}"
+        self.node2.run(f"{register} --param-sark=0xabc")
+        self.assertRegex(self.refusal(self.node1), _reason("has key 0xabc"))
+        self.assertEqual(disk_keys(self.node1, SPARE), ["0xabc"])
+        self.node2.run(f"{register} --param-rk=0xabc")
+        self.assert_mounts_now(self.node1)
+
+
 class ByEtlm(RefusalCase):
     stacks = ETLM_ONLY
 
@@ -69,17 +83,35 @@ class ByEtlm(RefusalCase):
 
     def test_cluster_that_was_never_initialised(self) -> None:
         self.lab.unmount()
-        self.restart_daemon(self.node1, "fresh")
-        # The first mounts may come before the daemon is up, and be refused for that.
-        wait_until(
-            lambda: _reason("etlm init").search(self.refusal(self.node1, "locktable=fresh:spare")),
-            "a refusal that names etlm init")
+        self.restart_daemon(self.node1, cluster_name="fresh")
+        self.await_refusal(self.node1, "etlm init", "locktable=fresh:spare")
         self.assertEqual(etcd.keys("/etlm/fresh/"), [])
-        self.restart_daemon(self.node1, CLUSTER_NAME)
+        self.restart_daemon(self.node1)
         self.lab.stack.join(self.node1)
         self.assert_mounts_now(self.node1)
         self.lab.mount()
 
-    def restart_daemon(self, node: Node, cluster_name: str) -> None:
-        Etlm.configure(node, cluster_name)
+    def test_no_way_to_fence(self) -> None:
+        # These disks have no reservations.
+        self.check_misconfigured(self.node3, "no way to fence", fence="reservation")
+
+    def test_second_machine_with_one_name(self) -> None:
+        self.check_misconfigured(self.node3, "another machine", node_name=self.node1.name)
+
+    def check_misconfigured(self, node: Node, words: str, **mistake: str) -> None:
+        SHARED.unmount(node)
+        self.restart_daemon(node, **mistake)
+        self.await_refusal(node, words)
+        self.restart_daemon(node)
+        self.lab.stack.join(node)
+        self.assert_mounts_now(node)
+        SHARED.mount(node)
+
+    def await_refusal(self, node: Node, words: str, *options: str) -> None:
+        """The first mounts may come before the daemon is up, and be refused for that."""
+        wait_until(lambda: _reason(words).search(self.refusal(node, *options)),
+                   f"a refusal that says '{words}'")
+
+    def restart_daemon(self, node: Node, fence: str = "agent", **names: str) -> None:
+        Etlm.configure(node, fence, **names)
         node.run("lab-etlmd stop && lab-etlmd start")
