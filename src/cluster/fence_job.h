@@ -13,13 +13,14 @@ enum fence_job_kind {
 	 */
 	FENCE_ENROL,
 	/*
-	 * One round of the ways against .victim, who has .handle. Sets .proof or fails. If .proof
-	 * is MACHINE already, it only clears the victim's key off the disk, and cannot fail.
+	 * One try of one way against .victim, who has .handle. Sets .proof or fails. A failure may
+	 * advance .tries past those that cannot work; if .has_more, the next job has .tries + 1. If
+	 * .proof is MACHINE already, it only clears the victim's key off the disk, and cannot fail.
 	 */
 	FENCE_CUT_OFF,
 	/* After the volume is left, or was never joined. It may follow a failed ENROL, or none. */
 	FENCE_RETIRE,
-	/* This node has been fenced: make GFS2 withdraw from the volume. */
+	/* This node has been fenced: make GFS2 withdraw from the volume, if it is mounted. */
 	FENCE_WITHDRAW,
 };
 

@@ -17,7 +17,6 @@
 
 #include "fence/files.h"
 
-#define COMMAND_TIMEOUT_MS 10000
 #define MAX_UNIT_ATTENTIONS 8
 #define SCSI_READ_KEYS 0
 #define SCSI_READ_RESERVATION 1
@@ -54,7 +53,8 @@ static bool is_nvme(const char *path)
 }
 
 /* Returns the size of the reply, or a negative errno. */
-static int scsi_read(const char *path, uint8_t action, void *reply, uint16_t size)
+static int scsi_read(const char *path, unsigned timeout_ms, uint8_t action, void *reply,
+		     uint16_t size)
 {
 	uint8_t command[10] = { PERSISTENT_RESERVE_IN, action, [7] = size >> 8, size & 0xff };
 
@@ -70,7 +70,7 @@ static int scsi_read(const char *path, uint8_t action, void *reply, uint16_t siz
 			.sbp = sense,
 			.dxfer_len = size,
 			.dxferp = reply,
-			.timeout = COMMAND_TIMEOUT_MS,
+			.timeout = timeout_ms,
 		};
 		int status = change(path, SG_IO, &io);
 
@@ -84,19 +84,19 @@ static int scsi_read(const char *path, uint8_t action, void *reply, uint16_t siz
 	return -EIO;
 }
 
-static int scsi_report(const char *path, struct disk_report *report)
+static int scsi_report(const char *path, unsigned timeout_ms, struct disk_report *report)
 {
 	uint8_t reply[SCSI_REPLY_BYTES] = { 0 };
-	int result = scsi_read(path, SCSI_READ_KEYS, reply, sizeof(reply));
+	int result = scsi_read(path, timeout_ms, SCSI_READ_KEYS, reply, sizeof(reply));
 
 	if (result >= 0)
 		result = scsi_parse_keys(reply, (size_t)result, report);
 	if (result >= 0)
-		result = scsi_read(path, SCSI_READ_RESERVATION, reply, sizeof(reply));
+		result = scsi_read(path, timeout_ms, SCSI_READ_RESERVATION, reply, sizeof(reply));
 	return result < 0 ? result : scsi_parse_reservation(reply, (size_t)result, report);
 }
 
-static int nvme_report(const char *path, struct disk_report *report)
+static int nvme_report(const char *path, unsigned timeout_ms, struct disk_report *report)
 {
 	uint8_t reply[NVME_REPLY_BYTES] = { 0 };
 	int result = call(path, NVME_IOCTL_ID, NULL);
@@ -106,7 +106,7 @@ static int nvme_report(const char *path, struct disk_report *report)
 		.addr = (uintptr_t)reply,
 		.data_len = sizeof(reply),
 		.cdw10 = sizeof(reply) / 4 - 1,
-		.timeout_ms = COMMAND_TIMEOUT_MS,
+		.timeout_ms = timeout_ms,
 	};
 
 	/* The controller accepts only the layout that fits the size of its host identifiers. */
@@ -121,9 +121,10 @@ static int nvme_report(const char *path, struct disk_report *report)
 	return (result & NVME_STATUS_MASK) == NVME_INVALID_OPCODE ? -EOPNOTSUPP : -EIO;
 }
 
-static int read_report(const char *path, struct disk_report *report)
+static int read_report(const char *path, unsigned timeout_ms, struct disk_report *report)
 {
-	return is_nvme(path) ? nvme_report(path, report) : scsi_report(path, report);
+	return is_nvme(path) ? nvme_report(path, timeout_ms, report)
+			     : scsi_report(path, timeout_ms, report);
 }
 
 static int add_key(const char *path, uint64_t key)

@@ -10,7 +10,8 @@
  * the disk has no reservations.
  */
 struct disk_io {
-	int (*report)(const char *path, struct disk_report *report);
+	/* Only here can we choose how long a command may take. */
+	int (*report)(const char *path, unsigned timeout_ms, struct disk_report *report);
 	/* Replaces whatever key the path had. */
 	int (*add_key)(const char *path, uint64_t key);
 	/* Fails unless the path has @key. */

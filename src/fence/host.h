@@ -12,6 +12,7 @@ struct fence_host {
 	const char *sysfs;
 	const struct disk_io *disk;
 	const struct watchdog_io *watchdog;
+	const char *mountinfo;
 };
 
 struct fencer *fencer_open_on(const struct fence_host *host, uv_loop_t *loop,

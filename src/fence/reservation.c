@@ -12,15 +12,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "fence/disk_key.h"
 #include "fence/disks.h"
 #include "fence/files.h"
 #include "fence/outcome.h"
+#include "fence/preemptions.h"
 
 #define THING_PREFIX "disk-"
 #define THING(disk) PATH(THING_PREFIX "%s", (disk)->id)
 #define REGISTERED_PATH(site, thing) PATH("%s/%s", (site)->notes, thing)
+#define DRAIN_POLL_MS 10
 #define USE_NOTE_BYTES (17 + MAX_PATHS * DEVICE_NAME_BYTES)
 
 /* One job's dealings with one disk. A function that returns false has failed the job. */
@@ -30,7 +33,9 @@ struct visit {
 	struct fence_job *job;
 	uint64_t key;
 	const struct disk *disk;
-	const char *path; /* the one that gave the report */
+	size_t first_path;	     /* moves past those that fail */
+	const atomic_bool *given_up; /* only when cutting off */
+	const char *path;	     /* the one that gave the report */
 	struct disk_report report;
 };
 
@@ -48,10 +53,15 @@ static bool find_disks(struct visit *visit, struct disks *disks)
 				   strerror(-status));
 }
 
+static size_t nth_path(const struct visit *visit, size_t n)
+{
+	return (visit->first_path + n) % visit->disk->path_count;
+}
+
 static int look_through(struct visit *visit, size_t path)
 {
 	visit->path = visit->disk->paths[path];
-	return visit->io->report(visit->path, &visit->report);
+	return visit->io->report(visit->path, visit->site->command_timeout_ms, &visit->report);
 }
 
 static bool check_look(struct visit *visit, int status)
@@ -67,8 +77,11 @@ static bool look(struct visit *visit)
 {
 	int status = -ENODEV;
 
-	for (size_t i = 0; i < visit->disk->path_count && status; i++)
-		status = look_through(visit, i);
+	for (size_t i = 0; i < visit->disk->path_count && status; i++) {
+		status = look_through(visit, nth_path(visit, 0));
+		if (status)
+			visit->first_path++;
+	}
 	return check_look(visit, status);
 }
 
@@ -102,7 +115,7 @@ static bool ensure_reserved(struct visit *visit)
 	if (!check_nothing_foreign(visit))
 		return false;
 	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!visit->io->reserve(visit->disk->paths[i], visit->key))
+		if (!visit->io->reserve(visit->disk->paths[nth_path(visit, i)], visit->key))
 			break;
 	}
 	return look(visit) &&
@@ -112,12 +125,16 @@ static bool ensure_reserved(struct visit *visit)
 
 static bool evict(struct visit *visit, uint64_t victim)
 {
+	struct preemption preemption = { .disk_id = visit->disk->id, .victim = victim };
+
 	if (!disk_report_has(&visit->report, victim))
 		return true;
+	preemption_begin(&preemption);
 	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!visit->io->preempt(visit->disk->paths[i], visit->key, victim))
+		if (!visit->io->preempt(visit->disk->paths[nth_path(visit, i)], visit->key, victim))
 			break;
 	}
+	preemption_end(&preemption);
 	return look(visit) && check_not_fenced(visit) &&
 	       (!disk_report_has(&visit->report, victim) ||
 		job_fail(visit->job, EIO, "%s keeps key 0x%" PRIx64, visit->path, victim));
@@ -257,17 +274,33 @@ void reservation_enrol(const struct site *site, struct fence_job *job)
 		job->handle.key = visit.key;
 }
 
+/* The key may have gone by a preemption of an earlier try, or of another volume's job. */
+static bool await_drained(struct visit *visit)
+{
+	while (preemption_is_outstanding(visit->disk->id, visit->job->handle.key)) {
+		if (*visit->given_up)
+			return job_fail(visit->job, ETIMEDOUT, "%s has not finished preempting",
+					visit->path);
+		uv_sleep(DRAIN_POLL_MS);
+	}
+	return true;
+}
+
 static bool cut_off_disk(struct visit *visit)
 {
 	return look(visit) && check_not_fenced(visit) && ensure_reserved(visit) &&
-	       evict(visit, visit->job->handle.key) && ensure_reserved(visit);
+	       evict(visit, visit->job->handle.key) && ensure_reserved(visit) &&
+	       await_drained(visit);
 }
 
-void reservation_cut_off(const struct site *site, struct fence_job *job)
+void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
+			 const atomic_bool *given_up)
 {
 	struct visit visit = visit_for(site, job);
 	struct disks disks;
 
+	visit.first_path = first_path;
+	visit.given_up = given_up;
 	if (job->handle.key == visit.key || !disk_keys_share_cluster(job->handle.key, visit.key))
 		job_fail(job, EINVAL, "key 0x%" PRIx64 " is not a peer's", job->handle.key);
 	else if (find_disks(&visit, &disks) && visit_each(&visit, &disks, cut_off_disk))

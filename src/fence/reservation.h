@@ -3,6 +3,8 @@
 #ifndef ETLM_FENCE_RESERVATION_H
 #define ETLM_FENCE_RESERVATION_H
 
+#include <stdatomic.h>
+
 #include "cluster/fence_job.h"
 #include "fence/site.h"
 
@@ -13,6 +15,8 @@
 void reservation_enrol(const struct site *site, struct fence_job *job);
 void reservation_retire(const struct site *site, struct fence_job *job);
 
-void reservation_cut_off(const struct site *site, struct fence_job *job);
+/* Starts at path @first_path of each disk, modulo the number of its paths. */
+void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
+			 const atomic_bool *given_up);
 
 #endif

@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <glob.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fence/files.h"
+
+#define COMMANDS_PER_TRY 3
 
 void site_init(struct site *site, const struct fence_host *host, const struct config *config,
 	       const struct identity *self)
@@ -15,6 +18,8 @@ void site_init(struct site *site, const struct fence_host *host, const struct co
 	int folder_length = (int)(strrchr(config->socket, '/') - config->socket);
 
 	*site = (struct site){ .host = host, .self = *self };
+	site->command_timeout_ms =
+		howmany(config->fence.limits[FENCE_BY_RESERVATION].timeout_ms, COMMANDS_PER_TRY);
 	memcpy(site->cluster, config->cluster, sizeof(site->cluster));
 	snprintf(site->notes, sizeof(site->notes), "%.*s/fence", folder_length, config->socket);
 }

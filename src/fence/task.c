@@ -4,9 +4,10 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "fence/files.h"
 #include "fence/outcome.h"
+#include "fence/watchdog.h"
 #include "fence/way.h"
+#include "fence/withdrawal.h"
 
 #define DETAIL_BYTES sizeof(((struct fence_job *)0)->detail)
 
@@ -81,24 +82,33 @@ static bool would_stop_this_node(const struct task *task, const struct way *way)
 				 way->confuses(&task->job.handle, &task->own));
 }
 
-static bool cut_off_by(struct task *task, enum fence_method method)
+static void cut_off_by(struct task *task, enum fence_method method)
 {
 	struct fence_job *job = &task->job;
+	struct failures failures = { 0 };
 
-	if (would_stop_this_node(task, ways[method]))
-		return job_fail(job, EDEADLK, "the victim goes by this node's own name");
-	if (!attempt(task, method, ways[method]->cut_off))
-		return false;
-	if (!job->detail[0])
+	job_clear(job);
+	if (task->closing->raised)
+		job_fail(job, ECANCELED, "abandoned");
+	else if (would_stop_this_node(task, ways[method]))
+		job_fail(job, EDEADLK, "the victim goes by this node's own name");
+	else
+		ways[method]->cut_off(task);
+	if (job->error) {
+		failures_add(&failures, method, job);
+		job_fail(job, failures.error, "%s", failures.text);
+	} else if (!job->detail[0]) {
 		snprintf(job->detail, sizeof(job->detail), "%s", fence_method_names[method]);
-	return true;
+	}
 }
 
+/* One try only: a node that was paused must learn from etcd whether the fence is still its own. */
 static void seek_proof(struct task *task)
 {
 	const struct fence_config *fence = &task->config->fence;
 	struct fence_job *job = &task->job;
-	struct failures failures = { 0 };
+	unsigned round_tries = 0;
+	bool tried = false;
 
 	job->proof = PROOF_NONE;
 	for (size_t i = 0; i < fence->method_count; i++) {
@@ -106,14 +116,18 @@ static void seek_proof(struct task *task)
 
 		if (!ways[method]->reaches(&job->handle))
 			continue;
-		if (cut_off_by(task, method))
-			return;
-		failures_add(&failures, method, job);
+		round_tries += 1 + fence->limits[method].retries;
+		if (tried || job->tries >= round_tries)
+			continue;
+		tried = true;
+		cut_off_by(task, method);
+		if (job->error == EOPNOTSUPP || job->error == EDEADLK)
+			job->tries = round_tries - 1;
 	}
-	if (failures.error)
-		job_fail(job, failures.error, "%s", failures.text);
-	else
+	if (!tried)
 		job_fail(job, EOPNOTSUPP, "the victim has none of this node's [fence] methods");
+	/* A node that has been fenced itself must not go on to cut anybody's power. */
+	job->has_more = job->error && job->error != EKEYREVOKED && job->tries + 1 < round_tries;
 }
 
 /* A key that stays would keep the disk reserved after the last node has left. */
@@ -157,31 +171,32 @@ static void retire(struct task *task)
 }
 
 struct withdrawal {
-	char path[PATH_MAX];
-	int status;
+	struct site site;
+	struct fence_job job;
 };
 
-static void write_withdrawal(void *data, const atomic_bool *given_up)
+static void call_withdrawal(void *data, const atomic_bool *given_up)
 {
 	struct withdrawal *withdrawal = data;
 
 	(void)given_up;
-	withdrawal->status = file_write(withdrawal->path, "1");
+	withdrawal_run(&withdrawal->site, &withdrawal->job);
 }
 
-/* The write returns only when GFS2 is done, which can take locks that nobody grants. */
 static void withdraw(struct task *task)
 {
-	struct withdrawal withdrawal = { 0 };
+	struct withdrawal withdrawal = { *task->site, task->job };
 	int status;
 
-	path_format(withdrawal.path, "%s", GFS2_PATH(task->site, task->job.volume, "withdraw"));
-	status = wait_for_call(write_withdrawal, &withdrawal, sizeof(withdrawal), NO_DEADLINE,
+	/* The daemon may end between the unmount and the retirement. */
+	if (task->watchdog)
+		watchdog_doom(task->watchdog, task->job.volume);
+	status = wait_for_call(call_withdrawal, &withdrawal, sizeof(withdrawal), NO_DEADLINE,
 			       task->closing);
-	status = status ? status : withdrawal.status;
 	if (status)
-		job_fail(&task->job, -status, "cannot write %s: %s", withdrawal.path,
-			 strerror(-status));
+		job_fail(&task->job, -status, "cannot withdraw: %s", strerror(-status));
+	else
+		task->job = withdrawal.job;
 }
 
 void task_run(struct task *task)

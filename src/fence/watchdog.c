@@ -10,6 +10,7 @@
 #include "fence/files.h"
 
 #define THING "watchdog"
+#define DOOM_PATH(site) PATH("%s/" THING "-doomed", (site)->notes)
 #define MS_PER_S 1000
 #define FEED_INTERVAL_MS 250
 #define VOUCH_POLL_MS 20
@@ -24,7 +25,7 @@ struct watchdog {
 	_Atomic uint64_t vouched_until_ms;
 
 	uv_mutex_t mutex; /* for the rest, and for the notes */
-	bool in_use;
+	bool in_use, doomed;
 	int fd;	       /* or negative */
 	int timeout_s; /* the device's; not positive until it is known */
 };
@@ -55,7 +56,7 @@ static int arm(struct watchdog *watchdog)
 
 static void disarm_if_unused(struct watchdog *watchdog)
 {
-	if (site_uses(watchdog->site, THING))
+	if (watchdog->doomed || site_uses(watchdog->site, THING))
 		return;
 	/* An earlier daemon left it running. */
 	if (watchdog->in_use && watchdog->fd < 0)
@@ -109,7 +110,8 @@ struct watchdog *watchdog_new(const struct config *config, const struct site *si
 	watchdog->device = config->fence.watchdog.device;
 	watchdog->wanted_timeout_s = config->fence.watchdog.timeout_s;
 	watchdog->limit_ms = 2 * MS_PER_S * watchdog->wanted_timeout_s;
-	watchdog->in_use = site_uses(site, THING);
+	watchdog->doomed = file_exists(DOOM_PATH(site));
+	watchdog->in_use = watchdog->doomed || site_uses(site, THING);
 	watchdog->fd = -1;
 	ASSERT(uv_mutex_init(&watchdog->mutex) == 0);
 	ASSERT(uv_thread_create(&watchdog->feeder, run_feeder, watchdog) == 0);
@@ -173,5 +175,20 @@ void watchdog_put(struct watchdog *watchdog, const char *volume)
 	if (unlink(USE_PATH(watchdog->site, THING, volume)) == 0)
 		watchdog->in_use = true; /* even if it was unmounted before this daemon began */
 	disarm_if_unused(watchdog);
+	uv_mutex_unlock(&watchdog->mutex);
+}
+
+void watchdog_doom(struct watchdog *watchdog, const char *volume)
+{
+	uv_mutex_lock(&watchdog->mutex);
+	if (file_exists(USE_PATH(watchdog->site, THING, volume))) {
+		/* A note of use counts only until the unmount. */
+		int status = site_note(watchdog->site, DOOM_PATH(watchdog->site), "");
+
+		if (status)
+			log_line(LOG_ERROR, "watchdog note lost; reboot this node error=\"%s\"",
+				 strerror(-status));
+		watchdog->in_use = watchdog->doomed = true;
+	}
 	uv_mutex_unlock(&watchdog->mutex);
 }

@@ -24,5 +24,10 @@ void watchdog_vouch(struct watchdog *watchdog, uint64_t asked_ms);
 int watchdog_get(struct watchdog *watchdog, const char *volume);
 /* Any thread. Disarms the device after its last volume. */
 void watchdog_put(struct watchdog *watchdog, const char *volume);
+/*
+ * Any thread. If @volume uses the device, nothing disarms it again in this boot: peers may be
+ * waiting for it to fire, and will then take all of this machine's writes to have stopped.
+ */
+void watchdog_doom(struct watchdog *watchdog, const char *volume);
 
 #endif

@@ -10,17 +10,21 @@
 struct errand {
 	struct site site;
 	struct fence_job job;
+	unsigned first_path;
 };
 
 /* Not the fencer's, since an errand that hangs outlives that. A cut-off never waits for it. */
 static pthread_mutex_t notes_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Not derived from a job's tries: a round may have fewer of them than a disk has paths. */
+static atomic_uint next_first_path;
 
 static void run_errand(void *data, const atomic_bool *given_up)
 {
 	struct errand *errand = data;
 
 	if (errand->job.kind == FENCE_CUT_OFF) {
-		reservation_cut_off(&errand->site, &errand->job);
+		reservation_cut_off(&errand->site, &errand->job, errand->first_path, given_up);
 		return;
 	}
 	pthread_mutex_lock(&notes_mutex);
@@ -37,7 +41,7 @@ static void run_errand(void *data, const atomic_bool *given_up)
 static void send_errand(struct task *task)
 {
 	unsigned timeout_ms = task->config->fence.limits[FENCE_BY_RESERVATION].timeout_ms;
-	struct errand errand = { *task->site, task->job };
+	struct errand errand = { *task->site, task->job, next_first_path };
 	int status = wait_for_call(run_errand, &errand, sizeof(errand), clock_now_ms() + timeout_ms,
 				   task->closing);
 
@@ -45,6 +49,10 @@ static void send_errand(struct task *task)
 		job_fail(&task->job, -status, "no answer from the disk within %u ms", timeout_ms);
 	else
 		task->job = errand.job;
+	/* Jobs that fail together move on by one path, or they could skip the good one. */
+	if (task->job.error && task->job.kind == FENCE_CUT_OFF)
+		atomic_compare_exchange_strong(&next_first_path, &errand.first_path,
+					       errand.first_path + 1);
 }
 
 static bool reaches(const struct fence_handle *victim)

@@ -35,7 +35,10 @@ static void cut_off(struct task *task)
 
 static void retire(struct task *task)
 {
-	watchdog_put(task->watchdog, task->job.volume);
+	if (task->job.doomed)
+		watchdog_doom(task->watchdog, task->job.volume);
+	else
+		watchdog_put(task->watchdog, task->job.volume);
 }
 
 static bool reaches(const struct fence_handle *victim)

@@ -127,6 +127,50 @@ START_TEST(powered_off_victim_loses_its_key)
 }
 END_TEST
 
+START_TEST(job_is_one_try_of_one_way)
+{
+	boot(b, "");
+	expect_success(enrol(b));
+	install("printf x >>said; exit 2", "reservation agent", "retries = 1\n");
+	target[0].down[0][0] = true;
+	for (unsigned tries = 0; tries < 5; tries++) {
+		struct fence_job job = try_cut_off(a, b, tries);
+
+		ck_assert_uint_eq(strlen(said()), tries < 3 ? 0 : tries - 2);
+		expect_failure(job, tries < 3 ? "reservation: " : "agent: ");
+		ck_assert_uint_eq(job.tries, tries);
+		ck_assert_int_eq(job.has_more, tries < 4);
+	}
+}
+END_TEST
+
+START_TEST(tries_that_cannot_work_are_skipped)
+{
+	struct fence_job job;
+
+	install("true", "reservation agent", "");
+	expect_success(enrol(a));
+	b->handle.key = a->handle.key ^ 1;
+	target[0].unsupported = true;
+	job = try_cut_off(a, b, 0);
+	ck_assert(job.has_more);
+	expect_proof(try_cut_off(a, b, job.tries + 1), PROOF_MACHINE);
+}
+END_TEST
+
+START_TEST(fenced_node_cuts_nobodys_power)
+{
+	boot(b, "");
+	expect_success(enrol(b));
+	install("cat >said", "reservation agent", "");
+	expect_success(enrol(a));
+	expect_proof(cut_off(b, a), PROOF_DISK);
+	put_file(PATH("%s/said", a->root), "");
+	expect_failure(cut_off(a, b), "must reboot");
+	ck_assert_str_eq(said(), "");
+}
+END_TEST
+
 TCase *agent_cases(void)
 {
 	TCase *tcase = rig_case("agent");
@@ -140,5 +184,8 @@ TCase *agent_cases(void)
 	tcase_add_test(tcase, own_power_is_never_cut);
 	tcase_add_test(tcase, victim_without_a_plug_is_out_of_reach);
 	tcase_add_test(tcase, powered_off_victim_loses_its_key);
+	tcase_add_test(tcase, job_is_one_try_of_one_way);
+	tcase_add_test(tcase, tries_that_cannot_work_are_skipped);
+	tcase_add_test(tcase, fenced_node_cuts_nobodys_power);
 	return tcase;
 }

@@ -13,6 +13,11 @@ static void enrol_both(void)
 	expect_success(enrol(b));
 }
 
+static struct fence_limits *limits_of(struct machine *machine)
+{
+	return &machine->config.fence.limits[FENCE_BY_RESERVATION];
+}
+
 static void mount_on_multipath(struct machine *machine)
 {
 	stack(machine, "dm-0", "sd?00");
@@ -252,6 +257,41 @@ START_TEST(hung_disk_gives_way_to_the_next_method)
 }
 END_TEST
 
+START_TEST(missing_key_is_no_proof_while_the_disk_drains)
+{
+	enrol_both();
+	limits_of(a)->timeout_ms = 200;
+	target[0].slow_to_drain = true;
+	expect_failure(try_cut_off(a, b, 0), "no answer");
+	AWAIT(target[0].draining);
+	expect_failure(try_cut_off(a, b, 1), "no answer");
+	limits_of(a)->timeout_ms = 10000;
+	target[0].slow_to_drain = false;
+	expect_proof(try_cut_off(a, b, 2), PROOF_DISK);
+}
+END_TEST
+
+START_TEST(next_try_avoids_a_path_that_hangs)
+{
+	mount_on_multipath(a);
+	enrol_both();
+	target[0].hangs[0][0] = true;
+	limits_of(a)->timeout_ms = 100;
+	expect_failure(try_cut_off(a, b, 0), "no answer");
+	limits_of(a)->timeout_ms = 10000;
+	expect_proof(try_cut_off(a, b, 1), PROOF_DISK);
+}
+END_TEST
+
+START_TEST(command_times_out_before_its_try)
+{
+	enrol_both();
+	expect_proof(cut_off(a, b), PROOF_DISK);
+	ck_assert_uint_gt(target[0].timeout_ms, 0);
+	ck_assert_uint_lt(target[0].timeout_ms, limits_of(a)->timeout_ms);
+}
+END_TEST
+
 TCase *reservation_cases(void)
 {
 	TCase *tcase = rig_case("reservation");
@@ -274,5 +314,8 @@ TCase *reservation_cases(void)
 	tcase_add_test(tcase, resuming_changes_nothing_even_if_the_disk_is_away);
 	tcase_add_test(tcase, stopped_machine_only_loses_its_key);
 	tcase_add_test(tcase, hung_disk_gives_way_to_the_next_method);
+	tcase_add_test(tcase, missing_key_is_no_proof_while_the_disk_drains);
+	tcase_add_test(tcase, next_try_avoids_a_path_that_hangs);
+	tcase_add_test(tcase, command_times_out_before_its_try);
 	return tcase;
 }

@@ -162,11 +162,21 @@ struct fence_job retire(struct machine *machine)
 	return run_job(machine, (struct fence_job){ .kind = FENCE_RETIRE });
 }
 
-struct fence_job cut_off(struct machine *machine, const struct machine *victim)
+struct fence_job try_cut_off(struct machine *machine, const struct machine *victim, unsigned tries)
 {
 	return run_job(machine, (struct fence_job){ .kind = FENCE_CUT_OFF,
+						    .tries = tries,
 						    .victim = victim->self,
 						    .handle = victim->handle });
+}
+
+struct fence_job cut_off(struct machine *machine, const struct machine *victim)
+{
+	struct fence_job job = try_cut_off(machine, victim, 0);
+
+	while (job.has_more)
+		job = try_cut_off(machine, victim, job.tries + 1);
+	return job;
 }
 
 void expect_success(struct fence_job job)
@@ -196,7 +206,10 @@ static void setup(void)
 
 		machine->letter = machine->self.node.text[0] = (char)('a' + i);
 		snprintf(machine->root, sizeof(machine->root), "%s/%c", folder, machine->letter);
-		machine->host = (struct fence_host){ machine->root, &target_io, &dog_io };
+		snprintf(machine->mountinfo, sizeof(machine->mountinfo), "%s/%c/mountinfo", folder,
+			 machine->letter);
+		machine->host = (struct fence_host){ machine->root, &target_io, &dog_io,
+						     machine->mountinfo };
 		mount_on(machine, "v", "sd?00");
 	}
 }

@@ -11,6 +11,7 @@
 struct machine {
 	char letter;
 	char root[64]; /* stands for /sys, and holds run/ */
+	char mountinfo[80];
 	struct fence_host host;
 	struct identity self;
 	struct config config;
@@ -42,6 +43,8 @@ struct fence_job run_job(struct machine *machine, struct fence_job job);
 struct fence_job enrol(struct machine *machine);
 struct fence_job resume(struct machine *machine);
 struct fence_job retire(struct machine *machine);
+struct fence_job try_cut_off(struct machine *machine, const struct machine *victim, unsigned tries);
+/* A whole round. Returns its last try. */
 struct fence_job cut_off(struct machine *machine, const struct machine *victim);
 
 void expect_success(struct fence_job job);

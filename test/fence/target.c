@@ -2,8 +2,8 @@
 #include "fence/target.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <unistd.h>
+#include <uv.h>
 
 struct target_disk target[TARGET_DISKS];
 
@@ -14,7 +14,7 @@ static atomic_bool hung;
 
 static int reach(const char *path)
 {
-	while (hung)
+	while (hung || OF_PATH(hangs, path))
 		pause();
 	if (DISK(path)->unsupported)
 		return -EOPNOTSUPP;
@@ -40,10 +40,11 @@ static void describe(const struct target_disk *disk, struct disk_report *report)
 	}
 }
 
-static int read_report(const char *path, struct disk_report *report)
+static int read_report(const char *path, unsigned timeout_ms, struct disk_report *report)
 {
 	int status = reach(path);
 
+	DISK(path)->timeout_ms = timeout_ms;
 	if (!status)
 		describe(DISK(path), report);
 	return status;
@@ -98,6 +99,10 @@ static int preempt(const char *path, uint64_t key, uint64_t victim)
 			}
 		}
 	}
+	disk->draining = true;
+	while (disk->slow_to_drain)
+		uv_sleep(5);
+	disk->draining = false;
 	return status;
 }
 

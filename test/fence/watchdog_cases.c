@@ -106,6 +106,41 @@ START_TEST(peer_waits_out_the_victims_time)
 }
 END_TEST
 
+START_TEST(doomed_node_never_disarms)
+{
+	boot_armed();
+	unmount(a, "v");
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_RETIRE, .doomed = true }));
+	ck_assert(dog.armed);
+	stop_daemon(a);
+	start_daemon(a);
+	expect_success(retire(a));
+	expect_no_feeding();
+	stop_daemon(a);
+	ck_assert(dog.armed);
+}
+END_TEST
+
+START_TEST(withdrawn_node_stays_armed_though_it_never_retires)
+{
+	boot_armed();
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_WITHDRAW }));
+	unmount(a, "v");
+	stop_daemon(a);
+	ck_assert(dog.armed);
+}
+END_TEST
+
+START_TEST(doom_does_not_arm_an_unused_watchdog)
+{
+	boot(a, SETTINGS);
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_RETIRE, .doomed = true }));
+	vouch_for_ms(LIMIT_MS);
+	expect_no_feeding();
+	ck_assert(!dog.armed);
+}
+END_TEST
+
 TCase *watchdog_cases(void)
 {
 	TCase *tcase = rig_case("watchdog");
@@ -116,5 +151,8 @@ TCase *watchdog_cases(void)
 	tcase_add_test(tcase, feeding_stops_when_the_vouch_grows_old);
 	tcase_add_test(tcase, last_volume_disarms_even_after_a_restart);
 	tcase_add_test(tcase, peer_waits_out_the_victims_time);
+	tcase_add_test(tcase, doomed_node_never_disarms);
+	tcase_add_test(tcase, withdrawn_node_stays_armed_though_it_never_retires);
+	tcase_add_test(tcase, doom_does_not_arm_an_unused_watchdog);
 	return tcase;
 }
