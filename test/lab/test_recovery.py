@@ -84,14 +84,15 @@ class Gfs2States(RecoveryCase):
         self.lab.boot(self.node3)
         self.assert_volume_is_clean()
 
+    @slow
     def test_withdraw_leaves_no_slot_or_lock(self) -> None:
         self.node3.run("echo 1 >/sys/fs/gfs2/lab:shared/withdraw")
         self.node3.await_withdraw()
         self.assert_takes_over(self.node1)
         self.assert_leaves_nothing(self.node3)
-        SHARED.unmount(self.node3)
-        self.node3.run("dmesg --clear")
-        SHARED.mount(self.node3)
+        # Not an unmount, in which GFS2 writes its stale metadata over what a peer has replayed.
+        self.node3.kill()
+        self.lab.boot(self.node3)
         self.assert_volume_is_clean()
 
 
@@ -126,7 +127,6 @@ class FailingAgent(RecoveryCase):
         self.assert_recovers()
         self.lab.boot(self.node3)
 
-    @slow
     def test_operator_confirms_the_fence(self) -> None:
         self.node1.run("etlm fence confirm node3")
         self.assert_recovers()
@@ -134,6 +134,7 @@ class FailingAgent(RecoveryCase):
         self.repair_agent()
         self.lab.boot(self.node3)
 
+    @slow
     def test_reboot_before_the_fence_takes_its_place(self) -> None:
         self.lab.start(self.node3)
         self.assert_recovers()
