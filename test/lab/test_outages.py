@@ -3,7 +3,7 @@
 
 import time
 
-from lab_case import ETLM_ONLY, LabCase
+from lab_case import ETLM_ONLY, LabCase, slow
 from labkit import etcd
 from labkit.node import Node
 from labkit.waiting import wait_until
@@ -52,6 +52,7 @@ class Outages(LabCase):
         pool.verify(self.node1)
         self.assert_volume_is_clean()
 
+    @slow
     def test_restarting_the_daemon_may_take_longer_than_a_lease(self) -> None:
         pool = Pool(self.node1)
         with pool.churning(self.nodes):
@@ -61,6 +62,7 @@ class Outages(LabCase):
             self.assert_locks_move(pool.folder)
         pool.verify(self.node2)
 
+    @slow
     def test_clock_that_jumps_changes_nothing(self) -> None:
         folder = new_folder(self.node1)
         for jump in ("+1 day", "-1 day"):

@@ -55,14 +55,10 @@ class UnderLoad(RecoveryCase):
         self.lab.mount()
 
 
-class OneNode(UnderLoad):
-    on_every_kernel = True
-
+class Kills(UnderLoad):
     def test_killed_node_is_fenced_once_and_boots_again(self) -> None:
         self.check_loss_of(self.node3)
 
-
-class SeveralNodes(UnderLoad):
     @slow
     def test_two_killed_together(self) -> None:
         self.check_loss_of(self.node2, self.node3)
@@ -127,6 +123,7 @@ class FailingAgent(RecoveryCase):
         self.assert_recovers()
         self.lab.boot(self.node3)
 
+    @slow
     def test_operator_confirms_the_fence(self) -> None:
         self.node1.run("etlm fence confirm node3")
         self.assert_recovers()

@@ -4,7 +4,7 @@
 import re
 
 from disk import disk_keys
-from lab_case import ETLM_ONLY, LabCase
+from lab_case import ETLM_ONLY, LabCase, slow
 from labkit import etcd
 from labkit.node import Node
 from labkit.stacks import Etlm
@@ -95,6 +95,7 @@ class ByEtlm(RefusalCase):
         # These disks have no reservations.
         self.check_misconfigured(self.node3, "no way to fence", fence="reservation")
 
+    @slow
     def test_second_machine_with_one_name(self) -> None:
         self.check_misconfigured(self.node3, "another machine", node_name=self.node1.name)
 

@@ -45,6 +45,7 @@ class SharedDisk(ReservationCase):
         self.assert_released(SHARED)
         self.lab.mount()
 
+    @slow
     def test_paused_node_changes_nothing_once_fenced(self) -> None:
         self.check_shut_out(Node.pause, Node.resume)
 
