@@ -39,6 +39,7 @@ enum etlm_kind {
 	ETLM_MOUNT = 1, /* mount */
 	ETLM_SYNCED,	/* head: the report that began with MOUNT is complete */
 	ETLM_UNMOUNT,	/* head: give up everything and answer LEFT */
+	ETLM_WITHDRAWN, /* head: GFS2 has withdrawn; the node must be fenced */
 	ETLM_ABANDON,	/* head: as UNMOUNT, but the journal needs replaying */
 	ETLM_LOCK,	/* lock */
 	ETLM_CANCEL,	/* note: withdraw request .serial, if it is still unanswered */
@@ -50,7 +51,7 @@ enum etlm_kind {
 	ETLM_REFUSE,   /* refuse */
 	ETLM_LEFT,     /* head */
 	ETLM_SEQUENCE, /* sequence */
-	ETLM_FENCED,   /* head: fail all requests, so that GFS2 can withdraw */
+	ETLM_FENCED,   /* head: grant nothing more, but let GFS2 withdraw */
 	ETLM_ANSWER,   /* answer */
 	ETLM_ACK,      /* note: etcd agrees with version .serial of the lock */
 	ETLM_BLOCK,    /* note: a peer waits for .mode */
@@ -180,6 +181,7 @@ static inline unsigned int etlm_record_size(__u32 kind)
 		[ETLM_MOUNT] = sizeof(struct etlm_mount),
 		[ETLM_SYNCED] = sizeof(struct etlm_head),
 		[ETLM_UNMOUNT] = sizeof(struct etlm_head),
+		[ETLM_WITHDRAWN] = sizeof(struct etlm_head),
 		[ETLM_ABANDON] = sizeof(struct etlm_head),
 		[ETLM_LOCK] = sizeof(struct etlm_lock),
 		[ETLM_CANCEL] = sizeof(struct etlm_note),

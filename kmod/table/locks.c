@@ -151,21 +151,18 @@ static bool lock_signals_withdraw(const struct table_lock *lock)
 	       lock->by_name.key.number == ETLM_LIVE_LOCK && lock->request_flags & ETLM_NOTIFIES;
 }
 
-static void lock_fail(struct table *table, struct table_lock *lock, int status)
-{
-	lock->disown_due = !(lock->request_flags & ETLM_CONVERTS);
-	callback_complete(table, lock, status);
-}
-
-/* Given the live lock, GFS2 takes itself for the last mounter and ends its withdraw at once. */
+/*
+ * Given the live lock, GFS2 takes itself for the last mounter and ends its withdraw at once. All
+ * other requests go on waiting: GFS2 would repeat a failed one without end, and fails their
+ * waiters itself.
+ */
 void lock_answer_fenced(struct table *table, struct table_lock *lock)
 {
+	if (!lock->request || !lock_signals_withdraw(lock))
+		return;
 	lock->request = 0;
 	lock->cancel_unsent = false;
-	if (lock_signals_withdraw(lock))
-		lock_grant(table, lock, &absent_lvb);
-	else
-		lock_fail(table, lock, -ETIMEDOUT);
+	lock_grant(table, lock, &absent_lvb);
 }
 
 static void lock_raise(struct table *table, struct table_lock *lock, unsigned int mode, __u32 flags)
@@ -173,15 +170,15 @@ static void lock_raise(struct table *table, struct table_lock *lock, unsigned in
 	lock->wanted = mode;
 	lock->request_flags = request_flags(flags);
 	table->withdrawing |= lock_signals_withdraw(lock);
-	if (table->fenced) {
-		lock_answer_fenced(table, lock);
-	} else if (!lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
+	if (!table->fenced && !lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
 		lock_grant(table, lock, &absent_lvb);
-	} else {
-		lock->request = ++table->last_serial;
-		lock->cancelled = false;
-		lock_make_exact(table, lock);
+		return;
 	}
+	lock->request = ++table->last_serial;
+	lock->cancelled = false;
+	lock_make_exact(table, lock);
+	if (table->fenced)
+		lock_answer_fenced(table, lock);
 }
 
 int table_lock(struct table *table, struct etlm_name name, int mode, __u32 flags,
@@ -274,10 +271,12 @@ int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_
 	}
 	lock->request = 0;
 	lock->cancel_unsent = false;
-	if (refusals[answer->verdict])
-		lock_fail(table, lock, refusals[answer->verdict]);
-	else
+	if (refusals[answer->verdict]) {
+		lock->disown_due = !(lock->request_flags & ETLM_CONVERTS);
+		callback_complete(table, lock, refusals[answer->verdict]);
+	} else {
 		lock_grant(table, lock, &answer->lvb);
+	}
 	return 0;
 }
 

@@ -132,7 +132,9 @@ size_t table_take_records(struct table *table, void *bytes)
 
 	if (table->sync_unsent)
 		message_add(&message, ETLM_SYNCED);
-	if (table->close_unsent)
+	if (table->close_unsent && table->withdrawing)
+		message_add(&message, ETLM_WITHDRAWN);
+	else if (table->close_unsent)
 		message_add(&message, table->phase == TABLE_CLOSED ? ETLM_UNMOUNT : ETLM_ABANDON);
 	table->sync_unsent = false;
 	table->close_unsent = false;
@@ -154,8 +156,7 @@ int table_receive(struct table *table, const union etlm_record *record)
 	if (record->head.kind == ETLM_FENCED) {
 		table->fenced = true;
 		index_for_each(node, &table->locks_by_name)
-			if (lock_at(node)->request)
-				lock_answer_fenced(table, lock_at(node));
+			lock_answer_fenced(table, lock_at(node));
 		return 0;
 	}
 

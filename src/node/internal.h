@@ -41,7 +41,7 @@ struct volume {
 	struct volume *next;
 
 	/* The kernel's side. */
-	bool synced, refused, closed, abandoned;
+	bool synced, refused, closed, abandoned, withdrawn;
 	struct records for_workers[NODE_MAX_WORKERS];
 
 	/* etcd's side. */

@@ -54,9 +54,11 @@ static void node_take_record(struct node *node, const union etlm_record *record)
 	case ETLM_SYNCED:
 		volume->synced = true;
 		break;
+	case ETLM_WITHDRAWN:
 	case ETLM_ABANDON:
 	case ETLM_UNMOUNT:
 		volume->closed = true;
+		volume->withdrawn = record->head.kind == ETLM_WITHDRAWN;
 		volume->abandoned = record->head.kind == ETLM_ABANDON;
 		break;
 	default:

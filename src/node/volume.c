@@ -235,6 +235,21 @@ static bool volume_show_presence(struct volume *volume, unsigned slot)
 	return true;
 }
 
+/* A withdrawn GFS2 can still write stale metadata, even as it is unmounted. */
+static void volume_doom_self(struct volume *volume)
+{
+	struct commit *commit = commit_new(volume_take_change, volume);
+	const struct node *node = volume->node;
+
+	log_line(LOG_ERROR, "GFS2 has withdrawn; asking to be fenced volume=%s",
+		 volume->mount.name);
+	commit->alone = true;
+	commit->txn = etcd_txn_new(commit->arena);
+	etcd_put(&commit->txn->then, node->session.guard.keys[GUARD_DOOM],
+		 schema_doom_value(commit->arena, &node->options.self, false));
+	volume_submit(volume, commit);
+}
+
 static void volume_advance(struct volume *volume)
 {
 	unsigned slot = volume_slot(volume);
@@ -245,6 +260,10 @@ static void volume_advance(struct volume *volume)
 		if (!volume->closed && !volume->refused && volume->enrolment == JOB_DONE &&
 		    volume->node->session.census_feed.current && !volume->recoveries)
 			volume_join(volume);
+		return;
+	}
+	if (volume->withdrawn) {
+		volume_doom_self(volume);
 		return;
 	}
 	/* A closed table takes no answers, so it may report locks that we have given up already. */

@@ -145,5 +145,7 @@ void local_daemon_mount(const char *volume)
 	snprintf(record.mount.cluster, sizeof(record.mount.cluster), "%s", local.options.cluster);
 	snprintf(record.mount.name, sizeof(record.mount.name), "%s", volume);
 	node_take_records(local.node, &record, sizeof(record.mount));
+	record.head.kind = ETLM_SYNCED;
+	node_take_records(local.node, &record, sizeof(record.head));
 	settle();
 }

@@ -12,7 +12,7 @@ CONTROL_FAMILY, GET_FAMILY, FAMILY_ID, FAMILY_NAME = 16, 3, 1, 2
 # From kmod/shared/etlm_link.h.
 ATTACH, RECORDS = 1, 2
 ATTR_VERSION, ATTR_RECORDS, ATTR_SERIAL = 1, 2, 3
-KIND_SYNCED, KIND_LEFT = 2, 11
+KIND_SYNCED, KIND_LEFT = 2, 12
 NOBODY = 65534
 
 link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
@@ -54,7 +54,7 @@ MESSAGES = {
     "attach-newer": attach(2),
     "empty": records(b""),
     "second": records(b"", serial=2),
-    "truncated": records(b"\x0b\0\0\0"),
+    "truncated": records(b"\x0c\0\0\0"),
     "unknown-kind": records(struct.pack("II", 999, 1)),
     "wrong-side": records(struct.pack("II", KIND_SYNCED, 1)),
     "unknown-space": records(struct.pack("II", KIND_LEFT, 99999)),

@@ -81,13 +81,12 @@ class Gfs2States(RecoveryCase):
         self.assert_volume_is_clean()
 
     @slow
-    def test_withdraw_leaves_no_slot_or_lock(self) -> None:
-        self.node3.run("echo 1 >/sys/fs/gfs2/lab:shared/withdraw")
-        self.node3.await_withdraw()
-        self.assert_takes_over(self.node1)
+    def test_withdrawn_node_is_fenced_and_leaves_no_slot_or_lock(self) -> None:
+        self.node3.run("(sleep 0.2; echo 1 >/sys/fs/gfs2/lab:shared/withdraw) &>/dev/null &")
         self.assert_leaves_nothing(self.node3)
-        # Not an unmount, in which GFS2 writes its stale metadata over what a peer has replayed.
-        self.node3.kill()
+        self.assertFalse(self.node3.is_running())
+        self.assertEqual(self.take_fenced(), [self.node3.name])
+        self.assert_takes_over(self.node1)
         self.lab.boot(self.node3)
         self.assert_volume_is_clean()
 

@@ -108,8 +108,6 @@ static void client_take_failure(struct client *client, int status)
 				!client->resource->observed,
 			WHO " was refused though nothing was in its way", WHOM(client));
 		client_note(client, "EAGAIN", "");
-	} else if (status == -ETIMEDOUT && client->space->table.fenced) {
-		client_note(client, "ETIMEDOUT", "");
 	} else if (status == -EDEADLK && client->held != ETLM_NL) {
 		client_note(client, "EDEADLK", "");
 	} else {

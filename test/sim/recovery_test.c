@@ -368,7 +368,7 @@ START_TEST(restored_etcd_grants_nothing_even_to_an_idle_node)
 }
 END_TEST
 
-START_TEST(withdrawing_node_keeps_what_it_wrote_until_peers_know_of_its_failure)
+START_TEST(withdrawing_node_keeps_what_it_wrote_until_it_is_fenced)
 {
 	start(_i, PROOF_MACHINE);
 	SCRIPT(world, live, { "A NL", "A[NL]" }, { "B PR", "B[PR]" }, { "C PR", "C[PR]" });
@@ -378,9 +378,27 @@ START_TEST(withdrawing_node_keeps_what_it_wrote_until_peers_know_of_its_failure)
 	SCRIPT(world, rgrp, { "A NL", "A[NL]" }, { "A unlock", "A[unlocked]" },
 	       { "wait 5000", NULL });
 	world_resource(world, 0, rgrp)->lvb_doubtful = true;
+	/* The checks know of no member that dooms itself. */
+	world->tampered = true;
 	SCRIPT(world, rgrp, { "A unmount", "B[EX/invalid]" });
+	ck_assert_uint_eq(world->fences, 1);
 	ck_assert_uint_eq(space_of(1)->failed[0], ETLM_BIT(0));
 	ck_assert_uint_eq(world_keys_of(world, 0), 0);
+}
+END_TEST
+
+START_TEST(fenced_node_is_granted_only_what_ends_its_withdraw)
+{
+	const struct etlm_head fenced = { ETLM_FENCED, 1 };
+
+	start(_i, PROOF_DISK);
+	SCRIPT(world, live, { "B PR", "B[PR]" });
+	SCRIPT(world, inode, { "A PR", "A[PR]" }, { "A kill", NULL }, { "A EX", NULL });
+	world->tampered = true;
+	world_fail_clients(world, 0, 0);
+	sim_kernel_receive(&world->machines[0].kernel, &fenced, sizeof(fenced));
+	SCRIPT(world, inode, { "A+ PR", NULL });
+	SCRIPT(world, live, { "A ask EX", "A[EX]" });
 }
 END_TEST
 
@@ -451,7 +469,8 @@ Suite *test_suite(void)
 		daemon_that_stays_away_gets_its_node_fenced,
 		second_machine_of_one_name_is_refused,
 		restored_etcd_grants_nothing_even_to_an_idle_node,
-		withdrawing_node_keeps_what_it_wrote_until_peers_know_of_its_failure,
+		withdrawing_node_keeps_what_it_wrote_until_it_is_fenced,
+		fenced_node_is_granted_only_what_ends_its_withdraw,
 		unmounting_node_hands_over_its_last_locks_and_is_no_failure,
 		try_for_a_journal_in_replay_is_answered_after_it,
 	};
