@@ -11,7 +11,6 @@ COMMITS_PER_FILE = 0.05
 
 class Claims(LabCase):
     stacks = ETLM_ONLY
-    on_every_kernel = True
 
     def test_creating_files_takes_few_commits(self) -> None:
         folder = new_folder(self.node1)

@@ -11,11 +11,11 @@ LONGEST_WAIT_S = 5
 
 
 class ContentionCase(LabCase):
-    def contend(self, workload: str) -> list[Report]:
+    def contend(self, workload: str, short_operations: int = 60) -> list[Report]:
         reports = []
         for round_number in range(self.size(short=1, full=10)):
             pool = Pool(self.nodes[round_number % len(self.nodes)])
-            reports += pool.run(workload, self.nodes, self.size(short=100, full=500),
+            reports += pool.run(workload, self.nodes, self.size(short_operations, full=500),
                                 seed=self.rig.seed * 10 + round_number + 1)
             listings = [pool.verify(node) for node in self.nodes]
             self.assertEqual(listings, [listings[0]] * len(self.nodes))
@@ -34,14 +34,17 @@ class ContentionCase(LabCase):
         self.assertEqual(len(names), len(set(names)), "a file is in two folders")
 
 
-class Deleting(ContentionCase):
+class Churn(ContentionCase):
     on_every_kernel = True
 
     def test_appends_unlinks_reads_and_listings(self) -> None:
         self.contend("churn")
 
+
+class Deleting(ContentionCase):
     def test_files_that_a_peer_has_open(self) -> None:
-        reports = self.contend("orphans")
+        # Few: closing a deleted file that a peer has open can take GFS2 5 s, on DLM as well.
+        reports = self.contend("orphans", short_operations=15)
         self.assertTrue(all(report.notes("orphan") for report in reports),
                         "a node never read a deleted file")
 

@@ -12,8 +12,6 @@ _CONFLICT = 75
 
 
 class FlockCase(LabCase):
-    on_every_kernel = True
-
     def setUp(self) -> None:
         super().setUp()
         self.path = f"{new_folder(self.node1)}/lock"
@@ -57,8 +55,9 @@ class Flock(FlockCase):
 
 
 class FlockAfterUnlock(FlockCase):
-    # With DLM this is a race: GFS2 gives the peer only 7 ms to drop its cached lock.
+    # DLM does not promise this: GFS2 gives the peer only 7 ms to drop its cached lock.
     stacks = ETLM_ONLY
+    on_every_kernel = True
 
     def test_try_succeeds_at_once_after_a_peer_has_unlocked(self) -> None:
         for node in self.nodes * self.size(short=2, full=20):

@@ -34,7 +34,7 @@ class Faults(LabCase):
     stacks = ("etlm", "nolock")
 
     def test_cut_node_takes_commands_and_reaches_no_peer_until_healed(self) -> None:
-        ping = f"busybox ping -c 1 -w 1 {CLUSTER.address(1)}"
+        ping = f"busybox ping -c 1 -W 1 {CLUSTER.address(1)}"
         lab("cut", "2").check_returncode()
         self.assertIn(b"100% packet loss", lab("run", "2", ping).stdout)
         lab("heal", "2").check_returncode()

@@ -58,6 +58,8 @@ class Workload:
 
     def finish(self) -> list[Report]:
         self.await_done()
+        for command in self.commands:
+            command.end_input()
         return [Report.parse(command.succeed(_TIMEOUT_S)) for command in self.commands]
 
     def stop(self) -> list[Report]:
