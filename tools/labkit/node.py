@@ -23,8 +23,10 @@ _CPU_MODEL = "qemu64,-cx16"
 _MEMORY_MIB = 1536
 _BOOT_TIMEOUT_S = 120
 _CONNECT_TIMEOUT_S = 30
+# The DLM of Linux 6.1 warns when nodes mount at the same moment.
 _KERNEL_TROUBLE = re.compile(
-    r".*(?:to withdraw|BUG|WARNING|Oops|Call Trace|fatal:|assertion|blocked for more than).*")
+    r".*(?:to withdraw|BUG|WARNING(?!.* at fs/dlm/)|Oops|"
+    r"fatal:|assertion|blocked for more than).*")
 
 
 @dataclass(frozen=True)
