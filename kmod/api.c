@@ -111,13 +111,17 @@ int dlm_unlock(dlm_lockspace_t *lockspace, uint32_t lkid, uint32_t flags, struct
 	       void *astarg)
 {
 	struct space *space = space_of(lockspace);
-	int error;
+	int error = 0;
 
 	if (!space)
 		return -ENODEV;
-	mutex_lock(&space->mutex);
-	error = table_unlock(&space->table, lkid, flags, lksb, astarg);
-	space_unlock(space);
+	if (flags & DLM_LKF_CANCEL) {
+		space_cancel(space, lkid, astarg);
+	} else {
+		mutex_lock(&space->mutex);
+		error = table_unlock(&space->table, lkid, flags, lksb, astarg);
+		space_unlock(space);
+	}
 	space_put(space);
 	return error;
 }

@@ -10,6 +10,8 @@
 
 /* A withdrawing GFS2 starts to wait for an unlock some time after it has asked for it. */
 #define UNLOCK_DELAY msecs_to_jiffies(30)
+/* How long a cancel waits for a request to follow. If none does, its holder was granted. */
+#define CANCEL_PATIENCE (2 * HZ)
 #define SWEEP_PERIOD (30 * HZ)
 /* Lets a mount ride out a daemon that is just starting. */
 #define DAEMON_PATIENCE (3 * HZ)
@@ -77,9 +79,9 @@ void space_unlock(struct space *space)
 	struct table *table = &space->table;
 
 	space_run_callbacks(space, TABLE_PROMPT);
-	if (table->phase != TABLE_OPEN) {
+	if (table->phase != TABLE_OPEN || table->cancellers)
 		wake_up_all(&space->changed);
-	} else {
+	if (table->phase == TABLE_OPEN) {
 		if (!list_empty(&table->callbacks[TABLE_DEFERRED]))
 			queue_work(etlm_workqueue, &space->deferred_work);
 		if (!list_empty(&table->callbacks[TABLE_DELAYED]) ||
@@ -88,6 +90,27 @@ void space_unlock(struct space *space)
 	}
 	if (table_has_records(table))
 		link_wake();
+	mutex_unlock(&space->mutex);
+}
+
+static bool space_cancel_is_over(struct space *space, struct table_canceller *canceller)
+{
+	return READ_ONCE(canceller->done) || READ_ONCE(space->table.phase) != TABLE_OPEN;
+}
+
+void space_cancel(struct space *space, u32 id, void *arg)
+{
+	struct table_canceller canceller = { .arg = arg };
+
+	mutex_lock(&space->mutex);
+	table_cancel_begin(&space->table, id, &canceller);
+	space_unlock(space);
+	while (!wait_event_timeout(space->changed, space_cancel_is_over(space, &canceller),
+				   CANCEL_PATIENCE) &&
+	       READ_ONCE(canceller.answer_due))
+		;
+	mutex_lock(&space->mutex);
+	table_cancel_end(&space->table, &canceller);
 	mutex_unlock(&space->mutex);
 }
 

@@ -50,6 +50,9 @@ static inline u32 space_id(const struct space *space)
 /* Ends a change to the table: runs or schedules what it caused, and drops space->mutex. */
 void space_unlock(struct space *space);
 
+/* Sleeps until GFS2 is sure to wake the caller; see table/cancels.c. */
+void space_cancel(struct space *space, u32 id, void *arg);
+
 /* Takes a valid record from the daemon. Calls are serialized. */
 int space_receive(const union etlm_record *record);
 

@@ -6,6 +6,7 @@
 #include <linux/bitops.h>
 #include <linux/dlm.h>
 #include <linux/errno.h>
+#include <linux/jiffies.h>
 #include <linux/list.h>
 #include <linux/rbtree.h>
 #include <linux/slab.h>
@@ -22,6 +23,11 @@ static inline void *table_alloc(size_t size)
 static inline void table_free(void *memory)
 {
 	kfree(memory);
+}
+
+static inline u32 table_clock_ms(void)
+{
+	return jiffies_to_msecs(jiffies);
 }
 
 /* A tree, since adding to it allocates nothing. */

@@ -22,6 +22,7 @@ void callback_complete(struct table *table, struct table_lock *lock, int status)
 {
 	lock->status = status;
 	lock->completion_due = true;
+	cancels_note_completion(table, lock);
 	/* GFS2 takes a blocking callback that its lock does not block as an order to acquire. */
 	lock->blocked_due &= etlm_conflicts(lock->held);
 	callback_schedule(table, lock);
@@ -58,6 +59,7 @@ void table_age_callbacks(struct table *table)
 static void callback_take_completion(struct table *table, struct table_lock *lock)
 {
 	lock->completion_due = false;
+	lock->completed_ms = table_clock_ms();
 	lock->caller.lksb->sb_status = lock->status;
 	lock->caller.lksb->sb_flags = (char)lock->status_flags;
 	lock->status_flags = 0;

@@ -17,6 +17,7 @@ struct table_lock {
 	__u64 request; /* unanswered; 0 for none */
 	struct etlm_lvb written;
 	int status; /* of the completion that is due */
+	__u32 completed_ms;
 	__u8 status_flags;
 	__u8 held, wanted, request_flags;
 	__u8 blocked_due, blocked_told; /* sets of modes */
@@ -71,6 +72,7 @@ static inline bool lock_pinned(const struct table *table, const struct table_loc
 }
 
 /* locks.c */
+struct table_lock *lock_by_id(struct table *table, __u32 id);
 void lock_make_exact(struct table *table, struct table_lock *lock);
 void lock_unpin(struct table *table, struct table_lock *lock);
 void lock_disown(struct table *table, struct table_lock *lock);
@@ -78,6 +80,10 @@ void lock_free_if_unused(struct table *table, struct table_lock *lock);
 int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_answer *answer);
 void lock_answer_fenced(struct table *table, struct table_lock *lock);
 void lock_acknowledge(struct table *table, struct table_lock *lock, __u64 version);
+
+/* cancels.c */
+void cancels_note_request(struct table *table, struct table_lock *lock);
+void cancels_note_completion(struct table *table, const struct table_lock *lock);
 
 /* claims.c */
 bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mode);

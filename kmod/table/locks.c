@@ -9,7 +9,7 @@ static struct etlm_name id_key(__u32 id)
 	return (struct etlm_name){ .number = id };
 }
 
-static struct table_lock *lock_by_id(struct table *table, __u32 id)
+struct table_lock *lock_by_id(struct table *table, __u32 id)
 {
 	struct index_node *node = index_find(&table->locks_by_id, id_key(id));
 
@@ -177,6 +177,7 @@ static void lock_raise(struct table *table, struct table_lock *lock, unsigned in
 	lock->request = ++table->last_serial;
 	lock->cancelled = false;
 	lock_make_exact(table, lock);
+	cancels_note_request(table, lock);
 	if (table->fenced)
 		lock_answer_fenced(table, lock);
 }
@@ -220,15 +221,6 @@ int table_lock(struct table *table, struct etlm_name name, int mode, __u32 flags
 	return 0;
 }
 
-static void lock_cancel(struct table *table, struct table_lock *lock)
-{
-	if (!lock->request || lock->cancelled)
-		return;
-	lock->cancelled = true;
-	lock->cancel_unsent = true;
-	report_lock(table, lock);
-}
-
 int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lksb, void *arg)
 {
 	struct table_lock *lock;
@@ -238,10 +230,6 @@ int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lk
 	lock = lock_by_id(table, id);
 	if (!lock)
 		return -ENOENT;
-	if (flags & DLM_LKF_CANCEL) {
-		lock_cancel(table, lock);
-		return 0;
-	}
 	if (lock_busy(lock))
 		return -EBUSY;
 

@@ -21,6 +21,15 @@ enum table_queue {
 
 enum table_phase { TABLE_OPEN, TABLE_CLOSED, TABLE_ABANDONED };
 
+/* A thread that is inside dlm_unlock(), cancelling. The caller sets .arg, its callbacks' argument.
+ */
+struct table_canceller {
+	void *arg;
+	bool done;	 /* the lock has had the callback that will wake this thread in GFS2 */
+	bool answer_due; /* one of the lock's requests is being cancelled */
+	struct table_canceller *next;
+};
+
 struct table {
 	struct etlm_mount mount;
 	enum table_phase phase;
@@ -28,6 +37,7 @@ struct table {
 	struct list_head unsent_locks, unsent_ranges;
 	struct list_head callbacks[TABLE_QUEUES];
 	unsigned int callbacks_running;
+	struct table_canceller *cancellers;
 	__u64 last_serial; /* of requests and versions */
 	__u32 last_id;
 	bool mount_unsent, sync_unsent, close_unsent;
@@ -51,10 +61,14 @@ struct table_callback {
 void table_init(struct table *table, __u32 space, const char *cluster, const char *name);
 void table_fini(struct table *table);
 
-/* These follow dlm_lock() and dlm_unlock(). A conversion ignores @name. */
+/* These follow dlm_lock() and dlm_unlock(), cancels aside. A conversion ignores @name. */
 int table_lock(struct table *table, struct etlm_name name, int mode, __u32 flags,
 	       const struct table_caller *caller);
 int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lksb, void *arg);
+
+/* Cancels the lock's request, and each that it makes until .done or the end. @id may be stale. */
+void table_cancel_begin(struct table *table, __u32 id, struct table_canceller *canceller);
+void table_cancel_end(struct table *table, struct table_canceller *canceller);
 
 /* Refuses all further calls and tells the daemon. Only unlock callbacks remain to be run. */
 void table_close(struct table *table);
