@@ -177,7 +177,7 @@ int client_lock(struct client *client, struct sim_space *space, unsigned mode, u
 		return error;
 	client->space = space;
 	client->busy = true;
-	client->cancelled = false;
+	client->cancelled = client->canceller.arg;
 	client->wanted = mode;
 	client->flags = flags;
 	client->met_obstacle = false;
@@ -201,12 +201,27 @@ int client_unlock(struct client *client)
 	return 0;
 }
 
-int client_cancel(struct client *client)
+static void client_end_cancel(struct client *client)
+{
+	if (client->canceller.arg)
+		table_cancel_end(&client->cancelling_in->table, &client->canceller);
+	client->canceller.arg = NULL;
+}
+
+void client_begin_cancel(struct client *client, struct sim_space *space)
 {
 	TRACE(WHO " cancels", WHOM(client));
+	client_end_cancel(client);
 	client->cancelled = true;
-	return table_unlock(&client->space->table, client->lksb.sb_lkid, DLM_LKF_CANCEL, NULL,
-			    client);
+	client->cancelling_in = space;
+	client->canceller.arg = client;
+	table_cancel_begin(&space->table, client->lksb.sb_lkid, &client->canceller);
+}
+
+void client_cancel(struct client *client)
+{
+	client_begin_cancel(client, client->space);
+	client_end_cancel(client);
 }
 
 void client_fail(struct client *client)

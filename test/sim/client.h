@@ -22,6 +22,9 @@ struct client {
 	uint32_t flags;
 	unsigned blocking; /* the modes of blocking callbacks since the last grant */
 
+	struct table_canceller canceller;
+	struct sim_space *cancelling_in;
+
 	/* Kept by whoever can see into etcd. */
 	bool met_obstacle;
 	uint32_t grant_generation;
@@ -48,7 +51,9 @@ struct client *client_of(struct resource *resource, unsigned node);
 /* Adds CONVERT, QUECVT and VALBLK where GFS2 would. Returns what dlm_lock() does. */
 int client_lock(struct client *client, struct sim_space *space, unsigned mode, uint32_t flags);
 int client_unlock(struct client *client);
-int client_cancel(struct client *client);
+/* The first returns at once; the second stays in the call, as GFS2's thread does. */
+void client_cancel(struct client *client);
+void client_begin_cancel(struct client *client, struct sim_space *space);
 /* Its machine has just lost the disk, and what it has not committed is lost. */
 void client_fail(struct client *client);
 /* Its lockspace is being released. */

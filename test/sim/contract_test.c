@@ -64,6 +64,16 @@ static const struct contract_case cases[] = {
 		{ "A PR", "A[PR]" }, { "B PR", "B[PR]" }, { "A EX", "B[bast:EX]" },
 		{ "A cancel", "A[ECANCEL]" }, { "B NL", "B[NL]" }, { "C try EX", "C[EAGAIN]" },
 		{ "C try PR", "C[PR]" } } },
+	{ "a cancel that comes after EDEADLK reaches the next request", ANY, {
+		{ "A PR", "A[PR]" }, { "B PR", "B[PR]" }, { "A EX", "B[bast:EX]" },
+		{ "B EX", "B[EDEADLK]" }, { "B insist", NULL }, { "B NL", "A[EX] B[NL]" },
+		{ "B EX", "B[ECANCEL]" }, { "B EX", "A[bast:EX]" } } },
+	{ "a cancel that comes during a demotion reaches the next request", ANY, {
+		{ "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" }, { "wait 100", NULL },
+		{ "A insist", NULL }, { "A NL", "A[NL] B[EX]" }, { "A EX", "A[ECANCEL]" } } },
+	{ "a cancel that loses to the grant hits no later request", ANY, {
+		{ "A EX", "A[EX]" }, { "A insist", NULL }, { "B EX", "A[bast:EX]" },
+		{ "A NL", "A[NL] B[EX]" }, { "A EX", "B[bast:EX]" } } },
 	{ "a cancel lets those behind it through", ANY, {
 		{ "A PR", "A[PR]" }, { "B EX", "A[bast:EX]" }, { "C PR", NULL },
 		{ "B cancel", "B[ECANCEL] C[PR]" } } },
@@ -128,15 +138,12 @@ START_TEST(cancel_of_nothing_causes_no_callback)
 {
 	struct world *world = script_world(_i);
 	struct client *client = &world_resource(world, 0, names[0])->clients[0];
-	struct table *table = &world->machines[0].mounts[0]->table;
 
-	ck_assert_int_eq(table_unlock(table, 0, DLM_LKF_CANCEL, NULL, client), -ENOENT);
-	SCRIPT(world, names[0], { "A EX", "A[EX]" }, { "A cancel", NULL });
+	SCRIPT(world, names[0], { "A insist", NULL }, { "A EX", "A[ECANCEL]" }, { "A EX", "A[EX]" },
+	       { "A cancel", NULL });
 	ck_assert_int_eq(client_lock(client, client->space, ETLM_PR, 0), 0);
-	SCRIPT(world, names[0], { "A cancel", "A[PR]" }, { "A unlock", "A[unlocked]" });
-	ck_assert_int_eq(table_unlock(table, client->lksb.sb_lkid, DLM_LKF_CANCEL, NULL, client),
-			 -ENOENT);
-	SCRIPT(world, names[0], { "wait 5000", NULL });
+	SCRIPT(world, names[0], { "A cancel", "A[PR]" }, { "A unlock", "A[unlocked]" },
+	       { "A insist", NULL }, { "wait 5000", NULL });
 	world_free(world);
 }
 END_TEST

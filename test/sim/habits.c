@@ -36,7 +36,7 @@ void habit_act(struct client *client, struct sim_space *space, unsigned modes)
 
 	if (client->busy) {
 		if (!client->unlocking && sim_one_in(4))
-			ASSERT(client_cancel(client) == 0);
+			client_cancel(client);
 		return;
 	}
 	if (habit_yield(client))

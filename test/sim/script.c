@@ -68,7 +68,9 @@ static void act_on_lock(struct client *client, struct sim_space *space, const ch
 	else if (!strcmp(verb, "reads"))
 		ck_assert_int_eq(client->lvb[ETLM_LVB_BYTES - 1], object[0] == '0' ? 0 : object[0]);
 	else if (!strcmp(verb, "cancel"))
-		error = client_cancel(client);
+		client_cancel(client);
+	else if (!strcmp(verb, "insist"))
+		client_begin_cancel(client, space);
 	else if (!strcmp(verb, "unlock"))
 		error = client_unlock(client);
 	else if (!strcmp(verb, "try"))

@@ -2,7 +2,8 @@
 /*
  * Scripts for the simulator. A step is "WHO WHAT", then all callbacks that it must cause:
  *
- *   A PR | A try PR | A ask PR (a try with callback) | A cancel | A unlock
+ *   A PR | A try PR | A ask PR (a try with callback) | A unlock
+ *   A cancel | A insist (cancels, and stays in that call)
  *   A write X | A reads X (0 for zeros; checks only)
  *   A mount | A unmount | A cut | A heal | A pause | A resume | A crash | A boot
  *   A kill | A start (its daemon) | wait MILLISECONDS

@@ -35,7 +35,7 @@ struct world *world_new(unsigned machines, unsigned workers)
 		log_set_sink(world_log, LOG_DEBUG);
 	world->etcd = memory_etcd_new();
 	world->inquest = inquest_new();
-	world->now_ms = 1;
+	world->now_ms = table_now_ms = 1;
 	world->machine_count = machines;
 	world->fence_by = PROOF_MACHINE;
 	memory_etcd_poke(world->etcd, schema_format_key(arena, SIM_CLUSTER),
@@ -280,7 +280,7 @@ void world_settle(struct world *world)
 void world_set_time(struct world *world, uint64_t now_ms)
 {
 	TRACE("time %llu", (unsigned long long)now_ms);
-	world->now_ms = now_ms;
+	world->now_ms = table_now_ms = now_ms;
 	if (!world->leases_last)
 		memory_etcd_set_time(world->etcd, now_ms);
 	world_check(world);

@@ -28,6 +28,14 @@ static inline void table_free(void *memory)
 	free(memory);
 }
 
+/* The simulator sets it. */
+extern __u32 table_now_ms;
+
+static inline __u32 table_clock_ms(void)
+{
+	return table_now_ms;
+}
+
 /* A ring, in the layout that insque() and remque() work on. */
 struct list_head {
 	struct list_head *next, *prev;
