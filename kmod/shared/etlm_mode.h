@@ -83,6 +83,16 @@ static inline bool etlm_claimable(struct etlm_name name)
 	return name.type == ETLM_INODE || name.type == ETLM_IOPEN;
 }
 
+/*
+ * An inode's value block says which file was last deleted at that block. A node that checks on an
+ * old delete believes it and turns back, though its request has made a peer give up deleting the
+ * block's next file. That file would never be freed. With zeros the node looks, and frees it.
+ */
+static inline bool etlm_shares_lvb(struct etlm_name name)
+{
+	return !etlm_claimable(name);
+}
+
 /* Mounting relies on peers seeing these locks go in the order that GFS2 released them. */
 static inline bool etlm_ordered(struct etlm_name name)
 {

@@ -117,7 +117,8 @@ void lock_unpin(struct table *table, struct table_lock *lock)
 static void lock_lower(struct table *table, struct table_lock *lock, unsigned int mode, bool valblk)
 {
 	struct etlm_name name = lock->by_name.key;
-	bool writes = valblk && etlm_writes_lvb(lock->held) && !lock->let_go;
+	bool writes =
+		valblk && etlm_writes_lvb(lock->held) && etlm_shares_lvb(name) && !lock->let_go;
 
 	if (writes && lock->exact) {
 		lock->written.state = ETLM_LVB_VALID;

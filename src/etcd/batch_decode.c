@@ -59,7 +59,7 @@ static void decode_name_step(struct decoder *decoder, struct name_step *step)
 	/* A damaged wait speaks for itself, and the watch sees it go. */
 	decoder->damaged = false;
 	step->found.holds = take_holds(decoder);
-	if (lock_stores_lvb(step->name)) {
+	if (etlm_shares_lvb(step->name)) {
 		const struct etcd_result *read = take_last(decoder);
 
 		if (read->count)

@@ -61,7 +61,7 @@ static void plan_hand_off(const struct entry *entry, struct name_step *step, str
 
 	if (step->lvb_write.state != ETLM_LVB_ABSENT) {
 		answer->lvb = step->lvb_write;
-	} else if (lock_stores_lvb(entry->name)) {
+	} else if (etlm_shares_lvb(entry->name)) {
 		answer->lvb = entry->lvb;
 		step->lvb_revision = entry->lvb_revision;
 	}

@@ -73,12 +73,6 @@ static inline bool wait_is_for_holder(const struct lock_wait *wait)
 	       (wait->state == WAIT_TRYING && wait->name.type == ETLM_JOURNAL);
 }
 
-/* An inode's value block is a mere shortcut: it travels with a hand-off and has no key. */
-static inline bool lock_stores_lvb(struct etlm_name name)
-{
-	return !etlm_claimable(name);
-}
-
 /* Whether GFS2 gives this lock a value block. */
 static inline bool lock_has_lvb(struct etlm_name name)
 {

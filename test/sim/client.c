@@ -60,9 +60,8 @@ static void client_check_lvb(const struct client *client)
 	/* It keeps no writer out. */
 	if (client->wanted == ETLM_CR)
 		return;
-	if (!lock_stores_lvb(resource->name)) {
-		REQUIRE(latest || invalid || client->held != ETLM_NL ||
-				!memcmp(client->lvb, zeros, ETLM_LVB_BYTES),
+	if (!etlm_shares_lvb(resource->name)) {
+		REQUIRE(client->held != ETLM_NL || !memcmp(client->lvb, zeros, ETLM_LVB_BYTES),
 			WHO " read a stale value block", WHOM(client));
 	} else {
 		REQUIRE(latest || (invalid && resource->lvb_lost), WHO " read a stale value block",

@@ -83,9 +83,13 @@ static const struct contract_case cases[] = {
 		{ "B NL", "B[NL]" }, { "A EX", "A[EX]" }, { "A write X", NULL }, { "A NL", "A[NL]" },
 		{ "B PR", "B[PR]" }, { "B reads X", NULL }, { "B write Y", NULL }, { "B NL", "B[NL]" },
 		{ "C PR", "C[PR]" }, { "C reads X", NULL } } },
-	{ "a hand-off carries the value block", ANY, {
+	{ "a hand-off carries the value block", HOLDS, {
 		{ "A EX", "A[EX]" }, { "A write X", NULL }, { "B PR", "A[bast:PR]" },
 		{ "A NL", "A[NL] B[PR]" }, { "B reads X", NULL } } },
+	{ "an inode's value block never reaches a peer", CLAIMS, {
+		{ "A EX", "A[EX]" }, { "A write X", NULL }, { "B EX", "A[bast:EX]" },
+		{ "A NL", "A[NL] B[EX]" }, { "B reads 0", NULL }, { "B write Y", NULL },
+		{ "A EX", "B[bast:EX]" }, { "B NL", "A[EX] B[NL]" }, { "A reads 0", NULL } } },
 	{ "an invalid value block keeps its bytes until it is written", HOLDS | CONTROL, {
 		{ "B NL", "B[NL]" }, { "A EX", "A[EX]" }, { "A write X", NULL }, { "A NL", "A[NL]" },
 		{ "A EX", "A[EX]" }, { "A unmount", NULL }, { "B EX", "B[EX/invalid]" },
