@@ -41,7 +41,7 @@ def _serves(member: int) -> bool:
     return True
 
 
-def launch(members: Iterable[int] = MEMBERS) -> None:
+def launch(members: Iterable[int] = MEMBERS, *options: str) -> None:
     """Starts those that are not running, without waiting for them."""
     cluster = ",".join(f"{_name(member)}={_peer_url(member)}" for member in MEMBERS)
     for member in set(members) - set(_running()):
@@ -51,13 +51,13 @@ def launch(members: Iterable[int] = MEMBERS) -> None:
             "--data-dir", paths.STATE / name, "--initial-cluster", cluster,
             "--listen-client-urls", client_url, "--advertise-client-urls", client_url,
             "--listen-peer-urls", _peer_url(member),
-            "--initial-advertise-peer-urls", _peer_url(member),
+            "--initial-advertise-peer-urls", _peer_url(member), *options,
         ], paths.LOGS / f"{name}.log")
 
 
-def start(members: Iterable[int] = MEMBERS) -> None:
+def start(members: Iterable[int] = MEMBERS, *options: str) -> None:
     """Returns once every running member serves, provided that they are a majority."""
-    launch(members)
+    launch(members, *options)
     running = _running()
     if len(running) > len(MEMBERS) / 2:
         wait_until(lambda: all(map(_serves, running)), "etcd to serve")
