@@ -2,12 +2,11 @@
 """What every end-to-end test starts from: three nodes with the shared volume mounted."""
 
 import dataclasses
-import time
 import unittest
 from collections.abc import Callable
 from typing import TypeVar
 
-from labkit import etcd, paths
+from labkit import etcd, fsck, paths
 from labkit.command import Command
 from labkit.errors import LabError
 from labkit.lab import Lab, down, log_tails
@@ -21,8 +20,6 @@ ETLM_ONLY = ("etlm",)
 
 # Long enough for a wrong grant or an error to show. A slow machine can only hide one.
 _STALL_S = 2
-# GFS2 looks after 5 s, and again 5 s later if the file is busy then.
-_DEFERRED_DELETE_S = 12
 
 _Test = TypeVar("_Test", bound=Callable[..., None])
 
@@ -137,12 +134,9 @@ class LabCase(unittest.TestCase):
                 self.assertEqual(self.lock_keys(volume), [])
 
     def assert_volume_is_clean(self) -> None:
-        """A node that gave way to a peer's delete checks on it later, unless it is unmounted first.
-
-        The short run does not wait for that, and so accepts files that are unlinked but not freed.
-        """
+        """The short run does not wait for deferred deletes, and so accepts orphans."""
         if self.rig.full:
-            time.sleep(_DEFERRED_DELETE_S)
+            fsck.await_deferred_deletes()
             self.lab.fsck()
         else:
             self.lab.fsck_after_crash()

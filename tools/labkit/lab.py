@@ -63,11 +63,10 @@ class Lab:
         return SHARED.check()
 
     def fsck_after_crash(self) -> int:
-        """Frees the orphans that it finds, so that later checks can be strict, and counts them."""
+        """Repairs what a crash leaves, so that later checks can be strict. Counts the orphans."""
         self.unmount()
         orphans = SHARED.check_after_crash()
-        if orphans:
-            SHARED.repair()
+        SHARED.repair()
         return orphans
 
     def _install(self, node: Node) -> None:
