@@ -5,15 +5,22 @@ import random
 import time
 from collections.abc import Callable
 
-from . import etcd
+from . import etcd, fsck
 from .errors import LabError
 from .lab import Lab
 from .ledger import Ledger
 from .node import Node
 from .slots import await_eviction
+from .workload import new_folder
 
 # Well within a lease, so it must fence nobody.
 _LONGEST_BLIP_S = 0.5
+
+# The ledger's work mostly waits for locks. This takes the rest of the CPU and the disk.
+_BULK_WORK = """set -e; cd {folder}; until read -t 0; do
+    mkdir files; echo data | tee files/{{1..500}} >/dev/null
+    dd if=/dev/zero of=files/big bs=1M count=32 conv=fsync status=none; rm -r files
+done"""
 
 Action = Callable[[Node], None]
 
@@ -44,19 +51,27 @@ class Chaos:
                   flush=True)
             self._faults[name](node)
             self._ledger.await_progress()
-        while time.monotonic() < start + 60 * minutes:
-            time.sleep(1)
-            self._ledger.await_progress()
+        self._load_fully(until=start + 60 * minutes)
         self._ledger.stop()
 
         records = self._ledger.verify(self._lab.nodes[0])
         for node in self._lab.nodes:
             _check_kernel(node)
+        fsck.await_deferred_deletes()
         orphans = self._lab.fsck_after_crash() if faults else 0
         self._lab.fsck()
         self._lab.mount()
         print(f"{faults} faults in {time.monotonic() - start:.0f} s: all {records} fsynced records "
               f"are there, no survivor withdrew, and fsck finds no damage ({orphans} orphans)")
+
+    def _load_fully(self, until: float) -> None:
+        workers = [node.start(_BULK_WORK.format(folder=new_folder(node)))
+                   for node in self._lab.nodes]
+        while time.monotonic() < until:
+            time.sleep(1)
+            self._ledger.await_progress()
+        for worker in workers:
+            worker.succeed()
 
     def _condemn(self, node: Node) -> None:
         # Its kernel log goes with it.
