@@ -9,6 +9,7 @@
 
 #include "etlm_check.h"
 #include "space.h"
+#include "tracepoints.h"
 
 #define FULL_SOCKET_PAUSE msecs_to_jiffies(4)
 
@@ -43,6 +44,36 @@ void link_wake(void)
 {
 	if (link_attached())
 		queue_delayed_work(etlm_workqueue, &send_work, 0);
+}
+
+/* The request that a record is about, or 0. */
+static u64 link_request_in(const union etlm_record *record)
+{
+	switch (record->head.kind) {
+	case ETLM_LOCK:
+		return record->lock.request;
+	case ETLM_CANCEL:
+		return record->note.serial;
+	case ETLM_ANSWER:
+		return record->answer.request;
+	default:
+		return 0;
+	}
+}
+
+static void link_trace_record(const union etlm_record *record, bool to_kernel)
+{
+	if (trace_etlm_record_enabled())
+		trace_etlm_record(to_kernel, record->head.kind, record->head.space,
+				  link_request_in(record));
+}
+
+static void link_trace_outbox(void)
+{
+	trace_etlm_message(false, outbox_size);
+	if (trace_etlm_record_enabled())
+		etlm_for_each_record(record, outbox, outbox_size)
+			link_trace_record(record, false);
 }
 
 static bool link_fill_outbox_after(u32 id)
@@ -89,6 +120,7 @@ static void link_send(struct work_struct *work)
 			queue_delayed_work(etlm_workqueue, &send_work, FULL_SOCKET_PAUSE);
 			break;
 		}
+		link_trace_outbox();
 		outbox_size = 0;
 		cond_resched();
 	}
@@ -137,9 +169,12 @@ static int link_apply(const struct nlattr *serial, const struct nlattr *records)
 	    !etlm_records_valid(nla_data(records), nla_len(records), true))
 		return -EINVAL;
 
+	trace_etlm_message(true, nla_len(records));
 	etlm_for_each_record(record, nla_data(records), nla_len(records)) {
-		int error = space_receive(record);
+		int error;
 
+		link_trace_record(record, true);
+		error = space_receive(record);
 		if (error)
 			return error;
 	}

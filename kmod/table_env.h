@@ -13,6 +13,7 @@
 #include <linux/string.h>
 
 #include "etlm_link.h"
+#include "tracepoints.h"
 
 /* GFS2 cannot cope with a lock request that fails, and calls us on the way to freeing memory. */
 static inline void *table_alloc(size_t size)

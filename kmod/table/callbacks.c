@@ -35,6 +35,7 @@ void callback_block(struct table *table, struct table_lock *lock, unsigned int m
 		return;
 	if (!repeat && lock->blocked_told & (ETLM_BIT(mode) | ETLM_BIT(ETLM_EX)))
 		return;
+	trace_etlm_block(&table->mount, &lock->by_name.key, mode);
 	lock->blocked_told |= ETLM_BIT(mode);
 	lock->blocked_due |= ETLM_BIT(mode);
 	callback_schedule(table, lock);

@@ -51,6 +51,7 @@ void claim_widen(struct table *table, const struct etlm_range_claim *more)
 {
 	struct table_range *range = range_get(table, more->name);
 
+	trace_etlm_widen(&table->mount, &range->by_name.key);
 	etlm_claim_add(&range->claim, &more->claim);
 	range->used = true;
 }
@@ -62,6 +63,7 @@ void claim_recall(struct table *table, struct etlm_name name, unsigned int mode)
 
 	if (!range)
 		return;
+	trace_etlm_recall(&table->mount, &name, mode);
 	if (!etlm_compatible(etlm_claim_get(&range->held, offset), mode))
 		lock_make_exact(table, lock_at(index_find(&table->locks_by_name, name)));
 	etlm_claim_set(&range->claim, offset, etlm_claim_get(&range->held, offset));
@@ -72,6 +74,7 @@ void claim_shrink(struct table *table, const struct etlm_note *order)
 	struct table_range *range = range_get(table, order->name);
 	unsigned int end = range->tail;
 
+	trace_etlm_shrink(&table->mount, &range->by_name.key, order->mode);
 	if (!order->spare_tail || etlm_range_offset(order->name) >= end) {
 		end = ETLM_RANGE_NAMES;
 		range->tail = 0;

@@ -100,6 +100,7 @@ static void lock_grant(struct table *table, struct table_lock *lock, const struc
 
 static void lock_give_up(struct table *table, struct table_lock *lock, unsigned int mode)
 {
+	trace_etlm_lower(&table->mount, &lock->by_name.key, mode);
 	lock_set_mode(lock, mode);
 	if (lock->exact)
 		lock_changed(table, lock);
@@ -161,6 +162,7 @@ void lock_answer_fenced(struct table *table, struct table_lock *lock)
 {
 	if (!lock->request || !lock_signals_withdraw(lock))
 		return;
+	trace_etlm_answer(&table->mount, lock->request, &lock->by_name.key, ETLM_GRANTED);
 	lock->request = 0;
 	lock->cancel_unsent = false;
 	lock_grant(table, lock, &absent_lvb);
@@ -172,10 +174,12 @@ static void lock_raise(struct table *table, struct table_lock *lock, unsigned in
 	lock->request_flags = request_flags(flags);
 	table->withdrawing |= lock_signals_withdraw(lock);
 	if (!table->fenced && !lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
+		trace_etlm_local_grant(&table->mount, &lock->by_name.key, mode);
 		lock_grant(table, lock, &absent_lvb);
 		return;
 	}
 	lock->request = ++table->last_serial;
+	trace_etlm_request(&table->mount, lock->request, &lock->by_name.key, mode);
 	lock->cancelled = false;
 	lock_make_exact(table, lock);
 	cancels_note_request(table, lock);
@@ -258,6 +262,7 @@ int lock_answer(struct table *table, struct table_lock *lock, const struct etlm_
 			return -EPROTO;
 		lock->exact = false;
 	}
+	trace_etlm_answer(&table->mount, lock->request, &lock->by_name.key, answer->verdict);
 	lock->request = 0;
 	lock->cancel_unsent = false;
 	if (refusals[answer->verdict]) {

@@ -220,10 +220,13 @@ static void claims_add_step(const struct shard *shard, struct range *range,
 		step->claims_revision = range->claims_revision;
 		step->survey_revision = range->survey_revision;
 		range->widening = true;
-		TAILQ_FOREACH(entry, &range->active_entries, active)
-			if (claims_route(shard, entry) == BY_WIDENING &&
-			    ++entry->widenings == WIDENINGS_PER_REQUEST)
+		TAILQ_FOREACH(entry, &range->active_entries, active) {
+			if (claims_route(shard, entry) != BY_WIDENING)
+				continue;
+			PROBE(request_planned, shard->space, entry->request, batch);
+			if (++entry->widenings == WIDENINGS_PER_REQUEST)
 				range->holds_only_until_ms = shard->now_ms + HOLDS_ONLY_MS;
+		}
 	}
 	LL_APPEND(batch->ranges, step);
 	batch->step_count++;

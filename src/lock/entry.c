@@ -118,6 +118,8 @@ void entry_take_result(struct shard *shard, const struct name_step *step, int64_
 	struct entry *entry = entry_find(shard, step->name);
 	bool current = step->version == entry->version;
 
+	if (entry->request)
+		PROBE(request_resumed, shard->space, entry->request);
 	entry->in_flight = false;
 	entry_touch(shard, entry);
 	if (!revision) {

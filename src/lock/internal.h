@@ -8,6 +8,7 @@
 #include <uthash.h>
 
 #include "base/member_list.h"
+#include "base/probe.h"
 #include "lock/queue.h"
 #include "lock/shard.h"
 

@@ -202,5 +202,7 @@ bool entry_plan(struct shard *shard, struct entry *entry, struct lock_batch *bat
 	LL_APPEND(batch->names, added);
 	batch->step_count++;
 	entry->in_flight = true;
+	if (entry->request)
+		PROBE(request_planned, shard->space, entry->request, batch);
 	return true;
 }

@@ -125,7 +125,12 @@ static void range_hand_to_kernel(struct shard *shard, struct range *range,
 void range_take_result(struct shard *shard, const struct range_step *step, int64_t revision)
 {
 	struct range *range = range_find(shard, step->name);
+	const struct entry *entry;
 
+	if (range->widening)
+		TAILQ_FOREACH(entry, &range->active_entries, active)
+			if (entry->request && entry->widenings)
+				PROBE(request_resumed, shard->space, entry->request);
 	range->in_flight = false;
 	range->widening = false;
 	range_touch_active(shard, range);

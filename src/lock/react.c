@@ -25,6 +25,7 @@ static void react_answer(struct shard *shard, struct entry *entry, enum etlm_ver
 	log_line(LOG_DEBUG, "answer space=%u type=%llu number=%llx held=%u wanted=%u verdict=%u",
 		 shard->space, entry->name.type, entry->name.number, entry->held, entry->wanted,
 		 verdict);
+	PROBE(request_answered, shard->space, entry->request);
 	answer->name = entry->name;
 	answer->request = entry->request;
 	answer->verdict = verdict;
@@ -72,8 +73,10 @@ static void react_to_request(struct shard *shard, struct entry *entry)
 	const struct lock_wait *own = waits_own(shard, entry);
 	enum etlm_verdict verdict;
 
-	if (wait_is_live(own))
+	if (wait_is_live(own)) {
+		PROBE(request_blocked, shard->space, entry->request);
 		return;
+	}
 	if (own && own->state != WAIT_DAMAGED && own->request == entry->request) {
 		react_to_peers_answer(shard, entry, own);
 	} else if (react_is_granted(entry)) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The way of a shard's batch to etcd and back. */
+#include "base/probe.h"
 #include "etcd/batch_txn.h"
 #include "node/internal.h"
 
@@ -17,6 +18,7 @@ static void batches_take_result(struct commit *commit, const struct etcd_result 
 	struct volume *volume = sent->volume;
 	const struct session *session = &volume->node->session;
 
+	PROBE(batch_returned, sent->batch);
 	volume->batches_in_flight--;
 	/* The members are changing. The batch goes again once the kernel knows. */
 	if (result && !result->succeeded) {
@@ -57,6 +59,7 @@ void batches_submit(struct volume *volume)
 		};
 		sent->commit.txn = batch_encode(batch, volume->prefix, &node->options.self.node,
 						sent->epoch_revision);
+		PROBE(batch_submitted, batch, batch->step_count);
 		committer_submit(&node->session.committer, &sent->commit);
 		volume->parked[worker] = NULL;
 		volume->batches_in_flight++;

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/must.h"
+#include "base/probe.h"
 #include "node/internal.h"
 
 struct node *node_new(const struct node_options *options, struct node_driver *driver,
@@ -62,6 +63,8 @@ static void node_take_record(struct node *node, const union etlm_record *record)
 		volume->abandoned = record->head.kind == ETLM_ABANDON;
 		break;
 	default:
+		if (record->head.kind == ETLM_LOCK && record->lock.request)
+			PROBE(request_received, record->head.space, record->lock.request);
 		records_copy(
 			&volume->for_workers[shard_of(record->named.name, node->options.workers)],
 			record);

@@ -13,6 +13,16 @@
 
 #define container_of(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 
+/* The module's tracepoints. */
+#define trace_etlm_answer(...) ((void)0)
+#define trace_etlm_block(...) ((void)0)
+#define trace_etlm_local_grant(...) ((void)0)
+#define trace_etlm_lower(...) ((void)0)
+#define trace_etlm_recall(...) ((void)0)
+#define trace_etlm_request(...) ((void)0)
+#define trace_etlm_shrink(...) ((void)0)
+#define trace_etlm_widen(...) ((void)0)
+
 static inline int fls64(__u64 bits)
 {
 	return bits ? 64 - __builtin_clzll(bits) : 0;
