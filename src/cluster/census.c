@@ -42,10 +42,18 @@ bool census_has(const struct census *census, const struct identity *boot)
 	return member && identity_is(&member->identity, boot) && !census_doom(census, boot);
 }
 
+bool census_knows_stopped(const struct census *census, const struct identity *boot)
+{
+	const struct member *member = census_member(census, &boot->node);
+	const struct doom *doom = census_doom(census, boot);
+
+	return (doom && doom->stopped) || (member && identity_replaces(&member->identity, boot));
+}
+
 bool census_shuts_out(const struct census *census)
 {
 	for (size_t i = 0; i < census->doom_count; i++)
-		if (!census->dooms[i].stopped)
+		if (!census_knows_stopped(census, &census->dooms[i].victim))
 			return true;
 	return census->damaged;
 }

@@ -43,6 +43,8 @@ const struct fence_lock *census_lock(const struct census *census, const struct n
 
 /* Whether this very boot is a member, and not doomed. */
 bool census_has(const struct census *census, const struct identity *boot);
+/* Whether that is on record, or a later boot of its machine is a member. */
+bool census_knows_stopped(const struct census *census, const struct identity *boot);
 /* Whether some fenced boot may still be running. */
 bool census_shuts_out(const struct census *census);
 

@@ -20,6 +20,8 @@ enum fence_job_kind {
 	FENCE_CUT_OFF,
 	/* After the volume is left, or was never joined. It may follow a failed ENROL, or none. */
 	FENCE_RETIRE,
+	/* For no volume: take the key off each disk on which a RETIRE has left it unused. */
+	FENCE_RELEASE,
 	/* This node has been fenced: make GFS2 withdraw from the volume, if it is mounted. */
 	FENCE_WITHDRAW,
 };
@@ -38,8 +40,8 @@ struct fence_job {
 	bool resumed;
 	/* RETIRE: a node that the reservation shuts out may be running, so stay registered. */
 	bool keep_reservation;
-	bool doomed; /* RETIRE: this node has lost its standing, and peers may count on its watchdog
-		      */
+	/* RETIRE: this node has lost its standing, and peers may count on its watchdog. */
+	bool doomed;
 	unsigned tries; /* CUT_OFF: of this round, that have failed */
 	struct identity victim;
 	struct fence_handle handle;

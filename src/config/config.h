@@ -34,6 +34,7 @@ struct fence_config {
 	enum fence_method methods[FENCE_METHODS]; /* in the order they are tried */
 	size_t method_count;
 	struct fence_limits limits[FENCE_METHODS];
+	unsigned drain_ms; /* the longest that a disk takes to finish a preemption */
 	struct agent_config agent;
 	struct {
 		const char *region, *instance, *endpoint, *metadata_url; /* or NULL */

@@ -231,6 +231,7 @@ const struct key keys[KEYS] = {
 	[METHODS] = { "fence", "methods", .read = read_methods },
 	[RESERVATION_TIMEOUT] = { "reservation", "timeout_ms", TIMEOUT_OF(FENCE_BY_RESERVATION) },
 	[RESERVATION_RETRIES] = { "reservation", "retries", RETRIES_OF(FENCE_BY_RESERVATION) },
+	[RESERVATION_DRAIN] = { "reservation", "drain_ms", NUMBER(fence.drain_ms, 100, 3600000) },
 	[AGENT_PROGRAM] = { "agent", "program", read_path, INTO(fence.agent.program) },
 	[AGENT_PLUG] = { "agent", "plug", .read = read_plug },
 	[AGENT_OPTION] = { "agent", OPTION_PREFIX "NAME", .read = read_option },

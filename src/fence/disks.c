@@ -22,12 +22,13 @@ static int add_path(struct disk *disk, const char *device)
 	return 0;
 }
 
-static void name_disk(struct disk *disk, const char *device)
+/* Keeps an @id that is not empty, but makes it fit for a file name. */
+static void identify(char id[DISK_ID_BYTES], const char *device, const char *name)
 {
-	if (!disk->id[0] && !file_read(PATH("%s/wwid", device), disk->id, sizeof(disk->id)) &&
-	    !file_read(PATH("%s/device/wwid", device), disk->id, sizeof(disk->id)))
-		memcpy(disk->id, disk->paths[0], DEVICE_NAME_BYTES);
-	for (char *letter = disk->id; *letter; letter++) {
+	if (!id[0] && !file_read(PATH("%s/wwid", device), id, DISK_ID_BYTES) &&
+	    !file_read(PATH("%s/device/wwid", device), id, DISK_ID_BYTES))
+		snprintf(id, DISK_ID_BYTES, "%s", name);
+	for (char *letter = id; *letter; letter++) {
 		if (!isalnum((unsigned char)*letter))
 			*letter = '-';
 	}
@@ -43,7 +44,7 @@ static int add_disk(struct disks *disks, struct disk *disk, const char *device)
 	}
 	if (disks->count == MAX_DISKS)
 		return -E2BIG;
-	name_disk(disk, device);
+	identify(disk->id, device, disk->paths[0]);
 	disks->each[disks->count++] = *disk;
 	return 0;
 }
@@ -83,4 +84,25 @@ int disks_find(const struct site *site, const char *volume, struct disks *disks)
 {
 	disks->count = 0;
 	return descend(disks, GFS2_PATH(site, volume, "device"), 0);
+}
+
+void disks_identify_path(const struct site *site, const char *path, char id[DISK_ID_BYTES])
+{
+	id[0] = '\0';
+	identify(id, PATH("%s/block/%s", site->host->sysfs, path), path);
+}
+
+void disks_find_paths(const struct site *site, const char *ids, struct disk *disk)
+{
+	glob_t devices = { 0 };
+
+	glob(PATH("%s/block/*", site->host->sysfs), 0, NULL, &devices);
+	for (size_t i = 0; i < devices.gl_pathc; i++) {
+		char id[DISK_ID_BYTES];
+
+		disks_identify_path(site, strrchr(devices.gl_pathv[i], '/') + 1, id);
+		if (strstr(PATH("%s ", ids), PATH(" %s ", id)))
+			add_path(disk, devices.gl_pathv[i]);
+	}
+	globfree(&devices);
 }

@@ -2,7 +2,8 @@
 /*
  * A note named after a disk says that this boot has registered there. Only our own unregistering
  * removes it, so a note without a key means that we were fenced. Each volume's note of use holds
- * the key and the paths, since sysfs no longer tells them after the unmount.
+ * the key and what the paths lead to, since sysfs no longer tells that after the unmount. It then
+ * becomes the disk's note of a leftover registration, until the key is seen to be gone.
  */
 #include "fence/reservation.h"
 
@@ -23,8 +24,9 @@
 #define THING_PREFIX "disk-"
 #define THING(disk) PATH(THING_PREFIX "%s", (disk)->id)
 #define REGISTERED_PATH(site, thing) PATH("%s/%s", (site)->notes, thing)
+#define LEFTOVER_PATH(site, thing) PATH("%s/leftover-%s", (site)->notes, thing)
 #define DRAIN_POLL_MS 10
-#define USE_NOTE_BYTES (17 + MAX_PATHS * DEVICE_NAME_BYTES)
+#define USE_NOTE_BYTES (17 + MAX_PATHS * DISK_ID_BYTES)
 
 /* One job's dealings with one disk. A function that returns false has failed the job. */
 struct visit {
@@ -37,6 +39,7 @@ struct visit {
 	const atomic_bool *given_up; /* only when cutting off */
 	const char *path;	     /* the one that gave the report */
 	struct disk_report report;
+	bool drained; /* the disk has said so, in the last eviction */
 };
 
 static struct visit visit_for(const struct site *site, struct fence_job *job)
@@ -127,14 +130,15 @@ static bool evict(struct visit *visit, uint64_t victim)
 {
 	struct preemption preemption = { .disk_id = visit->disk->id, .victim = victim };
 
+	visit->drained = false;
 	if (!disk_report_has(&visit->report, victim))
 		return true;
 	preemption_begin(&preemption);
-	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!visit->io->preempt(visit->disk->paths[nth_path(visit, i)], visit->key, victim))
-			break;
-	}
-	preemption_end(&preemption);
+	for (size_t i = 0; i < visit->disk->path_count && !preemption.succeeded; i++)
+		preemption.succeeded = !visit->io->preempt(visit->disk->paths[nth_path(visit, i)],
+							   visit->key, victim);
+	preemption_end(visit->site, &preemption);
+	visit->drained = preemption.succeeded;
 	return look(visit) && check_not_fenced(visit) &&
 	       (!disk_report_has(&visit->report, victim) ||
 		job_fail(visit->job, EIO, "%s keeps key 0x%" PRIx64, visit->path, victim));
@@ -154,12 +158,15 @@ static bool evict_earlier_boots(struct visit *visit)
 	return true;
 }
 
-static bool note(struct visit *visit, const char *path, const char *text)
+static bool check_noted(struct visit *visit, int status)
 {
-	int status = site_note(visit->site, path, text);
-
 	return !status || job_fail(visit->job, -status, "cannot write in %s: %s",
 				   visit->site->notes, strerror(-status));
+}
+
+static bool note(struct visit *visit, const char *path, const char *text)
+{
+	return check_noted(visit, site_note(visit->site, path, text));
 }
 
 static bool note_use(struct visit *visit)
@@ -167,8 +174,13 @@ static bool note_use(struct visit *visit)
 	char text[USE_NOTE_BYTES];
 	int length = sprintf(text, "%" PRIx64, visit->key);
 
-	for (size_t i = 0; i < visit->disk->path_count; i++)
-		length += sprintf(text + length, " %s", visit->disk->paths[i]);
+	for (size_t i = 0; i < visit->disk->path_count; i++) {
+		char id[DISK_ID_BYTES];
+
+		disks_identify_path(visit->site, visit->disk->paths[i], id);
+		if (i == 0 || strcmp(strrchr(text, ' ') + 1, id) != 0)
+			length += sprintf(text + length, " %s", id);
+	}
 	return note(visit, USE_PATH(visit->site, THING(visit->disk), visit->job->volume), text);
 }
 
@@ -209,14 +221,24 @@ static bool register_paths(struct visit *visit)
 	return true;
 }
 
+/*
+ * A leftover registration may lack paths that have been added since. One that is in use is left
+ * alone: a peer may preempt it at any moment, and registering would undo that fence.
+ */
+static bool ensure_registered(struct visit *visit)
+{
+	if (has_registered(visit))
+		return site_uses(visit->site, THING(visit->disk)) || register_paths(visit);
+	if (register_paths(visit) && note_registered(visit))
+		return true;
+	unregister(visit);
+	return false;
+}
+
 static bool enrol_disk(struct visit *visit)
 {
-	if (!has_registered(visit) && !(register_paths(visit) && note_registered(visit))) {
-		unregister(visit);
-		return false;
-	}
-	return note_use(visit) && look(visit) && check_not_fenced(visit) &&
-	       ensure_reserved(visit) && evict_earlier_boots(visit);
+	return ensure_registered(visit) && note_use(visit) && look(visit) &&
+	       check_not_fenced(visit) && ensure_reserved(visit) && evict_earlier_boots(visit);
 }
 
 /* Never registers: if the notes were lost, that would undo a fence. */
@@ -274,23 +296,34 @@ void reservation_enrol(const struct site *site, struct fence_job *job)
 		job->handle.key = visit.key;
 }
 
-/* The key may have gone by a preemption of an earlier try, or of another volume's job. */
-static bool await_drained(struct visit *visit)
+/* The key may have gone by a preemption of an earlier try, another job or another node. */
+static bool check_drained(struct visit *visit)
 {
-	while (preemption_is_outstanding(visit->disk->id, visit->job->handle.key)) {
+	uint64_t victim = visit->job->handle.key;
+	int wait_ms;
+
+	/* A stopped machine has its proof already. */
+	if (visit->job->proof)
+		return true;
+	while (preemption_is_outstanding(visit->disk->id, victim)) {
 		if (*visit->given_up)
 			return job_fail(visit->job, ETIMEDOUT, "%s has not finished preempting",
 					visit->path);
 		uv_sleep(DRAIN_POLL_MS);
 	}
-	return true;
+	wait_ms = visit->drained ? 0 : preemption_wait_ms(visit->site, visit->disk->id, victim);
+	if (wait_ms <= 0)
+		return check_noted(visit, wait_ms);
+	return job_fail(visit->job, EINPROGRESS,
+			"the key is gone from %s, but writes may be under way for %d ms more",
+			visit->path, wait_ms);
 }
 
 static bool cut_off_disk(struct visit *visit)
 {
 	return look(visit) && check_not_fenced(visit) && ensure_reserved(visit) &&
 	       evict(visit, visit->job->handle.key) && ensure_reserved(visit) &&
-	       await_drained(visit);
+	       check_drained(visit);
 }
 
 void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
@@ -307,37 +340,31 @@ void reservation_cut_off(const struct site *site, struct fence_job *job, unsigne
 		job->proof = PROOF_DISK;
 }
 
-static bool read_use(const char *path, uint64_t *key, struct disk *disk)
-{
-	char text[USE_NOTE_BYTES], *rest = text, *word;
-
-	file_read(path, text, sizeof(text));
-	*key = strtoull(strsep(&rest, " "), NULL, 16);
-	while ((word = strsep(&rest, " ")) && disk->path_count < MAX_PATHS)
-		snprintf(disk->paths[disk->path_count++], DEVICE_NAME_BYTES, "%s", word);
-	return *key && disk->path_count;
-}
-
 /* The disk drops the reservation with its last key. Releasing it could race with a new node. */
-static void leave_disk(struct visit *visit, const char *thing)
+static bool leave_disk(struct visit *visit, const char *thing)
 {
+	if (!visit->disk->path_count)
+		return job_fail(visit->job, ENODEV, "no path leads to %s", thing);
 	if (unregister(visit))
 		unlink(REGISTERED_PATH(visit->site, thing));
-	if (look(visit) && disk_report_has(&visit->report, visit->key))
-		job_fail(visit->job, EIO, "%s keeps this node's key on some path", visit->path);
+	return look(visit) &&
+	       (!disk_report_has(&visit->report, visit->key) ||
+		job_fail(visit->job, EIO, "%s keeps this node's key on some path", visit->path));
 }
 
-static void retire_use(const struct site *site, struct fence_job *job, const char *use)
+/* By now a path's old name may be that of another disk, on which the same key is in use. */
+static void release_leftover(const struct site *site, struct fence_job *job, const char *thing)
 {
 	struct disk disk = { 0 };
 	struct visit visit = { site, site->host->disk, job, .disk = &disk };
-	char *thing = PATH("%s", strrchr(use, '/') + 1);
-	bool readable = read_use(use, &visit.key, &disk);
+	char text[USE_NOTE_BYTES], *ids;
 
-	*strchrnul(thing, '@') = '\0';
-	unlink(use);
-	if (readable && !job->keep_reservation && !site_uses(site, thing))
-		leave_disk(&visit, thing);
+	if (site_uses(site, thing) || !file_read(LEFTOVER_PATH(site, thing), text, sizeof(text)))
+		return;
+	visit.key = strtoull(text, &ids, 16);
+	disks_find_paths(site, ids, &disk);
+	if (leave_disk(&visit, thing))
+		unlink(LEFTOVER_PATH(site, thing));
 }
 
 void reservation_retire(const struct site *site, struct fence_job *job)
@@ -345,7 +372,26 @@ void reservation_retire(const struct site *site, struct fence_job *job)
 	glob_t uses = { 0 };
 
 	glob(USE_PATH(site, THING_PREFIX "*", job->volume), 0, NULL, &uses);
-	for (size_t i = 0; i < uses.gl_pathc; i++)
-		retire_use(site, job, uses.gl_pathv[i]);
+	for (size_t i = 0; i < uses.gl_pathc; i++) {
+		char *thing = PATH("%s", strrchr(uses.gl_pathv[i], '/') + 1);
+
+		*strchrnul(thing, '@') = '\0';
+		if (rename(uses.gl_pathv[i], LEFTOVER_PATH(site, thing)))
+			job_fail(job, errno, "cannot write in %s: %s", site->notes,
+				 strerror(errno));
+		else if (!job->keep_reservation)
+			release_leftover(site, job, thing);
+	}
 	globfree(&uses);
+}
+
+void reservation_release(const struct site *site, struct fence_job *job)
+{
+	size_t prefix = strlen(LEFTOVER_PATH(site, ""));
+	glob_t leftovers = { 0 };
+
+	glob(LEFTOVER_PATH(site, "*"), 0, NULL, &leftovers);
+	for (size_t i = 0; i < leftovers.gl_pathc; i++)
+		release_leftover(site, job, leftovers.gl_pathv[i] + prefix);
+	globfree(&leftovers);
 }

@@ -17,7 +17,7 @@ void site_init(struct site *site, const struct fence_host *host, const struct co
 {
 	int folder_length = (int)(strrchr(config->socket, '/') - config->socket);
 
-	*site = (struct site){ .host = host, .self = *self };
+	*site = (struct site){ .host = host, .self = *self, .drain_ms = config->fence.drain_ms };
 	site->command_timeout_ms =
 		howmany(config->fence.limits[FENCE_BY_RESERVATION].timeout_ms, COMMANDS_PER_TRY);
 	memcpy(site->cluster, config->cluster, sizeof(site->cluster));

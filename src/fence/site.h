@@ -10,6 +10,7 @@ struct site {
 	const struct fence_host *host;
 	struct identity self;
 	unsigned command_timeout_ms; /* leaves a try the time for another path */
+	unsigned drain_ms;
 	char cluster[sizeof(((struct config *)0)->cluster)];
 	char notes[sizeof(((struct config *)0)->socket) + 8]; /* a folder */
 };

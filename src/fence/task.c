@@ -170,6 +170,12 @@ static void retire(struct task *task)
 	job_fail(&task->job, failures.error, "%s", failures.text);
 }
 
+/* Whatever the methods are now: an earlier daemon may have had others. */
+static void release(struct task *task)
+{
+	way_reservation.release(task);
+}
+
 struct withdrawal {
 	struct site site;
 	struct fence_job job;
@@ -202,10 +208,8 @@ static void withdraw(struct task *task)
 void task_run(struct task *task)
 {
 	static way_step_fn *const kinds[] = {
-		[FENCE_ENROL] = enrol,
-		[FENCE_CUT_OFF] = cut_off,
-		[FENCE_RETIRE] = retire,
-		[FENCE_WITHDRAW] = withdraw,
+		[FENCE_ENROL] = enrol,	   [FENCE_CUT_OFF] = cut_off,	[FENCE_RETIRE] = retire,
+		[FENCE_RELEASE] = release, [FENCE_WITHDRAW] = withdraw,
 	};
 
 	task->job.error = 0;

@@ -24,7 +24,8 @@ struct way {
 	/* Fills in its part of the handle. EOPNOTSUPP says that another try is pointless. */
 	way_step_fn *enrol;
 	way_step_fn *cut_off;
-	way_step_fn *retire; /* or NULL */
+	way_step_fn *retire;  /* or NULL */
+	way_step_fn *release; /* only for reservations */
 	bool (*reaches)(const struct fence_handle *victim);
 	/* Only for a way that cuts power: whether both handles name one machine. */
 	bool (*confuses)(const struct fence_handle *a, const struct fence_handle *b);

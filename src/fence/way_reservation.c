@@ -33,8 +33,10 @@ static void run_errand(void *data, const atomic_bool *given_up)
 		job_fail(&errand->job, ETIMEDOUT, "another call still waits for a disk");
 	else if (errand->job.kind == FENCE_ENROL)
 		reservation_enrol(&errand->site, &errand->job);
-	else
+	else if (errand->job.kind == FENCE_RETIRE)
 		reservation_retire(&errand->site, &errand->job);
+	else
+		reservation_release(&errand->site, &errand->job);
 	pthread_mutex_unlock(&notes_mutex);
 }
 
@@ -64,5 +66,6 @@ const struct way way_reservation = {
 	.enrol = send_errand,
 	.cut_off = send_errand,
 	.retire = send_errand,
+	.release = send_errand,
 	.reaches = reaches,
 };

@@ -67,6 +67,12 @@ struct volume {
 			     1]; /* the join of each slot's owner, if we have seen it alive */
 };
 
+/* Of the keys that retirements have left on disks. */
+struct release {
+	bool due, running;
+	uint64_t retry_ms; /* 0 unless the last try failed */
+};
+
 struct node {
 	struct node_options options;
 	struct node_driver *driver;
@@ -77,6 +83,7 @@ struct node {
 	struct records to_kernel;
 	struct problem problem;
 	bool releasing_fence;
+	struct release release;
 	uint64_t now_ms;
 };
 
@@ -91,6 +98,13 @@ struct fence_job volume_job(const struct volume *volume, enum fence_job_kind kin
 void volume_take_job(struct volume *volume, const struct fence_job *job);
 /* May free the volume. */
 uint64_t volume_poll(struct volume *volume);
+
+/* retirement.c: undoing an enrolment */
+/* For a volume that has left. True once that is done. */
+bool retirement_advance(struct volume *volume);
+void retirement_take_job(struct volume *volume, const struct fence_job *job);
+uint64_t release_poll(struct node *node);
+void release_take_job(struct node *node, const struct fence_job *job);
 
 /* listing.c: what the feed brings */
 void listing_init(struct volume *volume);

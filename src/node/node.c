@@ -20,6 +20,8 @@ struct node *node_new(const struct node_options *options, struct node_driver *dr
 	session_init(&node->session, &node->options, driver, transport);
 	compactor_init(&node->compactor, transport, options->quota_bytes);
 	node->problem = session_problem(&node->session);
+	/* An earlier daemon may have left some. */
+	node->release.due = true;
 	return node;
 }
 
@@ -120,7 +122,9 @@ void node_take_job(struct node *node, const struct fence_job *job)
 {
 	struct volume *volume = node_volume(node, job->space);
 
-	if (volume)
+	if (job->kind == FENCE_RELEASE)
+		release_take_job(node, job);
+	else if (volume)
 		volume_take_job(volume, job);
 }
 
@@ -161,6 +165,7 @@ uint64_t node_poll(struct node *node, uint64_t now_ms)
 
 	if (session->census_feed.current && session_standing(session) == STANDING_GOOD)
 		recoveries_release_fence(node);
+	wake_at(&wake_ms, release_poll(node));
 	wake_at(&wake_ms, committer_poll(&session->committer, now_ms));
 	wake_at(&wake_ms, session_poll(session, node->volumes, now_ms));
 	if (session->registered)

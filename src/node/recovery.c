@@ -140,21 +140,13 @@ static void recovery_win(struct recovery *recovery, const struct doom *doom,
 	arena_free(arena);
 }
 
-static bool recovery_knows_stopped(const struct recovery *recovery, const struct doom *doom)
-{
-	const struct identity *victim = &recovery->victim.identity;
-	const struct member *member = census_member(&session_of(recovery)->census, &victim->node);
-
-	return (doom && doom->stopped) || (member && identity_replaces(&member->identity, victim));
-}
-
 /* When the victim may be doomed. A member that we never saw may just be slower to start. */
 static uint64_t recovery_doom_time(const struct recovery *recovery)
 {
 	const struct session *session = session_of(recovery);
 	uint64_t doom_ms = recovery->since_ms + ABSENCE_MS;
 
-	if (recovery_knows_stopped(recovery, NULL))
+	if (census_knows_stopped(&session->census, &recovery->victim.identity))
 		return 0;
 	if (recovery->volume->seen_present[recovery->slot] != recovery->slot_revision &&
 	    doom_ms < session->registered_ms + RETURN_MS)
@@ -177,7 +169,7 @@ static bool recovery_has_running_twin(const struct recovery *recovery)
 	return false;
 }
 
-static void recovery_cut_off(struct recovery *recovery, const struct doom *doom)
+static void recovery_cut_off(struct recovery *recovery)
 {
 	struct node *node = recovery->volume->node;
 	struct fence_job job = volume_job(recovery->volume, FENCE_CUT_OFF);
@@ -185,7 +177,8 @@ static void recovery_cut_off(struct recovery *recovery, const struct doom *doom)
 	job.victim = recovery->victim.identity;
 	job.handle = recovery->victim.handle;
 	job.tries = recovery->tries;
-	job.proof = recovery_knows_stopped(recovery, doom) ? PROOF_MACHINE : PROOF_NONE;
+	if (census_knows_stopped(&node->session.census, &job.victim))
+		job.proof = PROOF_MACHINE;
 	recovery->busy = recovery->cutting_off = true;
 	recovery->has_won = false;
 	log_line(LOG_WARNING, "fencing node=%s volume=%s", job.victim.node.text, job.volume);
@@ -319,7 +312,7 @@ static void recovery_purge(struct recovery *recovery, int64_t barrier_revision)
 	recovery_submit(recovery, commit);
 }
 
-static void recovery_advance(struct recovery *recovery, const struct doom *doom)
+static void recovery_advance(struct recovery *recovery)
 {
 	int64_t barrier_revision = recovery->volume->roster.slots[recovery->slot].barrier_revision;
 
@@ -329,7 +322,7 @@ static void recovery_advance(struct recovery *recovery, const struct doom *doom)
 	else if (recovery->proof)
 		recovery_raise_barrier(recovery);
 	else if (!recovery_has_running_twin(recovery))
-		recovery_cut_off(recovery, doom);
+		recovery_cut_off(recovery);
 }
 
 static uint64_t recovery_poll(struct recovery *recovery)
@@ -352,7 +345,7 @@ static uint64_t recovery_poll(struct recovery *recovery)
 	if (lock && !node_is(&lock->fencer, &session->options->self.node))
 		recovery->wants_lock = false;
 	else if (lock && doom && (recovery->has_won || recovery->proof))
-		recovery_advance(recovery, doom);
+		recovery_advance(recovery);
 	else if (session->announced)
 		recovery_win(recovery, doom, lock);
 	return NEVER_MS;

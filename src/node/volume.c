@@ -319,7 +319,7 @@ void volume_take_job(struct volume *volume, const struct fence_job *job)
 		log_line(LOG_ERROR, "fencing has a problem volume=%s error=\"%s\"", job->volume,
 			 job->detail);
 	if (job->kind == FENCE_RETIRE)
-		volume->retirement = JOB_DONE;
+		retirement_take_job(volume, job);
 	if (job->kind != FENCE_ENROL)
 		return;
 
@@ -433,30 +433,12 @@ static void volume_give_up(struct volume *volume)
 /* True once nothing of the volume is left, in etcd, on the disk or in flight. */
 static bool volume_finish(struct volume *volume)
 {
-	struct node *node = volume->node;
-	const struct session *session = &node->session;
-	bool good = session_standing(session) == STANDING_GOOD;
-
 	if (!volume->closed || volume->may_have_slot || volume->feed.listing ||
 	    volume->batches_in_flight || volume->changing_roster ||
 	    volume->enrolment == JOB_RUNNING)
 		return false;
 	recoveries_review(volume, false);
-	if (volume->recoveries)
-		return false;
-	if (!volume->enrol_ms && !volume->mount.resumed)
-		return true;
-	if (volume->retirement == JOB_NOT_STARTED &&
-	    (!good || !volume->mount.generation || session->census_feed.current)) {
-		struct fence_job job = volume_job(volume, FENCE_RETIRE);
-
-		job.keep_reservation = !good || !session->census_feed.current ||
-				       census_shuts_out(&session->census);
-		job.doomed = !good;
-		volume->retirement = JOB_RUNNING;
-		node->driver->to_fencer(node->driver, &job);
-	}
-	return volume->retirement == JOB_DONE;
+	return !volume->recoveries && retirement_advance(volume);
 }
 
 uint64_t volume_poll(struct volume *volume)

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Who can write the model's disks after each job. */
+#include <unistd.h>
+
 #include "fence/rig.h"
 #include "fence/target.h"
+#include "fence/waiting.h"
 
 #define FOREIGN_KEY 0x1234
 
@@ -138,16 +141,101 @@ START_TEST(last_node_to_leave_frees_the_disk)
 }
 END_TEST
 
-START_TEST(kept_reservation_goes_on_shutting_the_victim_out)
+static void leave_but_keep_the_key(struct machine *machine)
+{
+	unmount(machine, "v");
+	expect_success(run_job(
+		machine, (struct fence_job){ .kind = FENCE_RETIRE, .keep_reservation = true }));
+}
+
+static struct fence_job release(struct machine *machine)
+{
+	return run_job(machine, (struct fence_job){ .kind = FENCE_RELEASE });
+}
+
+START_TEST(kept_reservation_shuts_the_victim_out_until_it_is_released)
 {
 	enrol_both();
 	expect_proof(cut_off(a, b), PROOF_DISK);
-	expect_success(
-		run_job(a, (struct fence_job){ .kind = FENCE_RETIRE, .keep_reservation = true }));
+	leave_but_keep_the_key(a);
 	ck_assert(!target_lets_write("sdb00"));
-	expect_success(enrol(a));
-	expect_success(retire(a));
+	stop_daemon(a);
+	start_daemon(a);
+	expect_success(release(a));
 	ck_assert_int_eq(target[0].reservation, RESERVED_FOR_NOBODY);
+	mount_on(a, "v", "sda00");
+	expect_success(enrol(a));
+}
+END_TEST
+
+START_TEST(release_spares_a_key_that_is_in_use_again)
+{
+	enrol_both();
+	leave_but_keep_the_key(a);
+	mount_on(a, "v", "sda00");
+	expect_success(enrol(a));
+	expect_success(release(a));
+	ck_assert(target_lets_write("sda00"));
+	expect_success(retire(a));
+	ck_assert(!target_lets_write("sda00"));
+}
+END_TEST
+
+START_TEST(release_follows_the_disk_and_not_its_old_name)
+{
+	put_file(PATH("%s/block/sda00/device/wwid", a->root), "naa.1\n");
+	enrol_both();
+	leave_but_keep_the_key(a);
+	put_file(PATH("%s/block/sda00/device/wwid", a->root), "naa.12\n");
+	expect_failure(release(a), "no path leads to disk-naa-1");
+	put_file(PATH("%s/block/sda01/device/wwid", a->root), "naa.1\n");
+	target[0].keys[0][1] = a->handle.key;
+	expect_failure(release(a), "keeps this node's key");
+	ck_assert(target_lets_write("sda00") && !target_lets_write("sda01"));
+}
+END_TEST
+
+START_TEST(key_on_a_path_that_was_down_is_released_later)
+{
+	mount_on_multipath(a);
+	boot(a, "");
+	expect_success(enrol(a));
+	target[0].down[0][1] = true;
+	expect_failure(retire(a), "keeps this node's key");
+	target[0].down[0][1] = false;
+	expect_success(release(a));
+	ck_assert_int_eq(target[0].reservation, RESERVED_FOR_NOBODY);
+}
+END_TEST
+
+static void enrol_both_with_one_path_of_two(void)
+{
+	mount_on_multipath(a);
+	ck_assert_int_eq(unlink(PATH("%s/block/dm-0/slaves/sda01", a->root)), 0);
+	enrol_both();
+}
+
+START_TEST(path_added_while_the_key_is_kept_is_registered)
+{
+	enrol_both_with_one_path_of_two();
+	leave_but_keep_the_key(a);
+	mount_on_multipath(a);
+	target[0].down[0][1] = true;
+	expect_failure(enrol(a), "cannot register on sda01");
+	ck_assert(target_lets_write("sda00"));
+	target[0].down[0][1] = false;
+	expect_success(enrol(a));
+	ck_assert(target_lets_write("sda01"));
+}
+END_TEST
+
+START_TEST(registration_in_use_is_never_renewed)
+{
+	enrol_both_with_one_path_of_two();
+	mount_on(a, "w", "dm-1");
+	target[0].changes = 0;
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_ENROL, .volume = "w" }));
+	ck_assert_uint_eq(target[0].changes, 0);
 }
 END_TEST
 
@@ -271,6 +359,46 @@ START_TEST(missing_key_is_no_proof_while_the_disk_drains)
 }
 END_TEST
 
+START_TEST(key_that_another_node_removed_is_no_proof_at_once)
+{
+	enrol_both();
+	target[0].keys[1][0] = 0;
+	expect_failure(cut_off(a, b), "writes may be under way");
+}
+END_TEST
+
+START_TEST(missing_key_is_proof_after_the_time_to_drain)
+{
+	uint64_t started_ms = clock_now_ms();
+
+	boot(a, "[reservation]\ndrain_ms = 300\n");
+	boot(b, "");
+	expect_success(enrol(a));
+	expect_success(enrol(b));
+	target[0].keys[1][0] = 0;
+	AWAIT(cut_off(a, b).proof == PROOF_DISK);
+	ck_assert_uint_ge(clock_now_ms() - started_ms, 300);
+}
+END_TEST
+
+START_TEST(preemption_whose_answer_is_lost_is_no_proof_at_once)
+{
+	enrol_both();
+	target[0].loses_answers = true;
+	expect_failure(cut_off(a, b), "writes may be under way");
+	ck_assert(!target_lets_write("sdb00"));
+}
+END_TEST
+
+START_TEST(answered_preemption_counts_for_the_next_daemon)
+{
+	enrol_both();
+	expect_proof(cut_off(a, b), PROOF_DISK);
+	expect_success(resume(a));
+	expect_proof(cut_off(a, b), PROOF_DISK);
+}
+END_TEST
+
 START_TEST(next_try_avoids_a_path_that_hangs)
 {
 	mount_on_multipath(a);
@@ -305,7 +433,12 @@ TCase *reservation_cases(void)
 	tcase_add_test(tcase, foreign_state_refuses_the_mount_untouched);
 	tcase_add_test(tcase, disk_without_reservations_needs_another_way);
 	tcase_add_test(tcase, last_node_to_leave_frees_the_disk);
-	tcase_add_test(tcase, kept_reservation_goes_on_shutting_the_victim_out);
+	tcase_add_test(tcase, kept_reservation_shuts_the_victim_out_until_it_is_released);
+	tcase_add_test(tcase, release_spares_a_key_that_is_in_use_again);
+	tcase_add_test(tcase, release_follows_the_disk_and_not_its_old_name);
+	tcase_add_test(tcase, key_on_a_path_that_was_down_is_released_later);
+	tcase_add_test(tcase, path_added_while_the_key_is_kept_is_registered);
+	tcase_add_test(tcase, registration_in_use_is_never_renewed);
 	tcase_add_test(tcase, volumes_on_one_disk_share_a_registration);
 	tcase_add_test(tcase, every_disk_must_confirm);
 	tcase_add_test(tcase, all_paths_register_and_any_one_fences);
@@ -315,6 +448,10 @@ TCase *reservation_cases(void)
 	tcase_add_test(tcase, stopped_machine_only_loses_its_key);
 	tcase_add_test(tcase, hung_disk_gives_way_to_the_next_method);
 	tcase_add_test(tcase, missing_key_is_no_proof_while_the_disk_drains);
+	tcase_add_test(tcase, key_that_another_node_removed_is_no_proof_at_once);
+	tcase_add_test(tcase, missing_key_is_proof_after_the_time_to_drain);
+	tcase_add_test(tcase, preemption_whose_answer_is_lost_is_no_proof_at_once);
+	tcase_add_test(tcase, answered_preemption_counts_for_the_next_daemon);
 	tcase_add_test(tcase, next_try_avoids_a_path_that_hangs);
 	tcase_add_test(tcase, command_times_out_before_its_try);
 	return tcase;

@@ -103,7 +103,7 @@ static int preempt(const char *path, uint64_t key, uint64_t victim)
 	while (disk->slow_to_drain)
 		uv_sleep(5);
 	disk->draining = false;
-	return status;
+	return disk->loses_answers ? -EIO : status;
 }
 
 const struct disk_io target_io = { read_report, add_key, remove_key, reserve, preempt };

@@ -19,6 +19,7 @@ struct target_disk {
 	enum reservation_kind reservation;
 	bool unsupported;
 	bool ignores_preemption; /* yet reports success */
+	bool loses_answers;	 /* to preemptions that take effect */
 	unsigned changes;	 /* commands other than reports */
 	atomic_uint timeout_ms;	 /* of the latest report */
 	/* A preemption removes the key, sets .draining, and returns once .slow_to_drain is clear.

@@ -78,7 +78,7 @@ static void turn(void)
 		struct fence_job job;
 
 		while (POP(&daemon->jobs, &job)) {
-			ck_assert(job.kind == FENCE_ENROL || job.kind == FENCE_RETIRE);
+			ck_assert(job.kind != FENCE_CUT_OFF && job.kind != FENCE_WITHDRAW);
 			daemon->fencer.done(daemon->fencer.arg, &job);
 		}
 		while (sim_kernel_has_callback(&daemon->kernel))

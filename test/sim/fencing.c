@@ -79,6 +79,14 @@ static void withdraw(struct world *world, const struct machine *machine,
 	world_unmount(world, index, volume);
 }
 
+static void release(const struct world *world, struct machine *machine, struct fence_job *job)
+{
+	if (world->refuses_release)
+		fail(job, "the disk does not answer");
+	else
+		machine->keeps_key = false;
+}
+
 void world_run_job(struct world *world, struct machine *machine, struct fence_job *job)
 {
 	if (job->kind == FENCE_CUT_OFF)
@@ -86,7 +94,9 @@ void world_run_job(struct world *world, struct machine *machine, struct fence_jo
 	else if (job->kind == FENCE_WITHDRAW)
 		withdraw(world, machine, job);
 	else if (job->kind == FENCE_RETIRE)
-		world->keeps_reservation = job->keep_reservation;
+		machine->keeps_key = job->keep_reservation;
+	else if (job->kind == FENCE_RELEASE)
+		release(world, machine, job);
 	else if (world->refuses_enrolment)
 		fail(job, "no way to fence");
 	node_take_job(machine->node, job);

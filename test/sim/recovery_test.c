@@ -51,6 +51,12 @@ static bool says(unsigned machine, const char *text)
 	return problem && strstr(problem, text);
 }
 
+/* As "etlm fence confirm A" does. */
+static void confirm_that_a_has_stopped(void)
+{
+	memory_etcd_poke(world->etcd, CLUSTER "node/doomed/A/boot-A1", "stopped=yes machine=a");
+}
+
 START_TEST(waiter_is_granted_once_the_dead_holder_is_fenced_and_reported)
 {
 	start(_i, PROOF_MACHINE);
@@ -158,8 +164,7 @@ START_TEST(failing_fence_is_shown_and_holds_up_only_the_victims_locks)
 	ck_assert_str_eq(status.state, "fencing");
 	ck_assert_str_eq(status.failure, "the switch does not answer");
 
-	/* As "etlm fence confirm A" does. */
-	memory_etcd_poke(world->etcd, CLUSTER "node/doomed/A/boot-A1", "stopped=yes machine=a");
+	confirm_that_a_has_stopped();
 	SCRIPT(world, rgrp, { "wait 1", "B[EX/invalid]" });
 }
 END_TEST
@@ -183,14 +188,33 @@ START_TEST(node_that_wakes_after_its_fence_commits_nothing_and_withdraws)
 }
 END_TEST
 
+static void leave_while_a_is_shut_out(uint64_t seed)
+{
+	start(seed, PROOF_DISK);
+	SCRIPT(world, rgrp, { "A cut", NULL }, { "wait 3000", NULL }, { "B unmount", NULL },
+	       { "B kill", NULL }, { "B start", NULL }, { "C unmount", NULL },
+	       { "wait 20000", NULL });
+	ck_assert(world->machines[1].keeps_key && world->machines[2].keeps_key);
+}
+
 START_TEST(reservation_stays_until_the_node_it_shuts_out_has_rebooted)
 {
-	start(_i, PROOF_DISK);
-	SCRIPT(world, rgrp, { "A cut", NULL }, { "wait 3000", NULL }, { "B unmount", NULL });
-	ck_assert(world->keeps_reservation);
-	SCRIPT(world, rgrp, { "A crash", NULL }, { "A heal", NULL }, { "A boot", NULL },
-	       { "C unmount", NULL });
-	ck_assert(!world->keeps_reservation);
+	leave_while_a_is_shut_out(_i);
+	SCRIPT(world, rgrp, { "A crash", NULL }, { "A heal", NULL }, { "A boot", NULL });
+	ck_assert(!world->machines[1].keeps_key && !world->machines[2].keeps_key);
+}
+END_TEST
+
+START_TEST(confirmed_stop_releases_the_reservation_once_daemon_and_disk_are_back)
+{
+	leave_while_a_is_shut_out(_i);
+	world->refuses_release = true;
+	SCRIPT(world, rgrp, { "A crash", NULL }, { "B kill", NULL });
+	confirm_that_a_has_stopped();
+	SCRIPT(world, rgrp, { "B start", NULL }, { "wait 20000", NULL });
+	world->refuses_release = false;
+	SCRIPT(world, rgrp, { "wait 5000", NULL });
+	ck_assert(!world->machines[1].keeps_key && !world->machines[2].keeps_key);
 }
 END_TEST
 
@@ -461,6 +485,7 @@ Suite *test_suite(void)
 		failing_fence_is_shown_and_holds_up_only_the_victims_locks,
 		node_that_wakes_after_its_fence_commits_nothing_and_withdraws,
 		reservation_stays_until_the_node_it_shuts_out_has_rebooted,
+		confirmed_stop_releases_the_reservation_once_daemon_and_disk_are_back,
 		etcd_that_drops_every_lease_gets_nobody_fenced,
 		first_node_back_after_a_long_outage_still_waits_for_the_others,
 		clone_with_the_same_hardware_id_proves_nothing_about_another_node,

@@ -44,6 +44,7 @@ struct machine {
 	bool keeping;
 
 	unsigned boots;
+	bool keeps_key; /* on the disk, after a RETIRE */
 	bool down, paused, anonymous;
 	bool kernel_deaf;  /* the daemon's messages stay on their way */
 	unsigned slowness; /* a machine that lags finds other races */
@@ -69,8 +70,8 @@ struct world {
 	unsigned fence_failure_odds;
 	unsigned fences; /* that have cut a node off, or found it dead */
 	bool refuses_enrolment;
-	bool keeps_reservation; /* as the last RETIRE was told */
-	bool tampered;		/* a test has written to etcd, so its keys are not checked */
+	bool refuses_release;
+	bool tampered; /* a test has written to etcd, so its keys are not checked */
 };
 
 /* The cluster is initialised and the daemons have been started, but nothing has run. */
