@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/xarray.h>
 
+#include "inodes.h"
 #include "link.h"
 
 /* A withdrawing GFS2 starts to wait for an unlock some time after it has asked for it. */
@@ -162,6 +163,11 @@ static bool space_name_open(const char *name)
 	return open;
 }
 
+static bool space_inode_is_idle(struct table *table, u64 block)
+{
+	return inodes_idle(container_of(table, struct space, table)->superblock, block);
+}
+
 static struct space *space_new(const char *cluster, const char *name,
 			       const struct dlm_lockspace_ops *ops, void *ops_arg)
 {
@@ -191,6 +197,9 @@ static struct space *space_new(const char *cluster, const char *name,
 	table_init(&space->table, id, cluster, name);
 	space->ops = ops;
 	space->ops_arg = ops_arg;
+	space->superblock = inodes_superblock(ops_arg);
+	if (space->superblock)
+		space->table.inode_is_idle = space_inode_is_idle;
 
 	kref_get(&space->refs);
 	__module_get(THIS_MODULE);

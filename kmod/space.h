@@ -21,7 +21,8 @@ struct space {
 	struct table table;
 	const struct dlm_lockspace_ops *ops;
 	void *ops_arg;
-	int refusal; /* why the join failed */
+	struct super_block *superblock; /* may be NULL */
+	int refusal;			/* why the join failed */
 	bool joined;
 	bool left;
 	wait_queue_head_t changed;

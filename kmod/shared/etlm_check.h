@@ -42,6 +42,9 @@ static inline bool etlm_record_valid(const union etlm_record *record)
 	case ETLM_RECALL:
 	case ETLM_SHRINK:
 		return etlm_note_valid(&record->note) && etlm_claimable(record->note.name);
+	case ETLM_NUDGE:
+		return etlm_note_valid(&record->note) && record->note.name.type == ETLM_INODE &&
+		       record->note.serial <= ETLM_NUDGE_REACH;
 	case ETLM_CANCEL:
 	case ETLM_ACK:
 	case ETLM_BLOCK:

@@ -29,6 +29,7 @@ enum etlm_attribute {
 
 #define ETLM_MESSAGE_BYTES 7680
 #define ETLM_LVB_BYTES 32
+#define ETLM_NUDGE_REACH 512
 /* GFS2's control lock has a bit for each of this many journals. */
 #define ETLM_SLOTS 192
 /* GFS2's limit on a whole lock table name, with its NUL. */
@@ -59,6 +60,7 @@ enum etlm_kind {
 	ETLM_WIDEN,    /* claim: add this */
 	ETLM_RECALL,   /* note: stop claiming this name against .mode; if held, report LOCK */
 	ETLM_SHRINK,   /* note: lower the range's unheld names to .mode, and answer CLAIM */
+	ETLM_NUDGE,    /* note: a peer may want .mode on the inodes up to .serial blocks away */
 	ETLM_KINDS
 };
 
@@ -199,6 +201,7 @@ static inline unsigned int etlm_record_size(__u32 kind)
 		[ETLM_WIDEN] = sizeof(struct etlm_range_claim),
 		[ETLM_RECALL] = sizeof(struct etlm_note),
 		[ETLM_SHRINK] = sizeof(struct etlm_note),
+		[ETLM_NUDGE] = sizeof(struct etlm_note),
 	};
 
 	return kind < ETLM_KINDS ? sizes[kind] : 0;

@@ -11,10 +11,10 @@ static enum table_queue callback_queue(const struct table *table, const struct t
 	return TABLE_DEFERRED;
 }
 
-static void callback_schedule(struct table *table, struct table_lock *lock)
+void callback_schedule(struct table *table, struct table_lock *lock)
 {
 	list_del_init(&lock->waiting);
-	if (!lock->in_callback && (lock->completion_due || lock->blocked_due))
+	if (!lock->in_callback && (lock->completion_due || lock->blocked_due || lock->nudge_due))
 		list_add_tail(&lock->waiting, &table->callbacks[callback_queue(table, lock)]);
 }
 
@@ -25,15 +25,27 @@ void callback_complete(struct table *table, struct table_lock *lock, int status)
 	cancels_note_completion(table, lock);
 	/* GFS2 takes a blocking callback that its lock does not block as an order to acquire. */
 	lock->blocked_due &= etlm_conflicts(lock->held);
+	lock->nudge_due = ETLM_NL;
 	callback_schedule(table, lock);
+}
+
+static bool callback_can_block(const struct table *table, const struct table_lock *lock,
+			       unsigned int mode)
+{
+	return lock->owned && lock->caller.bast && !lock_pinned(table, lock) &&
+	       !etlm_compatible(lock->held, mode);
+}
+
+bool callback_is_news(const struct table *table, const struct table_lock *lock, unsigned int mode)
+{
+	return callback_can_block(table, lock, mode) &&
+	       !(lock->blocked_told & (ETLM_BIT(mode) | ETLM_BIT(ETLM_EX)));
 }
 
 void callback_block(struct table *table, struct table_lock *lock, unsigned int mode, bool repeat)
 {
-	if (!lock->owned || !lock->caller.bast || lock_pinned(table, lock) ||
-	    etlm_compatible(lock->held, mode))
-		return;
-	if (!repeat && lock->blocked_told & (ETLM_BIT(mode) | ETLM_BIT(ETLM_EX)))
+	nudges_note_demand(lock);
+	if (repeat ? !callback_can_block(table, lock, mode) : !callback_is_news(table, lock, mode))
 		return;
 	trace_etlm_block(&table->mount, &lock->by_name.key, mode);
 	lock->blocked_told |= ETLM_BIT(mode);
@@ -69,16 +81,29 @@ static void callback_take_completion(struct table *table, struct table_lock *loc
 		lock_disown(table, lock);
 }
 
+static struct table_lock *callback_take_lock(struct table *table, struct list_head *queue)
+{
+	while (!list_empty(queue)) {
+		struct table_lock *lock = list_first_entry(queue, struct table_lock, waiting);
+
+		list_del_init(&lock->waiting);
+		nudges_decide(table, lock);
+		if (lock->completion_due || lock->blocked_due)
+			return lock;
+	}
+	return NULL;
+}
+
 bool table_callback_begin(struct table *table, enum table_queue queue,
 			  struct table_callback *callback)
 {
 	struct table_lock *lock;
 
-	if (list_empty(&table->callbacks[queue]) ||
-	    (queue == TABLE_PROMPT && table->phase != TABLE_OPEN))
+	if (queue == TABLE_PROMPT && table->phase != TABLE_OPEN)
 		return false;
-	lock = list_first_entry(&table->callbacks[queue], struct table_lock, waiting);
-	list_del_init(&lock->waiting);
+	lock = callback_take_lock(table, &table->callbacks[queue]);
+	if (!lock)
+		return false;
 	lock->in_callback = true;
 	table->callbacks_running++;
 

@@ -21,8 +21,10 @@ struct table_lock {
 	__u8 status_flags;
 	__u8 held, wanted, request_flags;
 	__u8 blocked_due, blocked_told; /* sets of modes */
-	bool owned : 1;			/* a caller has its id */
-	bool exact : 1;			/* the daemon's business; else in NL or under a claim */
+	__u8 nudge_due;			/* a mode */
+	__u8 nudges_left;
+	bool owned : 1; /* a caller has its id */
+	bool exact : 1; /* the daemon's business; else in NL or under a claim */
 	bool reads_lvb : 1;
 	bool cancelled : 1;
 	bool state_unsent : 1, cancel_unsent : 1;
@@ -92,7 +94,15 @@ void claim_recall(struct table *table, struct etlm_name name, unsigned int mode)
 void claim_shrink(struct table *table, const struct etlm_note *order);
 void claim_free(struct table *table, struct table_range *range);
 
+/* nudges.c */
+void nudges_note_raise(struct table_lock *lock);
+void nudges_note_demand(struct table_lock *lock);
+void nudges_spread(struct table *table, const struct etlm_note *order);
+void nudges_decide(struct table *table, struct table_lock *lock);
+
 /* callbacks.c */
+void callback_schedule(struct table *table, struct table_lock *lock);
+bool callback_is_news(const struct table *table, const struct table_lock *lock, unsigned int mode);
 void callback_complete(struct table *table, struct table_lock *lock, int status);
 void callback_block(struct table *table, struct table_lock *lock, unsigned int mode, bool repeat);
 

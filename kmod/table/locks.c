@@ -172,6 +172,7 @@ static void lock_raise(struct table *table, struct table_lock *lock, unsigned in
 {
 	lock->wanted = mode;
 	lock->request_flags = request_flags(flags);
+	nudges_note_raise(lock);
 	table->withdrawing |= lock_signals_withdraw(lock);
 	if (!table->fenced && !lock->exact && claim_try_hold(table, lock->by_name.key, mode)) {
 		trace_etlm_local_grant(&table->mount, &lock->by_name.key, mode);

@@ -174,6 +174,9 @@ int table_receive(struct table *table, const union etlm_record *record)
 			callback_block(table, lock, record->note.mode,
 				       record->head.kind == ETLM_ASK);
 		return 0;
+	case ETLM_NUDGE:
+		nudges_spread(table, &record->note);
+		return 0;
 	case ETLM_WIDEN:
 		claim_widen(table, &record->claim);
 		return 0;

@@ -38,6 +38,8 @@ struct table {
 	struct list_head callbacks[TABLE_QUEUES];
 	unsigned int callbacks_running;
 	struct table_canceller *cancellers;
+	/* The owner may set it. Without it, no lock is called back before a peer wants it. */
+	bool (*inode_is_idle)(struct table *table, __u64 block);
 	__u64 last_serial; /* of requests and versions */
 	__u32 last_id;
 	bool mount_unsent, sync_unsent, close_unsent;

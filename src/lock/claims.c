@@ -103,6 +103,7 @@ static void claims_recall(struct shard *shard, struct range *range)
 			 */
 			if (wait->state == WAIT_QUEUED)
 				shard_tell(shard, ETLM_BLOCK, entry->name, wait->wanted);
+			ahead_follow(shard, entry, wait);
 			if (!etlm_compatible(ceiling, wait->wanted))
 				ceiling = ETLM_NL;
 			if (entry->name.number >= last.number)

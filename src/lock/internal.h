@@ -63,6 +63,15 @@ struct entry {
 	uint64_t wake_ms;
 };
 
+#define STREAK_MEMORY 4
+
+/* The different inodes of one range that peers have just asked this node for. */
+struct streak {
+	uint16_t offsets[STREAK_MEMORY]; /* the last few */
+	unsigned length, reach;
+	uint64_t until_ms;
+};
+
 /* One range of claimable names. */
 struct range {
 	struct etlm_name name;
@@ -89,6 +98,7 @@ struct range {
 	uint8_t wanted; /* the mode to widen to */
 	bool widening, in_flight;
 	uint8_t early_recalls;
+	struct streak streak;
 	uint64_t widened_ms, holds_only_until_ms, forget_ms;
 };
 
@@ -155,6 +165,9 @@ bool judge_refusal(const struct shard *shard, const struct entry *entry,
 
 /* react.c: answers and callbacks for the kernel */
 void entry_react(struct shard *shard, struct entry *entry);
+
+/* ahead.c: @wait is a peer's, and this node's lock or claim is in its way */
+void ahead_follow(struct shard *shard, const struct entry *entry, const struct lock_wait *wait);
 
 /* plan.c: steps for etcd */
 bool entry_plan(struct shard *shard, struct entry *entry, struct lock_batch *batch,

@@ -119,6 +119,7 @@ static void react_to_peer(struct shard *shard, struct entry *entry, struct lock_
 		shard_tell(shard, entry->name.type == ETLM_IOPEN ? ETLM_ASK : ETLM_BLOCK,
 			   entry->name, wait->wanted);
 		wait->told = true;
+		ahead_follow(shard, entry, wait);
 	}
 }
 

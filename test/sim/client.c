@@ -133,11 +133,13 @@ static void client_ast(void *arg)
 static void client_bast(void *arg, int mode)
 {
 	struct client *client = arg;
+	struct etlm_name name = client->resource->name;
 
 	REQUIRE(!etlm_compatible(client->reported, mode), WHO " was told that it blocks %s",
 		WHOM(client), schema_mode_text(mode));
-	REQUIRE(client->resource->modes_asked & ETLM_BIT(mode), WHO " got an invented callback",
-		WHOM(client));
+	REQUIRE(client->resource->modes_asked & ETLM_BIT(mode) ||
+			(name.type == ETLM_INODE && name.number != SIM_BUSY_BLOCK),
+		WHO " got an invented callback", WHOM(client));
 	client->blocking |= ETLM_BIT(mode);
 	client_note(client, "bast:", schema_mode_text(mode));
 }

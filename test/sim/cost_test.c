@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What locking costs in commits and keys, and work that is too large for one commit. */
+#include "sim/habits.h"
 #include "sim/script.h"
 #include "support/suite.h"
 
@@ -62,6 +63,78 @@ START_TEST(readers_share_claims)
 	ck_assert_uint_le(commits(world) - before, 16);
 	/* A later reader takes two names by holds before it sees that the claim has shrunk. */
 	ck_assert_uint_le(world_count_keys(world, "ls/one/hold/"), 4);
+	world_free(world);
+}
+END_TEST
+
+static struct client *inode_of(struct world *world, unsigned machine, uint64_t block)
+{
+	return &world_resource(world, 0, (struct etlm_name){ ETLM_INODE, block })->clients[machine];
+}
+
+/* B takes the inode while A gives way wherever it is called back. Returns how often that is. */
+static unsigned take_from_creator(struct world *world, uint64_t block, unsigned mode)
+{
+	struct client *taker = lock(world, 1, (struct etlm_name){ ETLM_INODE, block }, mode);
+	unsigned yielded = 0;
+
+	world_settle(world);
+	for (uint64_t each = FIRST_BLOCK; each < FIRST_BLOCK + MANY; each++)
+		yielded += habit_yield(inode_of(world, 0, each));
+	world_settle(world);
+	ck_assert_uint_eq(taker->held, mode);
+	return yielded;
+}
+
+START_TEST(going_through_a_peers_new_files_takes_few_commits_in_any_order)
+{
+	const unsigned strides[] = { 1, MANY - 1, 37 };
+	struct world *world = script_world(_i);
+	uint64_t before;
+
+	visit_files(world, 0, ETLM_EX);
+	before = commits(world);
+	for (uint64_t i = 0; i < MANY; i++)
+		take_from_creator(world, FIRST_BLOCK + i * strides[_i / 2] % MANY,
+				  _i % 2 ? ETLM_EX : ETLM_PR);
+	ck_assert_uint_le(commits(world) - before, MANY / 6);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(recall_ahead_spares_a_busy_inode_and_one_that_came_straight_back)
+{
+	const struct etlm_name wanted_back = { ETLM_INODE, SIM_BUSY_BLOCK + 10 };
+	struct world *world = script_world(_i);
+
+	visit_files(world, 0, ETLM_EX);
+	ck_assert_uint_eq(take_from_creator(world, SIM_BUSY_BLOCK + 1, ETLM_PR), 1);
+	ck_assert_uint_eq(take_from_creator(world, SIM_BUSY_BLOCK + 2, ETLM_PR), 1);
+	ck_assert_uint_gt(take_from_creator(world, SIM_BUSY_BLOCK + 3, ETLM_PR), 30);
+	ck_assert_uint_eq(inode_of(world, 0, SIM_BUSY_BLOCK)->held, ETLM_EX);
+	ck_assert_uint_eq(inode_of(world, 0, wanted_back.number)->held, ETLM_PR);
+
+	lock(world, 0, wanted_back, ETLM_EX);
+	world_settle(world);
+	ck_assert_uint_gt(take_from_creator(world, SIM_BUSY_BLOCK + 60, ETLM_PR), 30);
+	ck_assert_uint_eq(inode_of(world, 0, wanted_back.number)->held, ETLM_EX);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(two_files_that_change_hands_leave_their_neighbours_alone)
+{
+	struct world *world = script_world(_i);
+
+	visit_files(world, 0, ETLM_EX);
+	for (uint64_t turn = 0; turn < 10; turn++) {
+		uint64_t block = FIRST_BLOCK + turn % 2;
+
+		ck_assert_uint_eq(take_from_creator(world, block, ETLM_EX), 1);
+		lock(world, 1, (struct etlm_name){ ETLM_INODE, block }, ETLM_NL);
+		lock(world, 0, (struct etlm_name){ ETLM_INODE, block }, ETLM_EX);
+		world_settle(world);
+	}
 	world_free(world);
 }
 END_TEST
@@ -181,6 +254,11 @@ Suite *test_suite(void)
 	tcase_set_timeout(tests, 300);
 	tcase_add_loop_test(tests, creating_files_in_one_range_takes_one_commit, 0, 3);
 	tcase_add_loop_test(tests, readers_share_claims, 0, 3);
+	tcase_add_loop_test(tests, going_through_a_peers_new_files_takes_few_commits_in_any_order,
+			    0, 6);
+	tcase_add_loop_test(tests, recall_ahead_spares_a_busy_inode_and_one_that_came_straight_back,
+			    0, 3);
+	tcase_add_loop_test(tests, two_files_that_change_hands_leave_their_neighbours_alone, 0, 3);
 	tcase_add_loop_test(tests, creator_keeps_the_blocks_above_its_last_file, 0, 10);
 	tcase_add_loop_test(tests, free_lock_takes_one_commit_and_a_hand_off_two, 0, 10);
 	tcase_add_loop_test(tests, requests_that_are_ready_together_share_commits, 0, 3);

@@ -18,11 +18,18 @@ void sim_kernel_fini(struct sim_kernel *kernel)
 	}
 }
 
+static bool sim_inode_is_idle(struct table *table, __u64 block)
+{
+	(void)table;
+	return block != SIM_BUSY_BLOCK;
+}
+
 struct sim_space *sim_kernel_mount(struct sim_kernel *kernel, const char *cluster, const char *name)
 {
 	struct sim_space *space = must_calloc(1, sizeof(*space));
 
 	table_init(&space->table, ++kernel->last_id, cluster, name);
+	space->table.inode_is_idle = sim_inode_is_idle;
 	LL_APPEND(kernel->spaces, space);
 	return space;
 }

@@ -6,6 +6,9 @@
 #include "lock/records.h"
 #include "table/table.h"
 
+/* The one inode that the VFS never finds idle. */
+#define SIM_BUSY_BLOCK 0x10064
+
 struct sim_space {
 	struct table table;
 	int refusal; /* the errno of a REFUSE */

@@ -37,6 +37,8 @@ static const struct {
 	{ ETLM_WIDEN, FIELD(claim.name.number), 1 },
 	{ ETLM_RECALL, FIELD(note.name.type), ETLM_RGRP },
 	{ ETLM_SHRINK, FIELD(note.spare_tail), 2 },
+	{ ETLM_NUDGE, FIELD(note.name.type), ETLM_IOPEN },
+	{ ETLM_NUDGE, FIELD(note.serial), ETLM_NUDGE_REACH + 1 },
 	{ ETLM_LEFT, FIELD(head.kind), 0 },
 	{ ETLM_LEFT, FIELD(head.kind), ETLM_KINDS },
 };
