@@ -99,9 +99,12 @@ static void claims_recall(struct shard *shard, struct range *range)
 			if (!wait_is_a_peers(shard, wait) || etlm_compatible(claimed, wait->wanted))
 				continue;
 			shard_tell(shard, ETLM_RECALL, entry->name, wait->wanted);
-			/* Saves a round trip. The kernel drops it if it holds nothing in the way.
+			/*
+			 * Saves a round trip; the kernel drops it if it holds nothing in the way.
+			 * An iopen lock is called back for each waiter anyway, and must not be
+			 * twice.
 			 */
-			if (wait->state == WAIT_QUEUED)
+			if (wait->state == WAIT_QUEUED && entry->name.type == ETLM_INODE)
 				shard_tell(shard, ETLM_BLOCK, entry->name, wait->wanted);
 			ahead_follow(shard, entry, wait);
 			if (!etlm_compatible(ceiling, wait->wanted))
@@ -248,6 +251,31 @@ static void claims_forget_if_idle(struct shard *shard, struct range *range)
 	}
 }
 
+/* Whether GFS2 has been told to let go of the lock, and no peer gains by hearing of it before. */
+static bool claims_is_on_its_way_out(const struct shard *shard, const struct entry *entry)
+{
+	if (entry->unsure || entry->request || entry->published != ETLM_NL || !entry->waits.count)
+		return false;
+	entry_for_each_wait(wait, entry)
+		if (!wait_is_a_peers(shard, wait) || wait->state != WAIT_QUEUED ||
+		    etlm_compatible(entry->held, wait->wanted))
+			return false;
+	return true;
+}
+
+/* The old claim covers such locks, so the commit that hands them over can lower it as well. */
+static bool claims_await_release(const struct shard *shard, const struct range *range)
+{
+	const struct entry *entry;
+
+	if (range->unsure || range->wanted || shard->leaving)
+		return false;
+	TAILQ_FOREACH(entry, &range->planned_entries, planned)
+		if (!claims_is_on_its_way_out(shard, entry))
+			return false;
+	return !TAILQ_EMPTY(&range->planned_entries);
+}
+
 /* Plans the range and its entries, as far as the batch has room. False if some must wait. */
 bool claims_plan(struct shard *shard, struct range *range, struct lock_batch *batch)
 {
@@ -256,6 +284,10 @@ bool claims_plan(struct shard *shard, struct range *range, struct lock_batch *ba
 	bool has_name_steps = false;
 	struct entry *entry;
 
+	if (claims_await_release(shard, range)) {
+		DELIST(&shard->planned_ranges, range, planned);
+		return true;
+	}
 	if (batch->step_count + 2 > BATCH_STEPS)
 		return false;
 	if (lowering)

@@ -116,7 +116,7 @@ static const struct contract_case cases[] = {
 		{ "B EX", "B[EX]" } } },
 	{ "without etcd or a daemon a claim still grants", CLAIMS, {
 		{ "A EX", "A[EX]" }, { "A cut", NULL }, { "A kill", NULL }, { "A+ EX", "A+[EX]" } } },
-	{ "a lockspace released in EX hands over an invalid value block", ANY, {
+	{ "a lockspace released in EX hands over an invalid value block", HOLDS, {
 		{ "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" }, { "A unmount", "B[EX/invalid]" } } },
 };
 // clang-format on

@@ -167,6 +167,21 @@ START_TEST(free_lock_takes_one_commit_and_a_hand_off_two)
 }
 END_TEST
 
+START_TEST(hand_off_out_of_a_claim_takes_one_commit_of_its_owner)
+{
+	const struct etlm_name iopen = { ETLM_IOPEN, FIRST_BLOCK };
+	struct world *world = script_world(_i);
+	const struct node *owner = world->machines[0].node;
+	uint64_t before;
+
+	SCRIPT(world, iopen, { "A PR", "A[PR]" });
+	before = node_status(owner).commits;
+	SCRIPT(world, iopen, { "B EX", "A[bast:EX]" }, { "A NL", "A[NL] B[EX]" });
+	ck_assert_uint_eq(node_status(owner).commits - before, 1);
+	world_free(world);
+}
+END_TEST
+
 START_TEST(requests_that_are_ready_together_share_commits)
 {
 	struct world *world = script_world(_i);
@@ -261,6 +276,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tests, two_files_that_change_hands_leave_their_neighbours_alone, 0, 3);
 	tcase_add_loop_test(tests, creator_keeps_the_blocks_above_its_last_file, 0, 10);
 	tcase_add_loop_test(tests, free_lock_takes_one_commit_and_a_hand_off_two, 0, 10);
+	tcase_add_loop_test(tests, hand_off_out_of_a_claim_takes_one_commit_of_its_owner, 0, 10);
 	tcase_add_loop_test(tests, requests_that_are_ready_together_share_commits, 0, 3);
 	tcase_add_loop_test(tests, recall_of_more_names_than_fit_in_a_commit_serves_them_all, 0, 3);
 	tcase_add_loop_test(tests, idle_claim_is_dropped_and_an_idle_node_commits_nothing, 0, 3);
