@@ -45,6 +45,8 @@ static void feed_take_list(void *arg, const struct etcd_reply *reply)
 	feed->listing = false;
 	snprintf(feed->trouble, sizeof(feed->trouble), "%s", reply->status ? reply->error : "");
 	*feed->failures += reply->status != 0;
+	if (!reply->status && reply->revision < feed->asked_floor)
+		feed->unreached = feed->asked_floor;
 	if (reply->status || reply->revision < feed->floor) {
 		/* If the list was only overtaken by a change, .list_ms says to go again at once. */
 		if (!feed->current && (reply->status || feed->list_ms))
@@ -77,7 +79,7 @@ uint64_t feed_poll(struct feed *feed, int64_t floor, uint64_t now_ms)
 	etcd_get(&txn->then, feed->span);
 	if (feed->also.key)
 		etcd_get(&txn->then, feed->also);
-	feed->floor = MAX(feed->floor, floor);
+	feed->asked_floor = feed->floor = MAX(feed->floor, floor);
 	feed->list_ms = now_ms + RELIST_MS;
 	feed->listing = true;
 	feed->transport->txn(feed->transport, txn, feed_take_list, feed);

@@ -22,7 +22,9 @@ struct feed {
 
 	bool current; /* the user has all changes, as far as we know */
 	bool listing;
-	int64_t floor; /* a list older than this was served by a member that lags */
+	int64_t floor;	     /* a list older than this was served by a member that lags */
+	int64_t asked_floor; /* as it was when the list was asked for */
+	int64_t unreached;   /* the last such floor that a list fell short of; the user clears it */
 	uint64_t now_ms, list_ms;
 	struct etcd_watch *watch;
 	char trouble[200]; /* why the last list failed; empty if it did not */

@@ -312,6 +312,46 @@ static uint64_t session_seek_voucher(struct session *session)
 	return NEVER_MS;
 }
 
+void session_suspect_loss(struct session *session)
+{
+	session->doubted_revision = INT64_MAX;
+}
+
+uint64_t session_poll_feed(struct session *session, struct feed *feed)
+{
+	session->doubted_revision = MAX(session->doubted_revision, feed->unreached);
+	feed->unreached = 0;
+	return feed_poll(feed, session->committer.revision, session->now_ms);
+}
+
+static void session_take_verdict(struct commit *commit, const struct etcd_result *result)
+{
+	struct session *session = commit->arg;
+	struct committer *committer = &session->committer;
+
+	(void)result;
+	if (committer->standing == STANDING_GOOD &&
+	    committer->revision <= session->checked_revision)
+		committer->standing = STANDING_REWOUND;
+	session->checked_revision = 0;
+	arena_free(commit->arena);
+}
+
+/* A member that lags may serve an old list, but only a rewound etcd commits at an old revision. */
+static uint64_t session_settle_doubt(struct session *session)
+{
+	struct commit *commit;
+
+	if (!session->doubted_revision || session->checked_revision)
+		return NEVER_MS;
+	session->checked_revision = session->doubted_revision;
+	session->doubted_revision = 0;
+	commit = commit_new(session_take_verdict, session);
+	commit->txn = etcd_txn_new(commit->arena);
+	committer_submit(&session->committer, commit);
+	return session->now_ms;
+}
+
 uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms)
 {
 	uint64_t wake_ms;
@@ -322,6 +362,7 @@ uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms)
 		return wake_ms;
 	if (mounted && session->driver->vouch)
 		wake_at(&wake_ms, session_seek_voucher(session));
-	wake_at(&wake_ms, feed_poll(&session->census_feed, session->committer.revision, now_ms));
+	wake_at(&wake_ms, session_poll_feed(session, &session->census_feed));
+	wake_at(&wake_ms, session_settle_doubt(session));
 	return wake_ms;
 }

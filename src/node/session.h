@@ -32,6 +32,8 @@ struct session {
 	bool registered; /* from here on, for good */
 	struct committer committer;
 	bool halt_written;
+	int64_t doubted_revision,
+		checked_revision; /* by the next empty commit, and the one in flight */
 
 	bool busy; /* with one of the calls that register and keep the lease */
 	uint64_t sent_ms, next_ms;
@@ -57,6 +59,11 @@ static inline enum standing session_standing(const struct session *session)
 {
 	return session->committer.standing;
 }
+
+/* Polls a feed, and finds out whether lists that are too old come from a rewound etcd. */
+uint64_t session_poll_feed(struct session *session, struct feed *feed);
+/* Something of ours is missing. Unless this node has been fenced, etcd has lost it. */
+void session_suspect_loss(struct session *session);
 
 /* Why nothing can be committed just now; .error is 0 if it can. */
 struct problem session_problem(const struct session *session);

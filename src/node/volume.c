@@ -100,27 +100,6 @@ static void volume_submit(struct volume *volume, struct commit *commit)
 	volume->changing_roster++;
 }
 
-static void volume_take_verdict(struct commit *commit, const struct etcd_result *result)
-{
-	struct volume *volume = commit->arg;
-	struct committer *committer = &volume->node->session.committer;
-
-	(void)result;
-	volume->changing_roster--;
-	if (committer->standing == STANDING_GOOD)
-		committer->standing = STANDING_REWOUND;
-	arena_free(commit->arena);
-}
-
-/* Our slot has gone. If the guard of an empty commit finds us not fenced, etcd has lost it. */
-static void volume_suspect_loss(struct volume *volume)
-{
-	struct commit *commit = commit_new(volume_take_verdict, volume);
-
-	commit->txn = etcd_txn_new(commit->arena);
-	volume_submit(volume, commit);
-}
-
 bool volume_take_roster(struct volume *volume)
 {
 	struct etlm_mount *mount = &volume->mount;
@@ -129,7 +108,7 @@ bool volume_take_roster(struct volume *volume)
 	if (volume->roster.damaged || volume->ended)
 		return false;
 	if (!slot && mount->generation && !volume->closed) {
-		volume_suspect_loss(volume);
+		session_suspect_loss(&volume->node->session);
 		return false;
 	}
 	if (!slot || volume->refused || volume->roster.generation == mount->generation)
@@ -398,8 +377,7 @@ static uint64_t volume_work(struct volume *volume)
 	if (volume->feed.current && !volume->changing_roster)
 		volume_advance(volume);
 	if (takes_part)
-		wake_at(&wake_ms,
-			feed_poll(&volume->feed, session->committer.revision, session->now_ms));
+		wake_at(&wake_ms, session_poll_feed(session, &volume->feed));
 	return wake_ms;
 }
 

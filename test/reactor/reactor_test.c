@@ -201,6 +201,46 @@ START_TEST(locks_stay_exclusive_through_restarts_and_the_loss_of_an_etcd_member)
 }
 END_TEST
 
+START_TEST(daemons_leave_an_etcd_member_that_falls_silent)
+{
+	work(ACTIONS / 10);
+	etcd_cluster_pause(etcd, 0);
+	work(ACTIONS / 10);
+	check_each_lock_can_be_had();
+}
+END_TEST
+
+static bool has_stopped_locking(const struct daemon *daemon)
+{
+	const char *problem = node_status(reactor_node(daemon->reactor)).problem;
+
+	return problem && strstr(problem, "locking has stopped");
+}
+
+/* etcd's revision falls back so far that A takes each list for a stale one. */
+START_TEST(restored_snapshot_stops_all_locking_aloud)
+{
+	struct resource *rgrp = &resources[NAMES - 1];
+	uint64_t deadline_ms;
+
+	etcd_cluster_take_snapshot(etcd);
+	for (unsigned i = 0; i <= 100; i++) {
+		ck_assert_int_eq(client_lock(client_of(rgrp, 0), daemons[0].space,
+					     i % 2 ? ETLM_NL : ETLM_EX, 0),
+				 0);
+		drain();
+	}
+	etcd_cluster_restore_snapshot(etcd);
+	ck_assert_int_eq(client_lock(client_of(rgrp, 1), daemons[1].space, ETLM_EX, 0), 0);
+	uv_update_time(&loop);
+	deadline_ms = uv_now(&loop) + 60000;
+	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++)
+		for (; !has_stopped_locking(daemon); turn())
+			ck_assert_uint_lt(uv_now(&loop), deadline_ms);
+	ck_assert(client_of(rgrp, 1)->busy);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("reactor");
@@ -209,6 +249,8 @@ Suite *test_suite(void)
 	tcase_set_timeout(tests, 180);
 	tcase_add_checked_fixture(tests, setup, teardown);
 	tcase_add_test(tests, locks_stay_exclusive_through_restarts_and_the_loss_of_an_etcd_member);
+	tcase_add_test(tests, daemons_leave_an_etcd_member_that_falls_silent);
+	tcase_add_test(tests, restored_snapshot_stops_all_locking_aloud);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -17,7 +17,7 @@
 #include "etcd/grpc_transport.h"
 
 #define MAX_MEMBERS 5
-#define MAX_CTL_ARGS 8
+#define MAX_CTL_ARGS 10
 #define AWAIT_LIMIT_MS 60000
 #define AWAIT_PAUSE_MS 20
 
@@ -216,6 +216,51 @@ static int remove_entry(const char *path, const struct stat *stat, int type, str
 	return remove(path);
 }
 
+static void remove_tree(const char *path)
+{
+	ck_assert_int_eq(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static const char *snapshot_path(struct etcd_cluster *cluster)
+{
+	return arena_printf(cluster->arena, "%s/snapshot", cluster->folder);
+}
+
+void etcd_cluster_take_snapshot(struct etcd_cluster *cluster)
+{
+	etcd_cluster_ctl(cluster,
+			 (const char *[]){ "snapshot", "save", snapshot_path(cluster), NULL }, NULL,
+			 0);
+}
+
+void etcd_cluster_restore_snapshot(struct etcd_cluster *cluster)
+{
+	struct arena *arena = cluster->arena;
+
+	for (size_t i = 0; i < cluster->count; i++) {
+		const char *data = arena_printf(arena, "%s/m%zu", cluster->folder, i);
+		const char *args[] = {
+			"snapshot",
+			"restore",
+			snapshot_path(cluster),
+			arena_printf(arena, "--name=m%zu", i),
+			arena_printf(arena, "--data-dir=%s", data),
+			arena_printf(arena, "--initial-advertise-peer-urls=http://%s",
+				     cluster->peers[i]),
+			arena_printf(arena, "--initial-cluster=%s", cluster->founders),
+			NULL,
+		};
+
+		etcd_cluster_kill(cluster, i);
+		remove_tree(data);
+		etcd_cluster_ctl(cluster, args, NULL, 0);
+	}
+	for (size_t i = 0; i < cluster->count; i++)
+		etcd_cluster_start(cluster, i);
+	for (size_t i = 0; i < cluster->count; i++)
+		etcd_cluster_await(cluster, i);
+}
+
 void etcd_cluster_free(struct etcd_cluster *cluster)
 {
 	for (size_t i = 0; i < cluster->count; i++) {
@@ -224,6 +269,6 @@ void etcd_cluster_free(struct etcd_cluster *cluster)
 	}
 	for (size_t i = 0; i < cluster->socket_count; i++)
 		close(cluster->sockets[i]);
-	ck_assert_int_eq(nftw(cluster->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+	remove_tree(cluster->folder);
 	arena_free(cluster->arena);
 }

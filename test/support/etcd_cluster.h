@@ -26,6 +26,9 @@ void etcd_cluster_pause(struct etcd_cluster *cluster, size_t member);
 void etcd_cluster_await(struct etcd_cluster *cluster, size_t member);
 /* Restarts every member with this quota. */
 void etcd_cluster_set_quota(struct etcd_cluster *cluster, size_t bytes);
+void etcd_cluster_take_snapshot(struct etcd_cluster *cluster);
+/* Restarts every member from the snapshot, as etcd's manual says to after a disaster. */
+void etcd_cluster_restore_snapshot(struct etcd_cluster *cluster);
 
 /* Runs etcdctl against the first member. @args ends in NULL; @input may be NULL. */
 void etcd_cluster_ctl(struct etcd_cluster *cluster, const char *const *args, const void *input,
