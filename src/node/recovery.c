@@ -335,7 +335,12 @@ static uint64_t recovery_poll(struct recovery *recovery)
 
 	if (recovery->busy)
 		return NEVER_MS;
-	if (start_ms < recovery->retry_ms && !(doom && doom->stopped && recovery->failure[0]))
+	/* The pause after a failed fence ends with the news that none is needed. */
+	if (doom && doom->stopped && recovery->failure[0]) {
+		recovery->failure[0] = '\0';
+		recovery->retry_ms = 0;
+	}
+	if (start_ms < recovery->retry_ms)
 		start_ms = recovery->retry_ms;
 	recovery->wants_lock = session->now_ms >= start_ms || recovery->purge.arena;
 	recovery->state = doom ? "fencing" : "absent";

@@ -44,7 +44,7 @@ static void fail(struct fence_job *job, const char *detail)
 	snprintf(job->detail, sizeof(job->detail), "%s", detail);
 }
 
-static void cut_off(struct world *world, struct fence_job *job)
+static void cut_off(struct world *world, const struct machine *fencer, struct fence_job *job)
 {
 	unsigned victim = machine_running(world, &job->victim);
 	bool runs = victim < world->machine_count;
@@ -53,7 +53,7 @@ static void cut_off(struct world *world, struct fence_job *job)
 		REQUIRE(!runs, "%s was taken for stopped, and is running", job->victim.boot);
 		return;
 	}
-	if (!world->fence_by ||
+	if (!world->fence_by || fencer->cannot_fence ||
 	    (world->fence_failure_odds && sim_one_in(world->fence_failure_odds))) {
 		fail(job, "the switch does not answer");
 		return;
@@ -90,7 +90,7 @@ static void release(const struct world *world, struct machine *machine, struct f
 void world_run_job(struct world *world, struct machine *machine, struct fence_job *job)
 {
 	if (job->kind == FENCE_CUT_OFF)
-		cut_off(world, job);
+		cut_off(world, machine, job);
 	else if (job->kind == FENCE_WITHDRAW)
 		withdraw(world, machine, job);
 	else if (job->kind == FENCE_RETIRE)

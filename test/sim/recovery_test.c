@@ -28,14 +28,10 @@ static struct sim_space *space_of(unsigned machine)
 	return world->machines[machine].mounts[0];
 }
 
-/* Each of the three has its journal, as after a real mount. */
 static void start(uint64_t seed, enum fence_proof fence_by)
 {
-	world = script_world(seed);
+	world = script_world_with_journals(seed);
 	world->fence_by = fence_by;
-	SCRIPT(world, journal(0), { "A EX", "A[EX]" });
-	SCRIPT(world, journal(1), { "B EX", "B[EX]" });
-	SCRIPT(world, journal(2), { "C EX", "C[EX]" });
 }
 
 static void finish(void)
@@ -49,12 +45,6 @@ static bool says(unsigned machine, const char *text)
 	const char *problem = node_status(world->machines[machine].node).problem;
 
 	return problem && strstr(problem, text);
-}
-
-/* As "etlm fence confirm A" does. */
-static void confirm_that_a_has_stopped(void)
-{
-	memory_etcd_poke(world->etcd, CLUSTER "node/doomed/A/boot-A1", "stopped=yes machine=a");
 }
 
 START_TEST(waiter_is_granted_once_the_dead_holder_is_fenced_and_reported)
@@ -164,7 +154,7 @@ START_TEST(failing_fence_is_shown_and_holds_up_only_the_victims_locks)
 	ck_assert_str_eq(status.state, "fencing");
 	ck_assert_str_eq(status.failure, "the switch does not answer");
 
-	confirm_that_a_has_stopped();
+	script_confirm_stop_of_a(world);
 	SCRIPT(world, rgrp, { "wait 1", "B[EX/invalid]" });
 }
 END_TEST
@@ -210,7 +200,7 @@ START_TEST(confirmed_stop_releases_the_reservation_once_daemon_and_disk_are_back
 	leave_while_a_is_shut_out(_i);
 	world->refuses_release = true;
 	SCRIPT(world, rgrp, { "A crash", NULL }, { "B kill", NULL });
-	confirm_that_a_has_stopped();
+	script_confirm_stop_of_a(world);
 	SCRIPT(world, rgrp, { "B start", NULL }, { "wait 20000", NULL });
 	world->refuses_release = false;
 	SCRIPT(world, rgrp, { "wait 5000", NULL });

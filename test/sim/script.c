@@ -27,6 +27,22 @@ struct world *script_world(uint64_t seed)
 	return world;
 }
 
+struct world *script_world_with_journals(uint64_t seed)
+{
+	struct world *world = script_world(seed);
+
+	SCRIPT(world, ((struct etlm_name){ ETLM_JOURNAL, 0 }), { "A EX", "A[EX]" });
+	SCRIPT(world, ((struct etlm_name){ ETLM_JOURNAL, 1 }), { "B EX", "B[EX]" });
+	SCRIPT(world, ((struct etlm_name){ ETLM_JOURNAL, 2 }), { "C EX", "C[EX]" });
+	return world;
+}
+
+void script_confirm_stop_of_a(struct world *world)
+{
+	memory_etcd_poke(world->etcd, "/etlm/" SIM_CLUSTER "/node/doomed/A/boot-A1",
+			 "stopped=yes machine=a");
+}
+
 static unsigned mode_named(const char *text)
 {
 	for (unsigned mode = 0; mode < ETLM_MODES; mode++)

@@ -24,6 +24,10 @@ struct script_step {
 
 /* Three machines that have volume 0 mounted, in slots 1 to 3. */
 struct world *script_world(uint64_t seed);
+/* Each of them also holds its journal, as after a real mount. */
+struct world *script_world_with_journals(uint64_t seed);
+/* As "etlm fence confirm A" does, for its first boot. */
+void script_confirm_stop_of_a(struct world *world);
 
 /* @steps ends with a NULL action. */
 void script_run(struct world *world, struct etlm_name name, const struct script_step *steps);

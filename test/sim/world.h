@@ -44,6 +44,7 @@ struct machine {
 	bool keeping;
 
 	unsigned boots;
+	bool cannot_fence;
 	bool keeps_key; /* on the disk, after a RETIRE */
 	bool down, paused, anonymous;
 	bool kernel_deaf;  /* the daemon's messages stay on their way */
