@@ -194,19 +194,6 @@ static bool note_registered(struct visit *visit)
 	return note(visit, REGISTERED_PATH(visit->site, THING(visit->disk)), "");
 }
 
-/* Returns whether any path had the key. */
-static bool unregister(struct visit *visit)
-{
-	bool removed = false;
-
-	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!look_through(visit, i) && disk_report_has(&visit->report, visit->key) &&
-		    !visit->io->remove_key(visit->path, visit->key))
-			removed = true;
-	}
-	return removed;
-}
-
 /* A write by a path without the key would fail, so it is all paths or none. */
 static bool register_paths(struct visit *visit)
 {
@@ -224,21 +211,22 @@ static bool register_paths(struct visit *visit)
 /*
  * A leftover registration may lack paths that have been added since. One that is in use is left
  * alone: a peer may preempt it at any moment, and registering would undo that fence.
+ *
+ * What a failure leaves is for the retirement to undo. The new key may have replaced an earlier
+ * boot's, and be all that shuts a fenced node out.
  */
 static bool ensure_registered(struct visit *visit)
 {
-	if (has_registered(visit))
-		return site_uses(visit->site, THING(visit->disk)) || register_paths(visit);
-	if (register_paths(visit) && note_registered(visit))
-		return true;
-	unregister(visit);
-	return false;
+	if (!has_registered(visit))
+		return note_use(visit) && register_paths(visit) && note_registered(visit);
+	return (site_uses(visit->site, THING(visit->disk)) || register_paths(visit)) &&
+	       note_use(visit);
 }
 
 static bool enrol_disk(struct visit *visit)
 {
-	return ensure_registered(visit) && note_use(visit) && look(visit) &&
-	       check_not_fenced(visit) && ensure_reserved(visit) && evict_earlier_boots(visit);
+	return ensure_registered(visit) && look(visit) && check_not_fenced(visit) &&
+	       ensure_reserved(visit) && evict_earlier_boots(visit);
 }
 
 /* Never registers: if the notes were lost, that would undo a fence. */
@@ -340,6 +328,19 @@ void reservation_cut_off(const struct site *site, struct fence_job *job, unsigne
 		job->proof = PROOF_DISK;
 }
 
+/* Returns whether any path had the key. */
+static bool unregister(struct visit *visit)
+{
+	bool removed = false;
+
+	for (size_t i = 0; i < visit->disk->path_count; i++) {
+		if (!look_through(visit, i) && disk_report_has(&visit->report, visit->key) &&
+		    !visit->io->remove_key(visit->path, visit->key))
+			removed = true;
+	}
+	return removed;
+}
+
 /* The disk drops the reservation with its last key. Releasing it could race with a new node. */
 static bool leave_disk(struct visit *visit, const char *thing)
 {
@@ -367,20 +368,38 @@ static void release_leftover(const struct site *site, struct fence_job *job, con
 		unlink(LEFTOVER_PATH(site, thing));
 }
 
+/* Turns a note of use into one of a leftover. Returns the disk's name in @thing. */
+static bool end_use(const struct site *site, struct fence_job *job, const char *use,
+		    char thing[PATH_MAX])
+{
+	*strchrnul(path_format(thing, "%s", strrchr(use, '/') + 1), '@') = '\0';
+	return !rename(use, LEFTOVER_PATH(site, thing)) ||
+	       job_fail(job, errno, "cannot write in %s: %m", site->notes);
+}
+
 void reservation_retire(const struct site *site, struct fence_job *job)
 {
+	char thing[PATH_MAX];
 	glob_t uses = { 0 };
 
 	glob(USE_PATH(site, THING_PREFIX "*", job->volume), 0, NULL, &uses);
 	for (size_t i = 0; i < uses.gl_pathc; i++) {
-		char *thing = PATH("%s", strrchr(uses.gl_pathv[i], '/') + 1);
-
-		*strchrnul(thing, '@') = '\0';
-		if (rename(uses.gl_pathv[i], LEFTOVER_PATH(site, thing)))
-			job_fail(job, errno, "cannot write in %s: %s", site->notes,
-				 strerror(errno));
-		else if (!job->keep_reservation)
+		if (end_use(site, job, uses.gl_pathv[i], thing) && !job->keep_reservation)
 			release_leftover(site, job, thing);
+	}
+	globfree(&uses);
+}
+
+/* A retirement that had to wait for a hung call has not run at all. */
+static void end_uses_by_unmounted(const struct site *site, struct fence_job *job)
+{
+	char thing[PATH_MAX];
+	glob_t uses = { 0 };
+
+	glob(USE_PATH(site, THING_PREFIX "*", "*"), 0, NULL, &uses);
+	for (size_t i = 0; i < uses.gl_pathc; i++) {
+		if (!file_exists(GFS2_PATH(site, strrchr(uses.gl_pathv[i], '@') + 1, "")))
+			end_use(site, job, uses.gl_pathv[i], thing);
 	}
 	globfree(&uses);
 }
@@ -390,6 +409,7 @@ void reservation_release(const struct site *site, struct fence_job *job)
 	size_t prefix = strlen(LEFTOVER_PATH(site, ""));
 	glob_t leftovers = { 0 };
 
+	end_uses_by_unmounted(site, job);
 	glob(LEFTOVER_PATH(site, "*"), 0, NULL, &leftovers);
 	for (size_t i = 0; i < leftovers.gl_pathc; i++)
 		release_leftover(site, job, leftovers.gl_pathv[i] + prefix);

@@ -290,6 +290,7 @@ START_TEST(dead_path_refuses_the_mount_and_leaves_no_key)
 	boot(a, "");
 	target[0].down[0][1] = true;
 	expect_failure(enrol(a), "cannot register on sda01");
+	expect_success(retire(a));
 	ck_assert_uint_eq(target[0].keys[0][0], 0);
 	target[0].down[0][1] = false;
 	expect_success(enrol(a));
@@ -304,6 +305,48 @@ START_TEST(new_boot_clears_its_own_older_key)
 	expect_success(enrol(a));
 	ck_assert(!target_lets_write("sda00") && target_lets_write("sda01"));
 	ck_assert(target_lets_write("sdb00"));
+}
+END_TEST
+
+START_TEST(new_boot_registers_every_path_though_its_old_key_is_listed)
+{
+	mount_on_multipath(a);
+	enrol_both();
+	/* The old boot's logins are gone, and their key is still there. */
+	for (int path = 0; path < TARGET_PATHS; path++) {
+		target[0].keys[2][path] = target[0].keys[0][path];
+		target[0].keys[0][path] = 0;
+	}
+	boot(a, "");
+	expect_success(enrol(a));
+	for (int path = 0; path < TARGET_PATHS; path++) {
+		ck_assert_uint_eq(target[0].keys[0][path], a->handle.key);
+		ck_assert_uint_eq(target[0].keys[2][path], 0);
+	}
+}
+END_TEST
+
+/* The new boot's key has replaced the one that kept the reservation. */
+START_TEST(refused_mount_does_not_let_a_fenced_node_back)
+{
+	enrol_both();
+	expect_proof(cut_off(a, b), PROOF_DISK);
+	mount_on_multipath(a);
+	target[0].down[0][1] = true;
+	boot(a, "");
+	expect_failure(enrol(a), "cannot register on sda01");
+	leave_but_keep_the_key(a);
+	ck_assert(!target_lets_write("sdb00"));
+}
+END_TEST
+
+/* As when the retirement runs out of time behind a call that hangs. */
+START_TEST(key_that_was_never_retired_is_released)
+{
+	enrol_both();
+	unmount(a, "v");
+	expect_success(release(a));
+	ck_assert(!target_lets_write("sda00"));
 }
 END_TEST
 
@@ -444,6 +487,9 @@ TCase *reservation_cases(void)
 	tcase_add_test(tcase, all_paths_register_and_any_one_fences);
 	tcase_add_test(tcase, dead_path_refuses_the_mount_and_leaves_no_key);
 	tcase_add_test(tcase, new_boot_clears_its_own_older_key);
+	tcase_add_test(tcase, new_boot_registers_every_path_though_its_old_key_is_listed);
+	tcase_add_test(tcase, refused_mount_does_not_let_a_fenced_node_back);
+	tcase_add_test(tcase, key_that_was_never_retired_is_released);
 	tcase_add_test(tcase, resuming_changes_nothing_even_if_the_disk_is_away);
 	tcase_add_test(tcase, stopped_machine_only_loses_its_key);
 	tcase_add_test(tcase, hung_disk_gives_way_to_the_next_method);
