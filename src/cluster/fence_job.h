@@ -42,7 +42,8 @@ struct fence_job {
 	bool keep_reservation;
 	/* RETIRE: this node has lost its standing, and peers may count on its watchdog. */
 	bool doomed;
-	unsigned tries; /* CUT_OFF: of this round, that have failed */
+	unsigned tries;		/* CUT_OFF: of this round, that have failed */
+	uint64_t doomed_for_ms; /* CUT_OFF: the victim has been, at least */
 	struct identity victim;
 	struct fence_handle handle;
 

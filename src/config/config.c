@@ -220,7 +220,7 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 				[FENCE_BY_EC2] = { .timeout_ms = 120000, .retries = 1 },
 			},
 			.drain_ms = 30000,
-			.watchdog = { .device = "/dev/watchdog", .timeout_s = 10 },
+			.watchdog = { .device = "/dev/watchdog", .timeout_s = 10, .outage_s = 130 },
 		},
 		.texts = arena_new(),
 	};

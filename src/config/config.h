@@ -42,6 +42,7 @@ struct fence_config {
 	struct {
 		const char *device;
 		unsigned timeout_s;
+		unsigned outage_s; /* how long it is fed without word from etcd */
 	} watchdog;
 };
 

@@ -245,6 +245,7 @@ const struct key keys[KEYS] = {
 	[EC2_RETRIES] = { "ec2", "retries", RETRIES_OF(FENCE_BY_EC2) },
 	[WATCHDOG_DEVICE] = { "watchdog", "device", read_path, INTO(fence.watchdog.device) },
 	[WATCHDOG_TIMEOUT] = { "watchdog", "timeout_s", NUMBER(fence.watchdog.timeout_s, 2, 600) },
+	[WATCHDOG_OUTAGE] = { "watchdog", "outage_s", NUMBER(fence.watchdog.outage_s, 5, 3600) },
 };
 
 bool key_is_named(enum key_id id, const char *name)

@@ -42,7 +42,6 @@ static void start(struct fencer *fencer, const struct fence_job *job)
 
 	runner->task = self->common;
 	runner->task.job = *job;
-	runner->task.started_ms = clock_now_ms();
 	runner->wake = &self->wake;
 	LL_APPEND(self->runners, runner);
 	ASSERT(uv_thread_create(&runner->thread, run, runner) == 0);

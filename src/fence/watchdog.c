@@ -2,6 +2,7 @@
 #include "fence/watchdog.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,9 +12,12 @@
 
 #define THING "watchdog"
 #define DOOM_PATH(site) PATH("%s/" THING "-doomed", (site)->notes)
+#define TERMS_PATH(site) PATH("%s/" THING "-terms", (site)->notes)
+#define TERMS_BYTES sizeof("4294967295 4294967295")
 #define MS_PER_S 1000
 #define FEED_INTERVAL_MS 250
 #define VOUCH_POLL_MS 20
+#define VOUCH_PATIENCE_MS 20000
 
 struct watchdog {
 	const struct watchdog_io *io;
@@ -99,6 +103,28 @@ static void run_feeder(void *arg)
 	}
 }
 
+/* Peers go by the time that the mount published, whatever the configuration says by now. */
+static void inherit_terms(struct watchdog *watchdog)
+{
+	char text[TERMS_BYTES], *rest;
+
+	if (!file_read(TERMS_PATH(watchdog->site), text, sizeof(text)))
+		return;
+	watchdog->limit_ms = (unsigned)strtoul(text, &rest, 10);
+	watchdog->wanted_timeout_s = (unsigned)strtoul(rest, NULL, 10);
+}
+
+static int note_use(const struct watchdog *watchdog, const char *volume)
+{
+	const struct site *site = watchdog->site;
+	char terms[TERMS_BYTES];
+	int status;
+
+	snprintf(terms, sizeof(terms), "%u %u", watchdog->limit_ms, watchdog->wanted_timeout_s);
+	status = site_note(site, TERMS_PATH(site), terms);
+	return status ? status : site_note(site, USE_PATH(site, THING, volume), "");
+}
+
 struct watchdog *watchdog_new(const struct config *config, const struct site *site,
 			      const struct flag *closing)
 {
@@ -109,9 +135,11 @@ struct watchdog *watchdog_new(const struct config *config, const struct site *si
 	watchdog->closing = closing;
 	watchdog->device = config->fence.watchdog.device;
 	watchdog->wanted_timeout_s = config->fence.watchdog.timeout_s;
-	watchdog->limit_ms = 2 * MS_PER_S * watchdog->wanted_timeout_s;
+	watchdog->limit_ms = MS_PER_S * config->fence.watchdog.outage_s;
 	watchdog->doomed = file_exists(DOOM_PATH(site));
 	watchdog->in_use = watchdog->doomed || site_uses(site, THING);
+	if (watchdog->in_use)
+		inherit_terms(watchdog);
 	watchdog->fd = -1;
 	ASSERT(uv_mutex_init(&watchdog->mutex) == 0);
 	ASSERT(uv_thread_create(&watchdog->feeder, run_feeder, watchdog) == 0);
@@ -147,7 +175,7 @@ static int reset_within_ms(const struct watchdog *watchdog)
 
 int watchdog_get(struct watchdog *watchdog, const char *volume)
 {
-	uint64_t deadline_ms = clock_now_ms() + watchdog->limit_ms;
+	uint64_t deadline_ms = clock_now_ms() + VOUCH_PATIENCE_MS;
 	int result;
 
 	while (!is_vouched_for(watchdog) && clock_now_ms() < deadline_ms) {
@@ -158,7 +186,7 @@ int watchdog_get(struct watchdog *watchdog, const char *volume)
 	uv_mutex_lock(&watchdog->mutex);
 	result = arm(watchdog);
 	if (!result)
-		result = site_note(watchdog->site, USE_PATH(watchdog->site, THING, volume), "");
+		result = note_use(watchdog, volume);
 	if (result) {
 		disarm_if_unused(watchdog);
 	} else {

@@ -13,7 +13,6 @@ struct task {
 	const struct flag *closing;
 	struct watchdog *watchdog; /* NULL unless it is configured */
 	struct fence_handle own;   /* how peers would fence this node, as far as it is known */
-	uint64_t started_ms;
 	struct fence_job job;
 };
 

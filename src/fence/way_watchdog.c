@@ -24,13 +24,16 @@ static void enrol(struct task *task)
 		task->job.handle.watchdog_ms = (uint32_t)result;
 }
 
+/* It never waits, so that a reboot or the operator's word need not wait behind it. */
 static void cut_off(struct task *task)
 {
-	if (wait_readable(-1, task->started_ms + task->job.handle.watchdog_ms, task->closing) ==
-	    -ETIMEDOUT)
-		task->job.proof = PROOF_MACHINE;
+	struct fence_job *job = &task->job;
+
+	if (job->doomed_for_ms >= job->handle.watchdog_ms)
+		job->proof = PROOF_MACHINE;
 	else
-		job_fail(&task->job, ECANCELED, "abandoned");
+		job_fail(job, EINPROGRESS, "the victim is sure to have been reset in %u ms",
+			 job->handle.watchdog_ms - (unsigned)job->doomed_for_ms);
 }
 
 static void retire(struct task *task)

@@ -16,7 +16,8 @@ struct recovery {
 	struct tenant victim;
 	int64_t slot_revision;
 	uint64_t since_ms, retry_ms;
-	bool busy; /* with a call, a commit or a job */
+	uint64_t doom_seen_ms; /* or 0 */
+	bool busy;	       /* with a call, a commit or a job */
 	bool cutting_off;
 	bool wants_lock;
 	/* Anew for each try: a fencer that was paused must not go on to stop the victim's next

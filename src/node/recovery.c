@@ -3,6 +3,7 @@
  * Removing a member whose lease has gone: doom it, cut it off, put up the barrier, purge its keys,
  * raise the epoch. Each step follows from the keys, so any survivor can take over at any point.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -177,6 +178,7 @@ static void recovery_cut_off(struct recovery *recovery)
 	job.victim = recovery->victim.identity;
 	job.handle = recovery->victim.handle;
 	job.tries = recovery->tries;
+	job.doomed_for_ms = node->now_ms - recovery->doom_seen_ms;
 	if (census_knows_stopped(&node->session.census, &job.victim))
 		job.proof = PROOF_MACHINE;
 	recovery->busy = recovery->cutting_off = true;
@@ -207,8 +209,13 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 		recovery->retry_ms = volume->node->now_ms + FENCE_RETRY_MS;
 	recovery->tries = job->has_more ? job->tries + 1 : 0;
 	snprintf(recovery->failure, sizeof(recovery->failure), "%s", job->detail);
-	log_line(LOG_ERROR, "fence failed; it will be tried again node=%s volume=%s error=\"%s\"",
-		 job->victim.node.text, job->volume, job->detail);
+	if (job->error == EINPROGRESS)
+		log_line(LOG_INFO, "fence awaits its proof node=%s volume=%s reason=\"%s\"",
+			 job->victim.node.text, job->volume, job->detail);
+	else
+		log_line(LOG_ERROR,
+			 "fence failed; it will be tried again node=%s volume=%s error=\"%s\"",
+			 job->victim.node.text, job->volume, job->detail);
 }
 
 static void recovery_take_commit(struct commit *commit, const struct etcd_result *result)
@@ -333,6 +340,8 @@ static uint64_t recovery_poll(struct recovery *recovery)
 	const struct doom *doom = census_doom(&session->census, victim);
 	uint64_t start_ms = doom ? 0 : recovery_doom_time(recovery);
 
+	if (doom && !recovery->doom_seen_ms)
+		recovery->doom_seen_ms = session->now_ms;
 	if (recovery->busy)
 		return NEVER_MS;
 	/* The pause after a failed fence ends with the news that none is needed. */

@@ -79,13 +79,15 @@ START_TEST(fence_settings_are_read)
 {
 	const struct fence_config *fence = &config.fence;
 
-	ck_assert_str_eq(load(MINIMAL
-			      "quota_mib = 64\n[fence]\nmethods = EC2, agent watchdog\n"
-			      "[agent]\nprogram = /a\nplug = vm/1\noption.ip = b\n"
-			      "Option.ipport = 'x= y'\nretries = 0\n"
-			      "[ec2]\nregion = eu-west-1\nendpoint = http://localhost:1\n"
-			      "timeout_ms = 700\n[watchdog]\ndevice = /w\ntimeout_s = 30\n"),
-			 "");
+	ck_assert_str_eq(
+		load(MINIMAL
+		     "quota_mib = 64\n[fence]\nmethods = EC2, agent watchdog\n"
+		     "[agent]\nprogram = /a\nplug = vm/1\noption.ip = b\n"
+		     "Option.ipport = 'x= y'\nretries = 0\n"
+		     "[ec2]\nregion = eu-west-1\nendpoint = http://localhost:1\n"
+		     "timeout_ms = 700\n[watchdog]\ndevice = /w\ntimeout_s = 30\noutage_s = 45\n"
+		     "[reservation]\ndrain_ms = 900\n"),
+		"");
 	ck_assert_uint_eq(config.quota_mib, 64);
 	ck_assert_uint_eq(fence->method_count, 3);
 	ck_assert_int_eq(fence->methods[0], FENCE_BY_EC2);
@@ -101,6 +103,8 @@ START_TEST(fence_settings_are_read)
 	ck_assert_str_eq(fence->ec2.endpoint, "http://localhost:1");
 	ck_assert_str_eq(fence->watchdog.device, "/w");
 	ck_assert_uint_eq(fence->watchdog.timeout_s, 30);
+	ck_assert_uint_eq(fence->watchdog.outage_s, 45);
+	ck_assert_uint_eq(fence->drain_ms, 900);
 }
 END_TEST
 

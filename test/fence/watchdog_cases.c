@@ -4,7 +4,7 @@
 #include "fence/rig.h"
 #include "fence/waiting.h"
 
-#define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\ntimeout_s = 30\n"
+#define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\noutage_s = 60\n"
 #define LIMIT_MS 60000
 /* Long enough for three feedings. */
 #define QUIET_MS 800
@@ -67,6 +67,24 @@ START_TEST(next_daemon_feeds_only_while_vouched_for)
 }
 END_TEST
 
+/* Peers go by the figure in the slot, which is from the mount. */
+START_TEST(new_settings_do_not_stretch_the_time_of_a_mounted_node)
+{
+	uint32_t published_ms;
+
+	boot_armed();
+	published_ms = a->handle.watchdog_ms;
+	stop_daemon(a);
+	a->config.fence.watchdog.outage_s *= 2;
+	start_daemon(a);
+	vouch_for_ms(0);
+	expect_no_feeding();
+	vouch_for_ms(LIMIT_MS);
+	expect_success(run_job(a, (struct fence_job){ .kind = FENCE_ENROL, .resumed = true }));
+	ck_assert_uint_eq(a->handle.watchdog_ms, published_ms);
+}
+END_TEST
+
 START_TEST(feeding_stops_when_the_vouch_grows_old)
 {
 	boot_armed();
@@ -95,14 +113,26 @@ START_TEST(last_volume_disarms_even_after_a_restart)
 }
 END_TEST
 
+START_TEST(default_rides_out_two_minutes_without_etcd)
+{
+	boot(a, "[fence]\nmethods = watchdog\n");
+	a->fencer->vouch(a->fencer, clock_now_ms() - 120000);
+	expect_success(enrol(a));
+	await_feeding();
+	ck_assert_uint_gt(a->handle.watchdog_ms, 120000 + 3 * DOG_TIMEOUT_S * 1000);
+}
+END_TEST
+
 START_TEST(peer_waits_out_the_victims_time)
 {
-	uint64_t started_ms = clock_now_ms();
+	struct fence_job job = { .kind = FENCE_CUT_OFF,
+				 .handle.watchdog_ms = 300,
+				 .doomed_for_ms = 299 };
 
 	boot(a, SETTINGS);
-	b->handle.watchdog_ms = 300;
-	expect_proof(cut_off(a, b), PROOF_MACHINE);
-	ck_assert_uint_ge(clock_now_ms() - started_ms, 300);
+	expect_failure(run_job(a, job), "reset in 1 ms");
+	job.doomed_for_ms++;
+	expect_proof(run_job(a, job), PROOF_MACHINE);
 }
 END_TEST
 
@@ -148,8 +178,10 @@ TCase *watchdog_cases(void)
 	tcase_add_test(tcase, unlisted_watchdog_is_left_alone);
 	tcase_add_test(tcase, handle_counts_the_devices_own_timeout);
 	tcase_add_test(tcase, next_daemon_feeds_only_while_vouched_for);
+	tcase_add_test(tcase, new_settings_do_not_stretch_the_time_of_a_mounted_node);
 	tcase_add_test(tcase, feeding_stops_when_the_vouch_grows_old);
 	tcase_add_test(tcase, last_volume_disarms_even_after_a_restart);
+	tcase_add_test(tcase, default_rides_out_two_minutes_without_etcd);
 	tcase_add_test(tcase, peer_waits_out_the_victims_time);
 	tcase_add_test(tcase, doomed_node_never_disarms);
 	tcase_add_test(tcase, withdrawn_node_stays_armed_though_it_never_retires);

@@ -53,7 +53,7 @@ static void cut_off(struct world *world, const struct machine *fencer, struct fe
 		REQUIRE(!runs, "%s was taken for stopped, and is running", job->victim.boot);
 		return;
 	}
-	if (!world->fence_by || fencer->cannot_fence ||
+	if (!world->fence_by || fencer->cannot_fence || job->doomed_for_ms < world->watchdog_ms ||
 	    (world->fence_failure_odds && sim_one_in(world->fence_failure_odds))) {
 		fail(job, "the switch does not answer");
 		return;

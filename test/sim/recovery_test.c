@@ -159,6 +159,17 @@ START_TEST(failing_fence_is_shown_and_holds_up_only_the_victims_locks)
 }
 END_TEST
 
+START_TEST(wait_for_a_watchdog_counts_from_the_doom_and_not_from_the_absence)
+{
+	start(_i, PROOF_MACHINE);
+	world->watchdog_ms = 20000;
+	/* After this outage, the survivors give A 15 s before they doom it. */
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "A crash", NULL }, { "B cut", NULL },
+	       { "C cut", NULL }, { "wait 3000", NULL }, { "B heal", NULL }, { "C heal", NULL },
+	       { "B EX", NULL }, { "wait 34000", NULL }, { "wait 4000", "B[EX/invalid]" });
+}
+END_TEST
+
 START_TEST(node_that_wakes_after_its_fence_commits_nothing_and_withdraws)
 {
 	start(_i, PROOF_DISK);
@@ -473,6 +484,7 @@ Suite *test_suite(void)
 		two_nodes_lost_together_are_both_reported,
 		one_death_is_one_fence_on_two_volumes,
 		failing_fence_is_shown_and_holds_up_only_the_victims_locks,
+		wait_for_a_watchdog_counts_from_the_doom_and_not_from_the_absence,
 		node_that_wakes_after_its_fence_commits_nothing_and_withdraws,
 		reservation_stays_until_the_node_it_shuts_out_has_rebooted,
 		confirmed_stop_releases_the_reservation_once_daemon_and_disk_are_back,

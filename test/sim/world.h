@@ -69,7 +69,8 @@ struct world {
 	bool leases_last;   /* however long a node takes to renew */
 	enum fence_proof fence_by; /* NONE: every fence fails */
 	unsigned fence_failure_odds;
-	unsigned fences; /* that have cut a node off, or found it dead */
+	uint64_t watchdog_ms; /* fences fail until the victim has been doomed for this long */
+	unsigned fences;      /* that have cut a node off, or found it dead */
 	bool refuses_enrolment;
 	bool refuses_release;
 	bool tampered; /* a test has written to etcd, so its keys are not checked */
