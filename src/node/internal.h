@@ -88,17 +88,30 @@ struct node {
 	uint64_t now_ms;
 };
 
-/* volume.c: joining and leaving */
+/* volume.c: the life of a mount */
 struct volume *volume_new(struct node *node, const struct etlm_mount *mount);
 void volume_free(struct volume *volume);
 void volume_tell_shard(struct volume *volume, unsigned worker, struct shard_input input);
-/* Tells the kernel of a newly listed roster. False if nothing can be built on it. */
-bool volume_take_roster(struct volume *volume);
+void volume_tell_shards(struct volume *volume, struct shard_input input);
+/* The record is the caller's to fill. */
+union etlm_record *volume_tell_kernel(struct volume *volume, enum etlm_kind kind);
+/* Does nothing once the mount has succeeded. */
+void volume_refuse(struct volume *volume, const struct problem *problem);
 void volume_invalidate(struct volume *volume);
 struct fence_job volume_job(const struct volume *volume, enum fence_job_kind kind);
 void volume_take_job(struct volume *volume, const struct fence_job *job);
 /* May free the volume. */
 uint64_t volume_poll(struct volume *volume);
+
+/* tenancy.c: joining and leaving */
+/* Tells the kernel of a newly listed roster. False if nothing can be built on it. */
+bool tenancy_take_roster(struct volume *volume);
+/* Only while the feed is current and no change of the roster is in flight. */
+void tenancy_advance(struct volume *volume);
+
+/* enrolment.c: getting ready to fence and be fenced */
+uint64_t enrolment_poll(struct volume *volume);
+void enrolment_take_job(struct volume *volume, const struct fence_job *job);
 
 /* retirement.c: undoing an enrolment */
 /* For a volume that has left. True once that is done. */

@@ -84,7 +84,7 @@ static bool listing_take_list(struct feed *feed, const struct etcd_result *reads
 	struct volume *volume = feed->arg;
 
 	listing_take_roster(volume, &reads[0]);
-	if (!volume_take_roster(volume))
+	if (!tenancy_take_roster(volume))
 		return false;
 	listing_pass_waits(volume, SHARD_WAIT_LIST, reads[0].kvs, reads[0].count, revision);
 	if (feed->also.key)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Joining and leaving a lockspace. Each step follows from the roster and the kernel's state. */
+/* The life of one mount: what it may do at each stage, when it is refused, and when it is over. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/must.h"
-#include "cluster/timeouts.h"
 #include "etcd/schema.h"
 #include "node/internal.h"
 
@@ -52,18 +51,18 @@ void volume_tell_shard(struct volume *volume, unsigned worker, struct shard_inpu
 		volume->node->driver->to_worker(volume->node->driver, worker, &input);
 }
 
-static void volume_tell_shards(struct volume *volume, struct shard_input input)
+void volume_tell_shards(struct volume *volume, struct shard_input input)
 {
 	for (unsigned worker = 0; worker < volume->node->options.workers; worker++)
 		volume_tell_shard(volume, worker, input);
 }
 
-static union etlm_record *volume_tell_kernel(struct volume *volume, enum etlm_kind kind)
+union etlm_record *volume_tell_kernel(struct volume *volume, enum etlm_kind kind)
 {
 	return records_add(&volume->node->to_kernel, kind, volume->mount.head.space);
 }
 
-static void volume_refuse(struct volume *volume, const struct problem *problem)
+void volume_refuse(struct volume *volume, const struct problem *problem)
 {
 	struct etlm_refuse *refuse;
 
@@ -77,188 +76,9 @@ static void volume_refuse(struct volume *volume, const struct problem *problem)
 		 problem->text);
 }
 
-/*
- * The slot that this mount has, or 0. A daemon that finishes an earlier daemon's unmount may find
- * that the boot's slot is already that of the next mount.
- */
-static unsigned volume_slot(const struct volume *volume)
-{
-	const struct roster *roster = &volume->roster;
-	const struct etlm_mount *mount = &volume->mount;
-	unsigned slot = roster_slot_of(roster, &volume->node->options.self);
-
-	if (mount->generation &&
-	    (slot != mount->slot || roster->slots[slot].joined > mount->generation ||
-	     roster->generation < mount->generation))
-		return 0;
-	return slot;
-}
-
-static void volume_submit(struct volume *volume, struct commit *commit)
-{
-	committer_submit(&volume->node->session.committer, commit);
-	volume->changing_roster++;
-}
-
-bool volume_take_roster(struct volume *volume)
-{
-	struct etlm_mount *mount = &volume->mount;
-	unsigned slot = volume_slot(volume);
-
-	if (volume->roster.damaged || volume->ended)
-		return false;
-	if (!slot && mount->generation && !volume->closed) {
-		session_suspect_loss(&volume->node->session);
-		return false;
-	}
-	if (!slot || volume->refused || volume->roster.generation == mount->generation)
-		return true;
-
-	roster_describe(&volume->roster, slot, mount->generation,
-			&volume_tell_kernel(volume, ETLM_MEMBERS)->members);
-	mount->generation = volume->roster.generation;
-	mount->slot = slot;
-	volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_REVIEW });
-	log_line(LOG_INFO, "members volume=%s generation=%u slot=%u", mount->name,
-		 mount->generation, slot);
-	return true;
-}
-
 void volume_invalidate(struct volume *volume)
 {
 	feed_invalidate(&volume->feed, volume->node->session.committer.revision);
-}
-
-/* Whether etcd may have been away since our last roll call. */
-static bool volume_in_doubt(const struct volume *volume)
-{
-	return !volume->has_called || volume->called_after != volume->node->session.failures;
-}
-
-static void volume_take_change(struct commit *commit, const struct etcd_result *result)
-{
-	struct volume *volume = commit->arg;
-
-	(void)result;
-	volume->changing_roster--;
-	volume_invalidate(volume);
-	arena_free(commit->arena);
-}
-
-static void volume_note_call(struct volume *volume)
-{
-	volume->has_called = true;
-	volume->called_after = volume->node->session.failures;
-}
-
-static void volume_change_roster(struct volume *volume, struct roster_change change)
-{
-	struct commit *commit = commit_new(volume_take_change, volume);
-	const struct node *node = volume->node;
-	struct tenant self = { node->options.self, node->session.guard.generation, volume->handle };
-
-	commit->txn = schema_roster_txn(commit->arena, volume->prefix, &change, &self);
-	volume_submit(volume, commit);
-}
-
-static void volume_join(struct volume *volume)
-{
-	struct roster_change change = roster_join(&volume->roster);
-	struct problem problem;
-
-	if (!change.slot) {
-		problem_set(&problem, EUSERS, "%d nodes have it mounted already", ETLM_SLOTS);
-		volume_refuse(volume, &problem);
-		return;
-	}
-	volume_change_roster(volume, change);
-	volume_note_call(volume);
-	volume->may_have_slot = true;
-}
-
-static void volume_start_shards(struct volume *volume, unsigned slot)
-{
-	if (volume->started)
-		return;
-	volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_START, .slot = slot });
-	volume->started = true;
-}
-
-/* Peers hear of a failure before any of its locks goes, so that they replay the journal first. */
-static void volume_leave(struct volume *volume, unsigned slot)
-{
-	if (volume->abandoned && !roster_has_failed(&volume->roster, slot)) {
-		volume_change_roster(volume, roster_fail(&volume->roster, slot));
-	} else if (!volume->leaving) {
-		volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_LEAVE });
-		volume->leaving = true;
-		volume_start_shards(volume, slot);
-	} else if (volume->drained == volume->node->options.workers && !volume->batches_in_flight) {
-		volume_change_roster(volume, roster_leave(&volume->roster, slot));
-	}
-}
-
-/* Calls the roll or answers a call, if that is due. */
-static bool volume_show_presence(struct volume *volume, unsigned slot)
-{
-	bool calls = volume_in_doubt(volume);
-	struct commit *commit;
-
-	if (!calls && !roster_owes_answer(&volume->roster, slot))
-		return false;
-	commit = commit_new(volume_take_change, volume);
-	commit->txn = schema_presence_txn(commit->arena, volume->prefix, slot,
-					  calls ? 0 : volume->roster.slots[slot].called);
-	volume_submit(volume, commit);
-	volume_note_call(volume);
-	return true;
-}
-
-/* A withdrawn GFS2 can still write stale metadata, even as it is unmounted. */
-static void volume_doom_self(struct volume *volume)
-{
-	struct commit *commit = commit_new(volume_take_change, volume);
-	const struct node *node = volume->node;
-
-	log_line(LOG_ERROR, "GFS2 has withdrawn; asking to be fenced volume=%s",
-		 volume->mount.name);
-	commit->alone = true;
-	commit->txn = etcd_txn_new(commit->arena);
-	etcd_put(&commit->txn->then, node->session.guard.keys[GUARD_DOOM],
-		 schema_doom_value(commit->arena, &node->options.self, false));
-	volume_submit(volume, commit);
-}
-
-static void volume_advance(struct volume *volume)
-{
-	unsigned slot = volume_slot(volume);
-
-	if (!slot) {
-		volume->may_have_slot = false;
-		/* The dead go first: their slots are the ones that have journals. */
-		if (!volume->closed && !volume->refused && volume->enrolment == JOB_DONE &&
-		    volume->node->session.census_feed.current && !volume->recoveries)
-			volume_join(volume);
-		return;
-	}
-	if (volume->withdrawn) {
-		volume_doom_self(volume);
-		return;
-	}
-	/* A closed table takes no answers, so it may report locks that we have given up already. */
-	if (!volume->closed)
-		volume_start_shards(volume, slot);
-	if (volume_show_presence(volume, slot))
-		return;
-	if (!roster_all_answered(&volume->roster, slot)) {
-		problem_set(&volume->problem, EINPROGRESS,
-			    "new locks wait until each member has confirmed its own, or is fenced");
-		return;
-	}
-	if (!roster_has_barrier(&volume->roster))
-		batches_submit(volume);
-	if (volume->closed)
-		volume_leave(volume, slot);
 }
 
 struct fence_job volume_job(const struct volume *volume, enum fence_job_kind kind)
@@ -271,23 +91,6 @@ struct fence_job volume_job(const struct volume *volume, enum fence_job_kind kin
 	return job;
 }
 
-static uint64_t volume_enrol(struct volume *volume)
-{
-	struct node *node = volume->node;
-	struct fence_job job;
-
-	if (volume->enrolment != JOB_NOT_STARTED || volume->refused ||
-	    (volume->closed && !volume->may_have_slot))
-		return NEVER_MS;
-	if (node->now_ms < volume->enrol_ms)
-		return volume->enrol_ms;
-	job = volume_job(volume, FENCE_ENROL);
-	volume->enrolment = JOB_RUNNING;
-	volume->enrol_ms = node->now_ms;
-	node->driver->to_fencer(node->driver, &job);
-	return NEVER_MS;
-}
-
 void volume_take_job(struct volume *volume, const struct fence_job *job)
 {
 	if (job->kind == FENCE_CUT_OFF) {
@@ -297,17 +100,10 @@ void volume_take_job(struct volume *volume, const struct fence_job *job)
 	if (job->error && (job->kind != FENCE_ENROL || volume->mount.generation))
 		log_line(LOG_ERROR, "fencing has a problem volume=%s error=\"%s\"", job->volume,
 			 job->detail);
-	if (job->kind == FENCE_RETIRE)
+	if (job->kind == FENCE_ENROL)
+		enrolment_take_job(volume, job);
+	else if (job->kind == FENCE_RETIRE)
 		retirement_take_job(volume, job);
-	if (job->kind != FENCE_ENROL)
-		return;
-
-	volume->enrolment = job->error ? JOB_NOT_STARTED : JOB_DONE;
-	volume->enrol_ms = volume->node->now_ms + FENCE_RETRY_MS;
-	volume->handle = job->handle;
-	problem_set(&volume->fencing_problem, job->error, "%s", job->detail);
-	if (job->error)
-		volume_refuse(volume, &volume->fencing_problem);
 }
 
 static bool volume_has_usable_name(struct volume *volume)
@@ -369,13 +165,13 @@ static uint64_t volume_work(struct volume *volume)
 		session->committer.standing = STANDING_REWOUND;
 		return volume->node->now_ms;
 	}
-	wake_ms = volume_enrol(volume);
+	wake_ms = enrolment_poll(volume);
 	if (!takes_part || (volume->feed.current && session->census_feed.current))
 		recoveries_review(volume, takes_part);
 	if (volume->feed.current && session->census_feed.current)
 		wake_at(&wake_ms, recoveries_poll(volume));
 	if (volume->feed.current && !volume->changing_roster)
-		volume_advance(volume);
+		tenancy_advance(volume);
 	if (takes_part)
 		wake_at(&wake_ms, session_poll_feed(session, &volume->feed));
 	return wake_ms;
