@@ -13,136 +13,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "fence/disk_key.h"
-#include "fence/disks.h"
+#include "fence/disk_visit.h"
 #include "fence/files.h"
 #include "fence/outcome.h"
-#include "fence/preemptions.h"
 
 #define THING_PREFIX "disk-"
 #define THING(disk) PATH(THING_PREFIX "%s", (disk)->id)
 #define REGISTERED_PATH(site, thing) PATH("%s/%s", (site)->notes, thing)
 #define LEFTOVER_PATH(site, thing) PATH("%s/leftover-%s", (site)->notes, thing)
-#define DRAIN_POLL_MS 10
 #define USE_NOTE_BYTES (17 + MAX_PATHS * DISK_ID_BYTES)
-
-/* One job's dealings with one disk. A function that returns false has failed the job. */
-struct visit {
-	const struct site *site;
-	const struct disk_io *io;
-	struct fence_job *job;
-	uint64_t key;
-	const struct disk *disk;
-	size_t first_path;	     /* moves past those that fail */
-	const atomic_bool *given_up; /* only when cutting off */
-	const char *path;	     /* the one that gave the report */
-	struct disk_report report;
-	bool drained; /* the disk has said so, in the last eviction */
-};
-
-static struct visit visit_for(const struct site *site, struct fence_job *job)
-{
-	return (struct visit){ site, site->host->disk, job,
-			       .key = disk_key_of(job->cluster_uuid, &site->self) };
-}
-
-static bool find_disks(struct visit *visit, struct disks *disks)
-{
-	int status = disks_find(visit->site, visit->job->volume, disks);
-
-	return !status || job_fail(visit->job, -status, "cannot find the volume's disks: %s",
-				   strerror(-status));
-}
-
-static size_t nth_path(const struct visit *visit, size_t n)
-{
-	return (visit->first_path + n) % visit->disk->path_count;
-}
-
-static int look_through(struct visit *visit, size_t path)
-{
-	visit->path = visit->disk->paths[path];
-	return visit->io->report(visit->path, visit->site->command_timeout_ms, &visit->report);
-}
-
-static bool check_look(struct visit *visit, int status)
-{
-	if (status == -EOPNOTSUPP)
-		return job_fail(visit->job, -status, "%s has no persistent reservations",
-				visit->path);
-	return !status || job_fail(visit->job, -status, "cannot read the keys on %s: %s",
-				   visit->path, strerror(-status));
-}
-
-static bool look(struct visit *visit)
-{
-	int status = -ENODEV;
-
-	for (size_t i = 0; i < visit->disk->path_count && status; i++) {
-		status = look_through(visit, nth_path(visit, 0));
-		if (status)
-			visit->first_path++;
-	}
-	return check_look(visit, status);
-}
-
-static bool check_nothing_foreign(struct visit *visit)
-{
-	for (size_t i = 0; i < visit->report.key_count; i++) {
-		if (!disk_keys_share_cluster(visit->report.keys[i], visit->key))
-			return job_fail(visit->job, EBUSY,
-					"%s has key 0x%" PRIx64
-					", which is not this cluster's; have its owner remove it",
-					visit->path, visit->report.keys[i]);
-	}
-	return visit->report.reservation != RESERVED_OTHERWISE ||
-	       job_fail(visit->job, EBUSY,
-			"%s has somebody else's reservation; have its owner release it",
-			visit->path);
-}
-
-static bool check_not_fenced(struct visit *visit)
-{
-	return disk_report_has(&visit->report, visit->key) ||
-	       job_fail(visit->job, EKEYREVOKED, "this node was fenced off %s and must reboot",
-			visit->path);
-}
-
-/* In this and the next, only the report counts: a command that fails may have taken effect. */
-static bool ensure_reserved(struct visit *visit)
-{
-	if (visit->report.reservation == RESERVED_FOR_REGISTRANTS)
-		return true;
-	if (!check_nothing_foreign(visit))
-		return false;
-	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!visit->io->reserve(visit->disk->paths[nth_path(visit, i)], visit->key))
-			break;
-	}
-	return look(visit) &&
-	       (visit->report.reservation == RESERVED_FOR_REGISTRANTS ||
-		job_fail(visit->job, EIO, "%s refuses the reservation", visit->path));
-}
-
-static bool evict(struct visit *visit, uint64_t victim)
-{
-	struct preemption preemption = { .disk_id = visit->disk->id, .victim = victim };
-
-	visit->drained = false;
-	if (!disk_report_has(&visit->report, victim))
-		return true;
-	preemption_begin(&preemption);
-	for (size_t i = 0; i < visit->disk->path_count && !preemption.succeeded; i++)
-		preemption.succeeded = !visit->io->preempt(visit->disk->paths[nth_path(visit, i)],
-							   visit->key, victim);
-	preemption_end(visit->site, &preemption);
-	visit->drained = preemption.succeeded;
-	return look(visit) && check_not_fenced(visit) &&
-	       (!disk_report_has(&visit->report, victim) ||
-		job_fail(visit->job, EIO, "%s keeps key 0x%" PRIx64, visit->path, victim));
-}
 
 static bool evict_earlier_boots(struct visit *visit)
 {
@@ -152,21 +33,15 @@ static bool evict_earlier_boots(struct visit *visit)
 		uint64_t key = before.keys[i];
 
 		if (key != visit->key && disk_keys_share_node(key, visit->key) &&
-		    !evict(visit, key))
+		    !visit_evict(visit, key))
 			return false;
 	}
 	return true;
 }
 
-static bool check_noted(struct visit *visit, int status)
-{
-	return !status || job_fail(visit->job, -status, "cannot write in %s: %s",
-				   visit->site->notes, strerror(-status));
-}
-
 static bool note(struct visit *visit, const char *path, const char *text)
 {
-	return check_noted(visit, site_note(visit->site, path, text));
+	return visit_check_noted(visit, site_note(visit->site, path, text));
 }
 
 static bool note_use(struct visit *visit)
@@ -198,7 +73,7 @@ static bool note_registered(struct visit *visit)
 static bool register_paths(struct visit *visit)
 {
 	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		int status = look_through(visit, i);
+		int status = visit_look_through(visit, i);
 
 		status = status ? status : visit->io->add_key(visit->path, visit->key);
 		if (status)
@@ -225,8 +100,8 @@ static bool ensure_registered(struct visit *visit)
 
 static bool enrol_disk(struct visit *visit)
 {
-	return ensure_registered(visit) && look(visit) && check_not_fenced(visit) &&
-	       ensure_reserved(visit) && evict_earlier_boots(visit);
+	return ensure_registered(visit) && visit_look(visit) && visit_check_not_fenced(visit) &&
+	       visit_ensure_reserved(visit) && evict_earlier_boots(visit);
 }
 
 /* Never registers: if the notes were lost, that would undo a fence. */
@@ -234,17 +109,17 @@ static bool resume_disk(struct visit *visit)
 {
 	if (has_registered(visit)) {
 		/* A disk that is out of reach just now is no reason to disturb the mount. */
-		if (!look(visit))
+		if (!visit_look(visit))
 			job_clear(visit->job);
-		else if (!check_not_fenced(visit))
+		else if (!visit_check_not_fenced(visit))
 			return false;
 		return note_use(visit);
 	}
-	if (!look(visit))
+	if (!visit_look(visit))
 		return false;
 	if (!visit->report.key_count)
 		return job_fail(visit->job, EOPNOTSUPP, "the volume was mounted without a key");
-	return check_not_fenced(visit) && note_registered(visit) && note_use(visit);
+	return visit_check_not_fenced(visit) && note_registered(visit) && note_use(visit);
 }
 
 /* Looks at every disk before any is touched, so that a refusal leaves nothing behind. */
@@ -252,9 +127,9 @@ static bool survey(struct visit *visit, const struct disks *disks)
 {
 	for (size_t i = 0; i < disks->count; i++) {
 		visit->disk = &disks->each[i];
-		if (look(visit)) {
-			if (!check_nothing_foreign(visit) ||
-			    (has_registered(visit) && !check_not_fenced(visit)))
+		if (visit_look(visit)) {
+			if (!visit_check_nothing_foreign(visit) ||
+			    (has_registered(visit) && !visit_check_not_fenced(visit)))
 				return false;
 		} else if (visit->job->error != EOPNOTSUPP) {
 			return false;
@@ -279,53 +154,9 @@ void reservation_enrol(const struct site *site, struct fence_job *job)
 	struct visit visit = visit_for(site, job);
 	struct disks disks;
 
-	if (find_disks(&visit, &disks) && (job->resumed || survey(&visit, &disks)) &&
+	if (visit_find_disks(&visit, &disks) && (job->resumed || survey(&visit, &disks)) &&
 	    visit_each(&visit, &disks, job->resumed ? resume_disk : enrol_disk))
 		job->handle.key = visit.key;
-}
-
-/* The key may have gone by a preemption of an earlier try, another job or another node. */
-static bool check_drained(struct visit *visit)
-{
-	uint64_t victim = visit->job->handle.key;
-	int wait_ms;
-
-	/* A stopped machine has its proof already. */
-	if (visit->job->proof)
-		return true;
-	while (preemption_is_outstanding(visit->disk->id, victim)) {
-		if (*visit->given_up)
-			return job_fail(visit->job, ETIMEDOUT, "%s has not finished preempting",
-					visit->path);
-		uv_sleep(DRAIN_POLL_MS);
-	}
-	wait_ms = visit->drained ? 0 : preemption_wait_ms(visit->site, visit->disk->id, victim);
-	if (wait_ms <= 0)
-		return check_noted(visit, wait_ms);
-	return job_fail(visit->job, EINPROGRESS,
-			"the key is gone from %s, but writes may be under way for %d ms more",
-			visit->path, wait_ms);
-}
-
-static bool cut_off_disk(struct visit *visit)
-{
-	return look(visit) && check_not_fenced(visit) && ensure_reserved(visit) &&
-	       evict(visit, visit->job->handle.key) && ensure_reserved(visit) &&
-	       check_drained(visit);
-}
-
-void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
-			 const atomic_bool *given_up)
-{
-	struct visit visit = visit_for(site, job);
-	struct disks disks;
-
-	visit.first_path = first_path;
-	visit.given_up = given_up;
-	if (job->handle.key == visit.key || !disk_keys_share_cluster(job->handle.key, visit.key))
-		job_fail(job, EINVAL, "key 0x%" PRIx64 " is not a peer's", job->handle.key);
-	else if (find_disks(&visit, &disks) && visit_each(&visit, &disks, cut_off_disk))
-		job->proof = PROOF_DISK;
 }
 
 /* Returns whether any path had the key. */
@@ -334,7 +165,7 @@ static bool unregister(struct visit *visit)
 	bool removed = false;
 
 	for (size_t i = 0; i < visit->disk->path_count; i++) {
-		if (!look_through(visit, i) && disk_report_has(&visit->report, visit->key) &&
+		if (!visit_look_through(visit, i) && disk_report_has(&visit->report, visit->key) &&
 		    !visit->io->remove_key(visit->path, visit->key))
 			removed = true;
 	}
@@ -348,7 +179,7 @@ static bool leave_disk(struct visit *visit, const char *thing)
 		return job_fail(visit->job, ENODEV, "no path leads to %s", thing);
 	if (unregister(visit))
 		unlink(REGISTERED_PATH(visit->site, thing));
-	return look(visit) &&
+	return visit_look(visit) &&
 	       (!disk_report_has(&visit->report, visit->key) ||
 		job_fail(visit->job, EIO, "%s keeps this node's key on some path", visit->path));
 }

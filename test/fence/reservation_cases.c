@@ -253,7 +253,7 @@ START_TEST(volumes_on_one_disk_share_a_registration)
 }
 END_TEST
 
-START_TEST(every_disk_must_confirm)
+static void enrol_both_on_two_disks(void)
 {
 	for (struct machine *machine = a; machine <= b; machine++) {
 		stack(machine, "dm-0", "sd?00");
@@ -261,6 +261,20 @@ START_TEST(every_disk_must_confirm)
 		mount_on(machine, "v", "dm-0");
 	}
 	enrol_both();
+}
+
+START_TEST(disk_that_may_be_draining_does_not_hold_up_the_next)
+{
+	enrol_both_on_two_disks();
+	target[0].keys[1][0] = 0;
+	expect_failure(cut_off(a, b), "writes may be under way");
+	ck_assert(!target_lets_write("sdb10"));
+}
+END_TEST
+
+START_TEST(every_disk_must_confirm)
+{
+	enrol_both_on_two_disks();
 	target[1].down[0][0] = true;
 	expect_failure(cut_off(a, b), "cannot read the keys on sda10");
 	target[1].down[0][0] = false;
@@ -483,6 +497,7 @@ TCase *reservation_cases(void)
 	tcase_add_test(tcase, path_added_while_the_key_is_kept_is_registered);
 	tcase_add_test(tcase, registration_in_use_is_never_renewed);
 	tcase_add_test(tcase, volumes_on_one_disk_share_a_registration);
+	tcase_add_test(tcase, disk_that_may_be_draining_does_not_hold_up_the_next);
 	tcase_add_test(tcase, every_disk_must_confirm);
 	tcase_add_test(tcase, all_paths_register_and_any_one_fences);
 	tcase_add_test(tcase, dead_path_refuses_the_mount_and_leaves_no_key);
