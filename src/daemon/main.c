@@ -85,6 +85,18 @@ static void run_until_stopped(uv_loop_t *loop)
 		uv_close((uv_handle_t *)&signals[i], NULL);
 }
 
+static void warn_if_mounted(const struct node *node)
+{
+	struct volume_status volume;
+
+	if (node_volume_status(node, 0, &volume))
+		log_line(
+			LOG_WARNING,
+			"a volume is still mounted; start etlmd within %d s or this node is fenced "
+			"volume=%s",
+			KEEPER_LIMIT_MS / 1000, volume.name);
+}
+
 static bool serve(uv_loop_t *loop, const struct config *config, const struct node_options *options,
 		  struct keeper *keeper)
 {
@@ -109,6 +121,7 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 		control_close(control);
 	}
 	served = control && !reactor_failed(reactor);
+	warn_if_mounted(reactor_node(reactor));
 	reactor_close(reactor);
 	return served;
 }
