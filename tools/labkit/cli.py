@@ -114,8 +114,11 @@ def main() -> int:
         down()
     elif arguments.action == "etcd":
         _require_etcd()
-        change = etcd.stop if arguments.change == "stop" else etcd.start
-        change([arguments.member] if arguments.member else etcd.MEMBERS)
+        members = [arguments.member] if arguments.member else etcd.MEMBERS
+        if arguments.change == "stop":
+            etcd.stop(members)
+        else:
+            etcd.start(members)
     elif arguments.action == "chaos":
         _chaos(arguments)
     elif arguments.action == "fsck":
