@@ -31,8 +31,12 @@ static bool has_more_to_do(const struct run *run)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 
+	if (run->limit_ns > 0 && run->elapsed_ns >= run->limit_ns)
+		return false;
 	if (run->wanted > 0)
 		return run->begun < run->wanted;
+	if (run->limit_ns > 0)
+		return true;
 	return run->begun == 0 || poll(&input, 1, 0) == 0;
 }
 
@@ -60,19 +64,30 @@ void run_start(struct run *run)
 	run->operation_start_ns = run->start_ns;
 }
 
-bool run_next(struct run *run)
+bool run_advance(struct run *run)
 {
 	uint64_t now = now_ns();
 
 	if (now - run->operation_start_ns > run->longest_ns)
 		run->longest_ns = now - run->operation_start_ns;
 	run->operation_start_ns = now;
-	if (has_more_to_do(run)) {
-		run->begun++;
-		return true;
-	}
 	run->elapsed_ns = now - run->start_ns;
+	if (!has_more_to_do(run))
+		return false;
+	run->begun++;
+	return true;
+}
+
+void run_finish(void)
+{
 	pause_after("done");
+}
+
+bool run_next(struct run *run)
+{
+	if (run_advance(run))
+		return true;
+	run_finish();
 	return false;
 }
 

@@ -15,8 +15,11 @@
 struct run {
 	unsigned node; /* From 1. */
 	unsigned nodes;
-	unsigned wanted; /* Operations to do; 0 means until a line of input arrives. */
+	/* The first limit reached ends the run. With both at 0, a line of input does. */
+	unsigned wanted; /* Operations. */
+	uint64_t limit_ns;
 	unsigned seed;
+	unsigned file_bytes;
 
 	unsigned begun;
 	unsigned records_made;
@@ -38,6 +41,9 @@ void run_report(struct run *run);
 void run_start(struct run *run);
 /* Ends the previous operation. Returns false, after the second pause, if it was the last. */
 bool run_next(struct run *run);
+/* The two halves of run_next(), for a workload that must let go of something before it pauses. */
+bool run_advance(struct run *run);
+void run_finish(void);
 
 unsigned run_random(struct run *run, unsigned limit);
 
