@@ -26,3 +26,10 @@ def programs(*targets: str) -> list[Path]:
 def module(kernel: str) -> Path:
     host.run(paths.TOOLS / "build-module", "--kernel", kernel, timeout_s=_TIMEOUT_S)
     return paths.BUILD / "kmod" / kernel / "lock_etcd.ko"
+
+
+@cache
+def always_grant_module(kernel: str) -> Path:
+    host.run(paths.TOOLS / "build-module", "--kernel", kernel, "--always-grant",
+             timeout_s=_TIMEOUT_S)
+    return paths.BUILD / "always_grant" / kernel / "always_grant.ko"

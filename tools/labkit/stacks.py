@@ -25,6 +25,10 @@ program = {_FENCE_AGENT}
 """
 
 
+def _replace_dlm(node: Node, module: str) -> None:
+    node.write_file("/etc/modprobe.d/lab.conf", f"install dlm insmod /usr/local/lib/{module}\n")
+
+
 class Stack:
     """By itself it is lock_nolock: no lock manager, and so one mount."""
 
@@ -56,6 +60,19 @@ class Stack:
         """Returns once a dead node can boot again: a late fence would kill the new boot."""
 
 
+class AlwaysGrant(Stack):
+    """The module in test/always_grant. It excludes nobody, so again there is one mount."""
+
+    lock_protocol = "lock_dlm"
+
+    def build(self, kernel: str) -> list[Path]:
+        return [*super().build(kernel), build.always_grant_module(kernel)]
+
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
+        _replace_dlm(node, "always_grant.ko")
+        super().install(node, nodes, fence)
+
+
 class Etlm(Stack):
     lock_protocol = "lock_dlm"
     uses_etcd = True
@@ -67,8 +84,7 @@ class Etlm(Stack):
         return [*super().build(kernel), *build.programs("etlmd", "etlm"), build.module(kernel)]
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
-        node.write_file("/etc/modprobe.d/lab.conf",
-                        "install dlm insmod /usr/local/lib/lock_etcd.ko\n")
+        _replace_dlm(node, "lock_etcd.ko")
         self.configure(node, fence)
         super().install(node, nodes, fence)
 
@@ -114,6 +130,9 @@ plaintext = yes
 class Dlm(Stack):
     lock_protocol = "lock_dlm"
 
+    def __init__(self, extra_conf: str = "") -> None:
+        self._extra_conf = extra_conf
+
     def mounters(self, nodes: list[Node]) -> list[Node]:
         return nodes
 
@@ -123,6 +142,7 @@ class Dlm(Stack):
 # Fencing at start would kill the nodes that are merely slower to boot.
 enable_startup_fencing=0
 post_join_delay=0
+{self._extra_conf}
 fence_all {_FENCE_AGENT}
 """)
         super().install(node, nodes, fence)
@@ -173,4 +193,5 @@ nodelist {{
         wait_until(lambda: all(map(has_settled, survivors)), f"{node.name} to be fenced")
 
 
-STACKS = {"etlm": Etlm(), "dlm": Dlm(), "nolock": Stack()}
+STACKS = {"etlm": Etlm(), "dlm": Dlm(), "dlm-ownership": Dlm("plock_ownership=1"),
+          "grant": AlwaysGrant(), "nolock": Stack()}

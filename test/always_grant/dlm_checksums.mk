@@ -1,0 +1,1 @@
+../../kmod/dlm_checksums.mk
