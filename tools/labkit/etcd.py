@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The lab's three etcd members, which run on the host."""
+"""The lab's three etcd members, which run on the host or, for a benchmark, in the guests."""
 
 import json
+import shlex
 from collections.abc import Iterable
 
 from . import host, network, paths, processes
 from .errors import LabError
+from .node import Node
+from .settings import Settings
 from .waiting import wait_until
 
 MEMBERS = (1, 2, 3)
@@ -16,16 +19,61 @@ def _name(member: int) -> str:
     return f"etcd{member}"
 
 
+class _OnHost:
+    def client_address(self, member: int) -> str:
+        return network.CLUSTER.host_address
+
+    def peer_address(self, member: int) -> str:
+        return "127.0.0.1"
+
+    def is_running(self, member: int) -> bool:
+        return processes.is_running(_name(member))
+
+    def start(self, member: int, words: list[str]) -> None:
+        processes.start(_name(member), [*network.INSIDE, *words],
+                        paths.LOGS / f"{_name(member)}.log")
+
+    def kill(self, member: int) -> None:
+        processes.kill(_name(member))
+
+
+class _InGuests:
+    """Member N runs on node N."""
+
+    _PID = "$(cat /run/etcd.pid)"
+
+    def client_address(self, member: int) -> str:
+        return network.CLUSTER.address(member)
+
+    peer_address = client_address
+
+    def is_running(self, member: int) -> bool:
+        node = Node(member)
+        return node.is_running() and node.attempt(f"kill -0 {self._PID}").status == 0
+
+    def start(self, member: int, words: list[str]) -> None:
+        Node(member).run(f"{shlex.join(words)} </dev/null >>/var/log/lab/etcd.log 2>&1 & "
+                         "echo $! >/run/etcd.pid")
+
+    def kill(self, member: int) -> None:
+        if self.is_running(member):
+            Node(member).run(f"kill -KILL {self._PID}")
+
+
+def _place() -> _OnHost | _InGuests:
+    return _InGuests() if Settings.load().etcd_in_guests else _OnHost()
+
+
 def _peer_url(member: int) -> str:
-    return f"http://127.0.0.1:{member}2380"
+    return f"http://{_place().peer_address(member)}:{member}2380"
 
 
 def endpoint(member: int) -> str:
-    return f"{network.CLUSTER.host_address}:{member}2379"
+    return f"{_place().client_address(member)}:{member}2379"
 
 
 def _running() -> list[int]:
-    return [member for member in MEMBERS if processes.is_running(_name(member))]
+    return list(filter(_place().is_running, MEMBERS))
 
 
 def etcdctl_command(members: Iterable[int] = MEMBERS) -> list[str]:
@@ -46,13 +94,13 @@ def launch(members: Iterable[int] = MEMBERS, *options: str) -> None:
     cluster = ",".join(f"{_name(member)}={_peer_url(member)}" for member in MEMBERS)
     for member in set(members) - set(_running()):
         name, client_url = _name(member), f"http://{endpoint(member)}"
-        processes.start(name, [
-            *network.INSIDE, _PROGRAMS / "etcd", "--name", name, "--logger", "zap",
-            "--data-dir", paths.STATE / name, "--initial-cluster", cluster,
+        _place().start(member, [
+            str(_PROGRAMS / "etcd"), "--name", name, "--logger", "zap",
+            "--data-dir", str(paths.STATE / name), "--initial-cluster", cluster,
             "--listen-client-urls", client_url, "--advertise-client-urls", client_url,
             "--listen-peer-urls", _peer_url(member),
             "--initial-advertise-peer-urls", _peer_url(member), *options,
-        ], paths.LOGS / f"{name}.log")
+        ])
 
 
 def start(members: Iterable[int] = MEMBERS, *options: str) -> None:
@@ -66,7 +114,7 @@ def start(members: Iterable[int] = MEMBERS, *options: str) -> None:
 def stop(members: Iterable[int] = MEMBERS) -> None:
     """As in a crash: a leader hands nothing over."""
     for member in members:
-        processes.kill(_name(member))
+        _place().kill(member)
 
 
 def _get(*words: str) -> str:

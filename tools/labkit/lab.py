@@ -73,6 +73,8 @@ class Lab:
         disks = _VIRTIO_DISKS if node.has_disks(self.settings) else STORAGE.log_in(node)
         node.run(" && ".join(volume.link_command(disk) for volume, disk in zip(VOLUMES, disks)))
         self.stack.install(node, self.nodes, self.settings.fence)
+        if self.stack.uses_etcd and self.settings.etcd_delay_ms:
+            node.delay_cluster_traffic(self.settings.etcd_delay_ms)
 
     def _create(self) -> None:
         products = self.stack.build(self.settings.kernel)
@@ -84,7 +86,7 @@ class Lab:
         storage = [] if self.nodes[0].has_disks(self.settings) else [STORAGE]
         guests = [*self.nodes, *storage]
         network.create([guest.number for guest in guests])
-        if self.stack.uses_etcd:
+        if self.stack.uses_etcd and not self.settings.etcd_in_guests:
             etcd.launch()
         initramfs.create(self.settings.kernel, products)
         for volume in VOLUMES:
@@ -99,8 +101,8 @@ class Lab:
         self.stack.found_cluster(self.nodes[0])
         on_each(self.nodes, self.stack.join)
         self.mount()
-        # Spreads the top folders over the disk, as GFS2's manual advises.
-        self.nodes[0].run(f"chattr +T {SHARED.mount_point}")
+        if self.settings.spread_folders:
+            self.nodes[0].run(f"chattr +T {SHARED.mount_point}")
 
     @staticmethod
     def up(settings: Settings) -> "Lab":

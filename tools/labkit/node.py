@@ -73,6 +73,10 @@ class Node:
     def heal(self) -> None:
         CLUSTER.plug(self.number)
 
+    def delay_cluster_traffic(self, delay_ms: int) -> None:
+        """Holds back what the node sends. The guest does it, since the host may lack netem."""
+        self.run(f"tc qdisc add dev eth0 root netem delay {delay_ms}ms")
+
     def start(self, text: str) -> Command:
         """Starts a shell command and leaves its input open."""
         return self._start(text, _CONNECT_TIMEOUT_S)

@@ -19,6 +19,11 @@ class Settings:
     stack: str = "etlm"
     kernel: str = KERNELS[0]
     fence: str = FENCES[0]
+    # Added to each round trip between a node and etcd.
+    etcd_delay_ms: int = 0
+    etcd_in_guests: bool = False
+    # Spreads the top folders over the disk, with chattr +T, as GFS2's manual advises.
+    spread_folders: bool = True
     # KVM is never a default: on a nested host it can open and then hang the boot.
     accel: str = os.environ.get("LAB_ACCEL") or "tcg"
     # With more virtual CPUs than the host has cores, round trips between guests slow down most.

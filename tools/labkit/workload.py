@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from .node import Node
 from .volume import SHARED, Volume
 
-# As a number of operations: work until told to stop.
+# As a number of operations: work until told to stop, or until the time limit.
 ENDLESS = 0
+FILE_BYTES = 1024
 _TIMEOUT_S = 300
 
 
@@ -35,15 +36,19 @@ class Workload:
     """Once made, every node is ready and none has begun."""
 
     def __init__(self, name: str, nodes: Sequence[Node], folder: str, operations: int = ENDLESS,
-                 seed: int = 0) -> None:
+                 seed: int = 0, *, limit_s: float = 0, file_bytes: int = FILE_BYTES,
+                 timeout_s: float = _TIMEOUT_S) -> None:
+        """With `limit_s`, a node also stops once it has worked for that long."""
+        self._timeout_s = timeout_s
+        program = f"lab-workload -t {round(limit_s * 1000)} -b {file_bytes}"
         self.commands = [
-            node.start(f"exec lab-workload {name} {folder} {rank} {len(nodes)} {operations} {seed}")
+            node.start(f"exec {program} {name} {folder} {rank} {len(nodes)} {operations} {seed}")
             for rank, node in enumerate(nodes, start=1)]
         self._await("ready")
 
     def _await(self, line: str) -> None:
         for command in self.commands:
-            command.await_line(line, _TIMEOUT_S)
+            command.await_line(line, self._timeout_s)
 
     def _nudge(self) -> None:
         for command in self.commands:
@@ -60,7 +65,7 @@ class Workload:
         self.await_done()
         for command in self.commands:
             command.end_input()
-        return [Report.parse(command.succeed(_TIMEOUT_S)) for command in self.commands]
+        return [Report.parse(command.succeed(self._timeout_s)) for command in self.commands]
 
     def stop(self) -> list[Report]:
         """Finishes an endless workload."""

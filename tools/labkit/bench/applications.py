@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Workloads that resemble applications, where the lock manager should hardly show."""
+
+import json
+import re
+
+from ..errors import LabError
+from ..workload import new_folder
+from .results import Sample
+from .workbench import Workbench
+
+_FIO_MIB = 256
+_FIO_FOR_A_TIME = "--time_based --runtime=2"
+_DBENCH_S = 4
+_DBENCH_CLIENTS = 2
+
+
+def _fio(bench: Workbench, folder: str, options: str, unit: str) -> Sample:
+    def measure() -> Sample:
+        (job,) = json.loads(bench.node.run(
+            f"fio --output-format=json --name=job --filename={folder}/large --size={_FIO_MIB}M "
+            f"--thread --disk_util=0 {options}"))["jobs"]
+        both = (job["read"], job["write"])
+        value = sum(way["iops"] if unit == "ops/s" else way["bw_bytes"] / 2**20 for way in both)
+        return Sample(value, unit, sum(way["total_ios"] for way in both))
+
+    return bench.with_commits(measure)
+
+
+def _write_large_file(bench: Workbench) -> tuple[str, Sample]:
+    folder = new_folder(bench.node)
+    # fio would otherwise allocate the blocks before it starts its clock.
+    return folder, _fio(bench, folder, "--rw=write --bs=1M --fallocate=none --end_fsync=1", "MiB/s")
+
+
+def sequential_write(bench: Workbench) -> Sample:
+    return bench.shared(_write_large_file)[1]
+
+
+def sequential_read(bench: Workbench) -> Sample:
+    return _fio(bench, bench.shared(_write_large_file)[0],
+                f"--rw=read --bs=1M --invalidate=1 {_FIO_FOR_A_TIME}", "MiB/s")
+
+
+def random_io(bench: Workbench) -> Sample:
+    return _fio(bench, bench.shared(_write_large_file)[0],
+                f"--rw=randrw --bs=4k --direct=1 {_FIO_FOR_A_TIME}", "ops/s")
+
+
+def mail_spool(bench: Workbench) -> Sample:
+    return bench.rate(*(bench.workload("spool", [node], new_folder(node))
+                        for node in bench.players))
+
+
+def dbench(bench: Workbench) -> Sample:
+    # It reads its script as it goes, and that comes from the host.
+    output = bench.node.run("cat /usr/share/dbench/client.txt >/dev/null && "
+                            f"dbench -t {_DBENCH_S} -D {new_folder(bench.node)} {_DBENCH_CLIENTS}")
+    throughput = re.search(r"^Throughput (\S+) MB/sec", output, re.MULTILINE)
+    # It carries on after most failures, naming the line of its script in brackets.
+    if not throughput or re.search(r"^\[\d+\] |ERROR", output, re.MULTILINE):
+        raise LabError(f"dbench failed:\n{output[:2000]}")
+    return Sample(float(throughput[1]), "MB/s")

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Everyday commands on a real source tree: include/linux from the headers of Linux 6.1."""
+
+import io
+import tarfile
+from dataclasses import dataclass, replace
+from functools import cache
+
+from .. import paths
+from ..workload import new_folder
+from .results import Sample
+from .workbench import Workbench
+
+_ARCHIVE = "/dev/shm/source.tar"
+
+
+@dataclass(frozen=True)
+class _Archive:
+    content: bytes
+    entries: int
+
+
+@cache
+def _archive() -> _Archive:
+    (tree,) = paths.kernel_folder("6.1").glob("usr/src/*-common/include/linux")
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(tree, "tree")
+        entries = len(archive.getmembers())
+    return _Archive(content.getvalue(), entries)
+
+
+def _rate(bench: Workbench, command: str) -> Sample:
+    # The first start of a program loads it from the host.
+    bench.node.run(f"{command.split()[0]} --version")
+    sample, entries = bench.duration(bench.node, command), _archive().entries
+    return replace(sample, value=entries / sample.value, unit="ops/s", operations=entries)
+
+
+def _unpack(bench: Workbench) -> tuple[str, Sample]:
+    upload = bench.node.start(f"cat >{_ARCHIVE}")
+    upload.send(_archive().content)
+    upload.succeed()
+    folder = new_folder(bench.node)
+    return f"{folder}/tree", _rate(bench, f"tar -x --numeric-owner -f {_ARCHIVE} -C {folder}")
+
+
+def _cold_tree(bench: Workbench) -> str:
+    tree = bench.shared(_unpack)[0]
+    bench.remount([bench.node])
+    return tree
+
+
+def untar(bench: Workbench) -> Sample:
+    return bench.shared(_unpack)[1]
+
+
+def du(bench: Workbench) -> Sample:
+    return _rate(bench, f"du -s {_cold_tree(bench)}")
+
+
+def cp(bench: Workbench) -> Sample:
+    return _rate(bench, f"cp -a {_cold_tree(bench)} {new_folder(bench.node)}")
+
+
+def rm(bench: Workbench) -> Sample:
+    sample = _rate(bench, f"rm -r {_cold_tree(bench)}")
+    # Or DLM would discard the dead files' resources during a later workload.
+    bench.remount([bench.node])
+    return sample
