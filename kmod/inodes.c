@@ -3,6 +3,9 @@
 
 #include <linux/uaccess.h>
 
+/* A wrong guess costs a file its cache. This is also less than any journal. */
+#define SMALL_FILE_BYTES (2 << 20)
+
 /* GFS2's private record starts with this pointer. That is no promise, so check it both ways. */
 struct super_block *inodes_superblock(void *mount)
 {
@@ -26,7 +29,8 @@ static int inodes_inspect(struct inode *inode, unsigned long block, void *result
 	/* GFS2's own files have no name, and it holds some of their locks until the unmount. */
 	*idle = !(inode->i_state & (I_NEW | I_WILL_FREE | I_FREEING)) && inode->i_nlink &&
 		!hlist_empty(&inode->i_dentry) && !inode_is_locked(inode) &&
-		!inode_is_open_for_write(inode);
+		!inode_is_open_for_write(inode) && !mapping_mapped(inode->i_mapping) &&
+		i_size_read(inode) <= SMALL_FILE_BYTES;
 	spin_unlock(&inode->i_lock);
 	return -1;
 }

@@ -8,7 +8,7 @@
 /* The superblock of the mount that GFS2 calls @mount, or NULL. It outlives the lockspace. */
 struct super_block *inodes_superblock(void *mount);
 
-/* False while the file at @block is being written, changed or deleted, and for GFS2's own. */
+/* False if the file at @block is large, mapped, being changed or deleted, or one of GFS2's own. */
 bool inodes_idle(struct super_block *superblock, u64 block);
 
 #endif

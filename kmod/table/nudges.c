@@ -11,6 +11,8 @@
  */
 #define STRAIGHT_BACK_MS 2000
 #define NUDGES_PER_DEMAND 4
+/* GFS2 may put off a callback on a lock that is less than 200 ms old, and meet a delete by then. */
+#define HOLD_TIME_MS 250
 
 void nudges_note_raise(struct table_lock *lock)
 {
@@ -27,7 +29,9 @@ void nudges_note_demand(struct table_lock *lock)
 static bool lock_takes_nudge(const struct table *table, const struct table_lock *lock,
 			     unsigned int mode)
 {
-	return lock->nudges_left && !lock->request && callback_is_news(table, lock, mode);
+	return lock->nudges_left && !lock->request &&
+	       table_clock_ms() - lock->completed_ms > HOLD_TIME_MS &&
+	       callback_is_news(table, lock, mode);
 }
 
 static void nudge_one(struct table *table, struct etlm_name name, unsigned int mode)

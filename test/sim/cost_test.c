@@ -7,6 +7,7 @@
 #define FIRST_BLOCK 0x10000
 /* Several batches' worth. */
 #define MANY 200
+#define PAST_HOLD_TIME_MS 300
 
 static const struct etlm_name rgrp = { ETLM_RGRP, 0x11 };
 
@@ -93,6 +94,7 @@ START_TEST(going_through_a_peers_new_files_takes_few_commits_in_any_order)
 	uint64_t before;
 
 	visit_files(world, 0, ETLM_EX);
+	world_run(world, PAST_HOLD_TIME_MS);
 	before = commits(world);
 	for (uint64_t i = 0; i < MANY; i++)
 		take_from_creator(world, FIRST_BLOCK + i * strides[_i / 2] % MANY,
@@ -108,6 +110,7 @@ START_TEST(recall_ahead_spares_a_busy_inode_and_one_that_came_straight_back)
 	struct world *world = script_world(_i);
 
 	visit_files(world, 0, ETLM_EX);
+	world_run(world, PAST_HOLD_TIME_MS);
 	ck_assert_uint_eq(take_from_creator(world, SIM_BUSY_BLOCK + 1, ETLM_PR), 1);
 	ck_assert_uint_eq(take_from_creator(world, SIM_BUSY_BLOCK + 2, ETLM_PR), 1);
 	ck_assert_uint_gt(take_from_creator(world, SIM_BUSY_BLOCK + 3, ETLM_PR), 30);
@@ -115,9 +118,20 @@ START_TEST(recall_ahead_spares_a_busy_inode_and_one_that_came_straight_back)
 	ck_assert_uint_eq(inode_of(world, 0, wanted_back.number)->held, ETLM_PR);
 
 	lock(world, 0, wanted_back, ETLM_EX);
-	world_settle(world);
+	world_run(world, PAST_HOLD_TIME_MS);
 	ck_assert_uint_gt(take_from_creator(world, SIM_BUSY_BLOCK + 60, ETLM_PR), 30);
 	ck_assert_uint_eq(inode_of(world, 0, wanted_back.number)->held, ETLM_EX);
+	world_free(world);
+}
+END_TEST
+
+START_TEST(recall_ahead_spares_locks_that_gfs2_would_give_up_only_later)
+{
+	struct world *world = script_world(_i);
+
+	visit_files(world, 0, ETLM_EX);
+	for (uint64_t i = 0; i < 5; i++)
+		ck_assert_uint_eq(take_from_creator(world, FIRST_BLOCK + i, ETLM_PR), 1);
 	world_free(world);
 }
 END_TEST
@@ -127,6 +141,7 @@ START_TEST(two_files_that_change_hands_leave_their_neighbours_alone)
 	struct world *world = script_world(_i);
 
 	visit_files(world, 0, ETLM_EX);
+	world_run(world, PAST_HOLD_TIME_MS);
 	for (uint64_t turn = 0; turn < 10; turn++) {
 		uint64_t block = FIRST_BLOCK + turn % 2;
 
@@ -273,6 +288,7 @@ Suite *test_suite(void)
 			    0, 6);
 	tcase_add_loop_test(tests, recall_ahead_spares_a_busy_inode_and_one_that_came_straight_back,
 			    0, 3);
+	tcase_add_test(tests, recall_ahead_spares_locks_that_gfs2_would_give_up_only_later);
 	tcase_add_loop_test(tests, two_files_that_change_hands_leave_their_neighbours_alone, 0, 3);
 	tcase_add_loop_test(tests, creator_keeps_the_blocks_above_its_last_file, 0, 10);
 	tcase_add_loop_test(tests, free_lock_takes_one_commit_and_a_hand_off_two, 0, 10);
