@@ -20,6 +20,7 @@ const char *__tsan_default_suppressions(void)
 	return "called_from_lib:libgrpc.so\n"
 	       "called_from_lib:libgpr.so\n"
 	       "called_from_lib:libabsl_cord.so\n"
+	       "called_from_lib:libabsl_cord_internal.so\n"
 	       "called_from_lib:libabsl_graphcycles_internal.so\n"
 	       "called_from_lib:libabsl_status.so\n"
 	       "called_from_lib:libabsl_strings.so\n"
