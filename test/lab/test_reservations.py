@@ -13,6 +13,7 @@ from labkit.node import Node
 from labkit.slots import await_eviction
 from labkit.storage import STORAGE
 from labkit.volume import SHARED, SPARE, Volume
+from labkit.waiting import wait_until
 
 _SPARE_SECTORS = SPARE.size_mib << 11
 
@@ -53,6 +54,21 @@ class SharedDisk(ReservationCase):
     def test_cut_node_changes_nothing_once_fenced(self) -> None:
         self.check_shut_out(Node.cut, Node.heal)
 
+    @slow
+    def test_node_that_loses_its_disk_is_fenced_and_the_others_go_on(self) -> None:
+        ledger = Ledger(self.node1)
+        ledger.start(self.nodes)
+        ledger.excuse(self.node3)
+        self.node3.run(f"echo offline >/sys/block/$(basename $(readlink {SHARED.device}))"
+                       "/device/state")
+        await_eviction(self.node3)
+        ledger.await_progress()
+        self.reboot(self.node3)
+        ledger.stop()
+        self.remarks.append(f"{ledger.verify(self.node3)} fsynced records")
+        self.lab.fsck_after_crash()
+        self.lab.mount()
+
     def check_shut_out(self, isolate: Callable[[Node], None],
                        let_go: Callable[[Node], None]) -> None:
         victim, survivors = self.node3, [self.node1, self.node2]
@@ -77,7 +93,7 @@ class SharedDisk(ReservationCase):
         self.assertEqual((SHARED.image.stat().st_mtime_ns, etcd.revision()), before)
 
         self.reboot(victim)
-        on_each(survivors, SHARED.mount)
+        wait_until(lambda: len(disk_keys(victim, SHARED)) == 1, "the survivors' keys to go")
         self.remarks.append(f"{ledger.verify(victim)} fsynced records")
         self.lab.fsck_after_crash()
         self.assert_released(SHARED)
