@@ -23,6 +23,7 @@ include_directories(src kmod/shared)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(bpf)
 add_subdirectory(proto)
 add_subdirectory(src)
 add_subdirectory(tools)

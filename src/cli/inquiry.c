@@ -14,15 +14,24 @@ static uint64_t now_ms(void)
 	return uv_hrtime() / 1000000;
 }
 
-void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms)
+static struct inquiry inquiry_connect(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct inquiry inquiry = { .socket = fd };
 
-	*inquiry = (struct inquiry){ .socket = fd, .deadline_ms = now_ms() + patience_ms };
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    send(fd, CONTROL_STATUS_REQUEST, strlen(CONTROL_STATUS_REQUEST), MSG_NOSIGNAL) < 0)
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		inquiry.error = errno;
+	return inquiry;
+}
+
+void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms)
+{
+	*inquiry = inquiry_connect(path);
+	inquiry->deadline_ms = now_ms() + patience_ms;
+	if (!inquiry->error && send(inquiry->socket, CONTROL_STATUS_REQUEST,
+				    strlen(CONTROL_STATUS_REQUEST), MSG_NOSIGNAL) < 0)
 		inquiry->error = errno;
 }
 
@@ -70,4 +79,20 @@ json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
 	json_decref(reply);
 	*why_not = explain(inquiry->error);
 	return NULL;
+}
+
+pid_t inquiry_find_process(const char *path, const char **why_not)
+{
+	struct inquiry inquiry = inquiry_connect(path);
+	struct ucred listener = { 0 };
+	socklen_t size = sizeof(listener);
+
+	if (!inquiry.error && getsockopt(inquiry.socket, SOL_SOCKET, SO_PEERCRED, &listener, &size))
+		inquiry.error = errno;
+	if (inquiry.socket >= 0)
+		close(inquiry.socket);
+	if (!listener.pid)
+		*why_not =
+			inquiry.error ? explain(inquiry.error) : "it is in another PID namespace";
+	return listener.pid;
 }

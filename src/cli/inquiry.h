@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct inquiry {
 	int socket;
@@ -16,5 +17,8 @@ struct inquiry {
 void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms);
 /* The daemon's object; or NULL, with the reason in @why_not. */
 json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not);
+
+/* The id of the process that listens on @path; or 0, with the reason in @why_not. */
+pid_t inquiry_find_process(const char *path, const char **why_not);
 
 #endif

@@ -7,9 +7,16 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "config/values.h"
 #include "etcd/schema.h"
 
 #define EXIT_USAGE 2
+
+#define DEFAULT_INTERVAL_S 5
+#define MAX_SECONDS 86400
+#define DEFAULT_BUFFER_KIB 4096
+#define MIN_BUFFER_KIB 4
+#define MAX_BUFFER_KIB 1048576
 
 static const char usage[] =
 	"usage: etlm [--config FILE] COMMAND\n"
@@ -18,6 +25,7 @@ static const char usage[] =
 	"  init                found the cluster in etcd; running it again changes nothing\n"
 	"  status [--json]     show this node, the members, the volumes and why anything waits\n"
 	"  fence confirm NODE  declare that NODE is powered off, so that the others recover it\n"
+	"  trace [--json]      show where this node's lock requests spend their time\n"
 	"\n"
 	"Confirm only what you have seen. If NODE is merely cut off or paused, it goes on writing\n"
 	"under locks that others now hold, which destroys the file system on each of its volumes.\n"
@@ -27,16 +35,23 @@ static const char usage[] =
 	"  -h, --help\n"
 	"  -V, --version\n"
 	"\n"
+	"Options of trace:\n"
+	"  --interval SECONDS  report this often; default: 5, or once if there is a duration\n"
+	"  --duration SECONDS  stop after this long; default: at Ctrl-C\n"
+	"  --buffer KIB        room for events that are yet to be read; default: 4096\n"
+	"\n"
 	"Exit codes:\n"
-	"  0  the cluster exists (init), all is ready (status), or it is recorded (fence confirm)\n"
+	"  0  the cluster exists (init), all is ready (status), it is recorded (fence confirm),\n"
+	"     or the trace ran to its end\n"
 	"  1  not so, and the output says why\n"
 	"  2  a mistake in the command line or the configuration\n";
 
 struct arguments {
 	const char *config_path;
-	enum { INIT, STATUS, FENCE_CONFIRM } command;
+	enum { INIT, STATUS, FENCE_CONFIRM, TRACE } command;
 	const char *node;
 	bool as_json;
+	struct trace_options trace;
 };
 
 static _Noreturn void exit_with_hint(void)
@@ -52,15 +67,31 @@ static _Noreturn void refuse(const char *what, char *word)
 	exit_with_hint();
 }
 
+static unsigned parse_number(const char *option, char *word, unsigned min, unsigned max)
+{
+	unsigned number;
+	char what[80];
+
+	if (value_read_number(word, min, max, &number))
+		return number;
+	snprintf(what, sizeof(what), "%s takes a whole number from %u to %u, not", option, min,
+		 max);
+	refuse(what, word);
+}
+
 static void parse_options(int argc, char **argv, struct arguments *arguments)
 {
 	static const struct option options[] = {
 		{ "config", required_argument, NULL, 'c' },
 		{ "json", no_argument, NULL, 'j' },
+		{ "interval", required_argument, NULL, 'i' },
+		{ "duration", required_argument, NULL, 'd' },
+		{ "buffer", required_argument, NULL, 'b' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
+	struct trace_options *trace = &arguments->trace;
 
 	for (int option; (option = getopt_long(argc, argv, "c:hV", options, NULL)) != -1;) {
 		switch (option) {
@@ -69,6 +100,16 @@ static void parse_options(int argc, char **argv, struct arguments *arguments)
 			break;
 		case 'j':
 			arguments->as_json = true;
+			break;
+		case 'i':
+			trace->interval_s = parse_number("--interval", optarg, 1, MAX_SECONDS);
+			break;
+		case 'd':
+			trace->duration_s = parse_number("--duration", optarg, 1, MAX_SECONDS);
+			break;
+		case 'b':
+			trace->buffer_kib =
+				parse_number("--buffer", optarg, MIN_BUFFER_KIB, MAX_BUFFER_KIB);
 			break;
 		case 'h':
 		case 'V':
@@ -94,6 +135,20 @@ static const char *parse_fence_confirm(char **words)
 	return words[1];
 }
 
+static void settle_trace_options(struct arguments *arguments, char *command)
+{
+	struct trace_options *trace = &arguments->trace;
+
+	if (arguments->command != TRACE &&
+	    (trace->interval_s || trace->duration_s || trace->buffer_kib))
+		refuse("the options of trace do not apply to", command);
+	if (!trace->interval_s && !trace->duration_s)
+		trace->interval_s = DEFAULT_INTERVAL_S;
+	if (!trace->buffer_kib)
+		trace->buffer_kib = DEFAULT_BUFFER_KIB;
+	trace->as_json = arguments->as_json;
+}
+
 /* Returns only if there is a command to run. */
 static struct arguments parse_arguments(int argc, char **argv)
 {
@@ -109,6 +164,8 @@ static struct arguments parse_arguments(int argc, char **argv)
 		arguments.command = STATUS;
 	} else if (strcmp(argv[optind], "init") == 0) {
 		arguments.command = INIT;
+	} else if (strcmp(argv[optind], "trace") == 0) {
+		arguments.command = TRACE;
 	} else if (strcmp(argv[optind], "fence") == 0) {
 		arguments.command = FENCE_CONFIRM;
 		arguments.node = parse_fence_confirm(&argv[optind + 1]);
@@ -118,8 +175,9 @@ static struct arguments parse_arguments(int argc, char **argv)
 	}
 	if (optind + word_count < argc)
 		refuse("unexpected argument", argv[optind + word_count]);
-	if (arguments.as_json && arguments.command != STATUS)
+	if (arguments.as_json && arguments.command != STATUS && arguments.command != TRACE)
 		refuse("--json does not apply to", argv[optind]);
+	settle_trace_options(&arguments, argv[optind]);
 	return arguments;
 }
 
@@ -138,6 +196,8 @@ int main(int argc, char **argv)
 		exit_code = command_init(&config);
 	else if (arguments.command == STATUS)
 		exit_code = command_status(&config, arguments.as_json);
+	else if (arguments.command == TRACE)
+		exit_code = command_trace(&config, &arguments.trace);
 	else
 		exit_code = command_fence_confirm(&config, arguments.node);
 	config_fini(&config);

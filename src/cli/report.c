@@ -1,41 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/report.h"
 
-#include <libsmartcols.h>
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include "base/log.h"
-#include "base/must.h"
 #include "cli/fields.h"
-
-#define COLUMNS(...) ((const struct column[]){ __VA_ARGS__, { 0 } })
-
-struct column {
-	const char *title, *field;
-	void (*write)(FILE *cell, const json_t *value); /* NULL for a string or a number */
-};
-
-__attribute__((format(printf, 1, 2))) static void print_line(const char *format, ...)
-{
-	va_list args;
-	char *line;
-
-	va_start(args, format);
-	ASSERT(vasprintf(&line, format, args) >= 0);
-	va_end(args);
-	log_make_printable(line);
-	puts(line);
-	free(line);
-}
-
-static void write_plain(FILE *cell, const json_t *value)
-{
-	if (json_is_integer(value))
-		fprintf(cell, "%lld", json_integer_value(value));
-	else
-		fputs(json_is_string(value) ? json_string_value(value) : "-", cell);
-}
+#include "cli/print.h"
 
 static void write_yes_no(FILE *cell, const json_t *value)
 {
@@ -57,47 +24,6 @@ static void write_blockers(FILE *cell, const json_t *blockers)
 	json_array_foreach(blockers, i, blocker)
 		fprintf(cell, "%s%s %ss %s", i ? ", " : "", field_text(blocker, "node"),
 			field_text(blocker, "by"), field_text(blocker, "mode"));
-}
-
-static char *cell_text(const struct column *column, const json_t *row)
-{
-	size_t size;
-	char *text;
-	FILE *cell = open_memstream(&text, &size);
-
-	ASSERT(cell);
-	(column->write ? column->write : write_plain)(cell, json_object_get(row, column->field));
-	ASSERT(fclose(cell) == 0);
-	log_make_printable(text);
-	return text;
-}
-
-/* Prints nothing if there are no rows. */
-static void print_table(const json_t *rows, const struct column *columns)
-{
-	struct libscols_table *table;
-	json_t *row;
-	size_t i;
-
-	if (!json_array_size(rows))
-		return;
-	table = scols_new_table();
-	ASSERT(table);
-	/* The cells are printable already, and their escapes would be escaped again. */
-	scols_table_enable_noencoding(table, 1);
-	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	scols_table_set_column_separator(table, "  ");
-	for (const struct column *column = columns; column->title; column++)
-		ASSERT(scols_table_new_column(table, column->title, 0, 0));
-	json_array_foreach(rows, i, row) {
-		struct libscols_line *line = scols_table_new_line(table, NULL);
-
-		for (size_t n = 0; columns[n].title; n++)
-			ASSERT(scols_line_refer_data(line, n, cell_text(&columns[n], row)) == 0);
-	}
-	putchar('\n');
-	scols_print_table(table);
-	scols_unref_table(table);
 }
 
 static void print_unlisted(json_int_t count, const json_t *listed, const char *what)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Mistakes in the command line and the configuration, which stop a program before it does a thing.
  */
+#include <stdbool.h>
+#include <unistd.h>
+
 #include "cli/cases.h"
 
 static const char *const programs[] = { "etlm", "etlmd" };
@@ -46,6 +49,11 @@ static const struct {
 	{ { "fence", "confirm", "n2/\x1b" }, "no node can be named \"n2/?\"" },
 	{ { "fence", "confirm", "n2", "n3" }, "unexpected argument \"n3\"" },
 	{ { "fence", "confirm", "n2", "--json" }, "--json does not apply to \"fence\"" },
+	{ { "trace", "now" }, "unexpected argument \"now\"" },
+	{ { "trace", "--interval", "0" }, "--interval takes a whole number from 1 to 86400" },
+	{ { "trace", "--duration", "1s\x1b" }, "to 86400, not \"1s?\"" },
+	{ { "trace", "--buffer", "3" }, "--buffer takes a whole number from 4 to 1048576" },
+	{ { "status", "--interval", "1" }, "the options of trace do not apply to \"status\"" },
 	{ { "status", "--yaml" }, "--yaml" },
 	{ { "status", "--config" }, "--config" },
 };
@@ -82,10 +90,24 @@ START_TEST(configuration_mistake_names_file_line_and_key)
 }
 END_TEST
 
+START_TEST(trace_names_what_is_missing)
+{
+	bool has_module = access("/sys/module/lock_etcd", F_OK) == 0;
+	struct outcome outcome;
+
+	workspace_configure("127.0.0.1:1", 1000);
+	outcome = ETLM("trace", "--json");
+	ck_assert_int_eq(outcome.exit_code, 1);
+	ck_assert_str_eq(outcome.out, "");
+	assert_contains(outcome.err, has_module ? "it is not running" : "module is not loaded");
+}
+END_TEST
+
 void add_usage_cases(TCase *tcase)
 {
 	tcase_add_loop_test(tcase, help_and_version_need_no_configuration, 0, ARRAY_SIZE(programs));
 	tcase_add_test(tcase, help_warns_of_a_false_confirmation);
+	tcase_add_test(tcase, trace_names_what_is_missing);
 	tcase_add_loop_test(tcase, misuse_is_named, 0, ARRAY_SIZE(misuses));
 	tcase_add_loop_test(tcase, configuration_mistake_names_file_line_and_key, 0,
 			    ARRAY_SIZE(mistakes));

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: Apache-2.0
+/* etlm trace: keeps the probes on the daemon, and prints a report for each interval. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/trace_report.h"
+#include "cli/tracee.h"
+#include "trace/probes.h"
+#include "trace/tally.h"
+
+#define MODULE_FOLDER "/sys/module/lock_etcd"
+/* How often the events are read and the daemon is looked for. */
+#define TICK_MS 100
+#define MS_PER_S UINT64_C(1000)
+#define NS_PER_MS 1000000
+
+struct trace {
+	const struct trace_options *options;
+	struct tracee tracee;
+	struct probes *probes;
+	struct tally *tally;
+	uint64_t interval_began_ms;
+	unsigned restarts; /* in this interval */
+};
+
+static uint64_t now_ms(void)
+{
+	return uv_hrtime() / NS_PER_MS;
+}
+
+static void print_error(enum log_level level, const char *line)
+{
+	(void)level;
+	fprintf(stderr, "error: %s\n", line);
+}
+
+static void trace_take_event(void *tally, const struct latency_event *event)
+{
+	tally_add(tally, event);
+}
+
+/* False if the report could not be written. */
+static bool trace_end_interval(struct trace *trace)
+{
+	const struct latency_counts counts = probes_counts(trace->probes);
+	const uint64_t ended_ms = now_ms();
+	json_t *report = json_pack(
+		"{sI s{sb si}}", "interval_ms", (json_int_t)(ended_ms - trace->interval_began_ms),
+		"daemon", "running", tracee_found(&trace->tracee), "restarts", trace->restarts);
+
+	probes_drain(trace->probes);
+	json_object_update_new(report, tally_close(trace->tally, &counts));
+	if (trace->options->as_json) {
+		json_dumpf(report, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4));
+		putchar('\n');
+	} else {
+		trace_report_print(report);
+	}
+	json_decref(report);
+	trace->interval_began_ms = ended_ms;
+	trace->restarts = 0;
+	return fflush(stdout) == 0;
+}
+
+/* False if a new daemon cannot be traced. */
+static bool trace_follow_daemon(struct trace *trace)
+{
+	enum tracee_change change = tracee_refresh(&trace->tracee);
+
+	trace->restarts += change != TRACEE_UNCHANGED;
+	return change != TRACEE_REPLACED ||
+	       probes_attach_daemon(trace->probes, trace->tracee.program_fd);
+}
+
+static uint64_t deadline_after(uint64_t start_ms, unsigned seconds)
+{
+	return seconds ? start_ms + seconds * MS_PER_S : UINT64_MAX;
+}
+
+/* Sleeps for a tick at most. True if one of the @signals came. */
+static bool await_signal(const sigset_t *signals, uint64_t deadline_ms)
+{
+	uint64_t now = now_ms();
+	uint64_t wait_ms = deadline_ms > now ? MIN(deadline_ms - now, TICK_MS) : 0;
+
+	return sigtimedwait(signals, NULL, &(struct timespec){ .tv_nsec = wait_ms * NS_PER_MS }) >
+	       0;
+}
+
+static bool trace_run(struct trace *trace)
+{
+	const struct trace_options *options = trace->options;
+	bool following = true, over = false;
+	uint64_t end_ms, report_ms;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	trace->interval_began_ms = now_ms();
+	end_ms = deadline_after(trace->interval_began_ms, options->duration_s);
+	report_ms = deadline_after(trace->interval_began_ms, options->interval_s);
+	fputs("Tracing. Press Ctrl-C to stop.\n", stderr);
+
+	while (!over) {
+		bool interrupted = await_signal(&signals, MIN(report_ms, end_ms));
+		uint64_t now = now_ms();
+
+		following = trace_follow_daemon(trace);
+		probes_drain(trace->probes);
+		over = interrupted || !following || now >= end_ms;
+		if ((over || now >= report_ms) && !trace_end_interval(trace))
+			return false;
+		while (report_ms <= now)
+			report_ms = deadline_after(report_ms, options->interval_s);
+	}
+	return following;
+}
+
+int command_trace(const struct config *config, const struct trace_options *options)
+{
+	struct trace trace = { .options = options };
+	bool traced = false;
+
+	log_set_sink(print_error, LOG_ERROR);
+	if (access(MODULE_FOLDER, F_OK)) {
+		log_line(LOG_ERROR, "cannot trace: the lock_etcd module is not loaded");
+		return EXIT_FAILURE;
+	}
+	if (!tracee_init(&trace.tracee, config->socket))
+		return EXIT_FAILURE;
+	trace.tally = tally_new();
+	trace.probes = probes_load(options->buffer_kib, trace_take_event, trace.tally);
+	if (trace.probes) {
+		traced = probes_attach_daemon(trace.probes, trace.tracee.program_fd) &&
+			 probes_attach_module(trace.probes) && trace_run(&trace);
+		probes_free(trace.probes);
+	}
+	tally_free(trace.tally);
+	tracee_fini(&trace.tracee);
+	return traced ? EXIT_SUCCESS : EXIT_FAILURE;
+}
