@@ -21,9 +21,15 @@ static inline void *table_alloc(size_t size)
 	return kzalloc(size, GFP_NOFS | __GFP_NOFAIL);
 }
 
+/* For byte ranges, which can be many and whose lock may fail. Not zeroed. */
+static inline void *table_try_alloc(size_t size)
+{
+	return kvmalloc(size, GFP_NOFS | __GFP_NOWARN);
+}
+
 static inline void table_free(void *memory)
 {
-	kfree(memory);
+	kvfree(memory);
 }
 
 static inline u32 table_clock_ms(void)
