@@ -12,7 +12,7 @@
 #include <linux/dlm_plock.h>
 
 #include "link.h"
-#include "space.h"
+#include "posix.h"
 
 /* GFS2 names a lock by its type and number, in hexadecimal, right-aligned in these columns. */
 #define TYPE_COLUMNS 8
@@ -127,24 +127,42 @@ int dlm_unlock(dlm_lockspace_t *lockspace, uint32_t lkid, uint32_t flags, struct
 }
 EXPORT_SYMBOL_GPL(dlm_unlock);
 
-/* POSIX locks are refused: one that held on this node only would fail its user silently. */
 int dlm_posix_lock(dlm_lockspace_t *lockspace, u64 number, struct file *file, int cmd,
 		   struct file_lock *fl)
 {
-	return -ENOLCK;
+	struct space *space = space_of(lockspace);
+	int status;
+
+	if (!space)
+		return -EINVAL;
+	status = posix_set(space, number, file, cmd, fl);
+	space_put(space);
+	return status;
 }
 EXPORT_SYMBOL_GPL(dlm_posix_lock);
 
 int dlm_posix_unlock(dlm_lockspace_t *lockspace, u64 number, struct file *file,
 		     struct file_lock *fl)
 {
-	return -ENOLCK;
+	struct space *space = space_of(lockspace);
+	int error = posix_unlock(space, number, file, fl);
+
+	if (space)
+		space_put(space);
+	return error;
 }
 EXPORT_SYMBOL_GPL(dlm_posix_unlock);
 
 int dlm_posix_get(dlm_lockspace_t *lockspace, u64 number, struct file *file, struct file_lock *fl)
 {
-	return -ENOLCK;
+	struct space *space = space_of(lockspace);
+	int error;
+
+	if (!space)
+		return -EINVAL;
+	error = posix_test(space, number, file, fl);
+	space_put(space);
+	return error;
 }
 EXPORT_SYMBOL_GPL(dlm_posix_get);
 
@@ -152,7 +170,14 @@ EXPORT_SYMBOL_GPL(dlm_posix_get);
 int dlm_posix_cancel(dlm_lockspace_t *lockspace, u64 number, struct file *file,
 		     struct file_lock *fl)
 {
-	return -ENOLCK;
+	struct space *space = space_of(lockspace);
+	int error;
+
+	if (!space)
+		return -EINVAL;
+	error = posix_cancel(space, number, file, fl);
+	space_put(space);
+	return error;
 }
 EXPORT_SYMBOL_GPL(dlm_posix_cancel);
 #endif

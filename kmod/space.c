@@ -191,6 +191,7 @@ static struct space *space_new(const char *cluster, const char *name,
 	kref_init(&space->refs);
 	mutex_init(&space->mutex);
 	init_waitqueue_head(&space->changed);
+	INIT_LIST_HEAD(&space->deferred_calls);
 	INIT_WORK(&space->deferred_work, space_run_deferred);
 	INIT_DELAYED_WORK(&space->delayed_work, space_run_delayed);
 	INIT_DELAYED_WORK(&space->sweep_work, space_sweep);

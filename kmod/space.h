@@ -26,6 +26,7 @@ struct space {
 	bool joined;
 	bool left;
 	wait_queue_head_t changed;
+	struct list_head deferred_calls; /* lockd's; see posix.c */
 	struct work_struct deferred_work;
 	struct delayed_work delayed_work, sweep_work;
 };

@@ -13,6 +13,36 @@ static inline bool etlm_note_valid(const struct etlm_note *note)
 	return etlm_type_valid(note->name.type) && note->mode < ETLM_MODES && note->spare_tail <= 1;
 }
 
+static inline bool etlm_cache_valid(const struct etlm_cache *cache)
+{
+	if (cache->name.type != ETLM_PLOCK || cache->count > ETLM_CACHE_EXTENTS)
+		return false;
+	for (unsigned int i = 0; i < cache->count; i++)
+		if (!etlm_extent_valid(cache->extents[i]) ||
+		    (i && !etlm_extent_follows(cache->extents[i - 1], cache->extents[i])))
+			return false;
+	return true;
+}
+
+static inline bool etlm_bytes_valid(const struct etlm_bytes *bytes)
+{
+	enum {
+		OPEN_OR_OVER = ETLM_BIT(ETLM_BYTES_WAITS) | ETLM_BIT(ETLM_BYTES_OVER),
+		OBSTACLES = ETLM_BIT(ETLM_BYTES_HELD) | ETLM_BIT(ETLM_BYTES_FULL),
+	};
+	static const __u8 states[ETLM_KINDS] = {
+		[ETLM_WANT] = OPEN_OR_OVER | ETLM_BIT(ETLM_BYTES_TRIES),
+		[ETLM_OBJECTION] = OBSTACLES,
+		[ETLM_DEMAND] = OPEN_OR_OVER,
+		[ETLM_REPLY] = OBSTACLES | ETLM_BIT(ETLM_BYTES_GRANTED),
+	};
+
+	return bytes->name.type == ETLM_PLOCK && bytes->serial && bytes->pid <= ETLM_MAX_PID &&
+	       bytes->state < ETLM_BYTES_STATES &&
+	       states[bytes->head.kind] & ETLM_BIT(bytes->state) &&
+	       (bytes->state >= ETLM_BYTES_FULL || etlm_extent_valid(bytes->extent));
+}
+
 static inline bool etlm_record_valid(const union etlm_record *record)
 {
 	switch (record->head.kind) {
@@ -50,6 +80,13 @@ static inline bool etlm_record_valid(const union etlm_record *record)
 	case ETLM_BLOCK:
 	case ETLM_ASK:
 		return etlm_note_valid(&record->note);
+	case ETLM_CACHE:
+		return etlm_cache_valid(&record->cache);
+	case ETLM_WANT:
+	case ETLM_OBJECTION:
+	case ETLM_DEMAND:
+	case ETLM_REPLY:
+		return etlm_bytes_valid(&record->bytes);
 	default:
 		return true;
 	}

@@ -8,12 +8,16 @@
  *
  * The module reports state, not events: a LOCK record says what a lock is now, however often it
  * changed. A newly attached daemon gets, for each lockspace, MOUNT, then every claim and every
- * lock that is a daemon's business, then SYNCED.
+ * lock that is a daemon's business, every file's CACHE and WANTs, then SYNCED.
+ *
+ * A file's cache grows only by the REPLY to an open WANT, and is reported before that WANT is
+ * OVER. So it always lies within the last CACHE and the grants to WANTs that are still open.
  */
 #ifndef ETLM_LINK_H
 #define ETLM_LINK_H
 
 #include "etlm_claim.h"
+#include "etlm_extent.h"
 
 #define ETLM_FAMILY "etlm"
 #define ETLM_LINK_VERSION 1
@@ -34,6 +38,8 @@ enum etlm_attribute {
 #define ETLM_SLOTS 192
 /* GFS2's limit on a whole lock table name, with its NUL. */
 #define ETLM_SPACE_NAME_BYTES 64
+/* A node caches at most this many separate byte ranges of one file. */
+#define ETLM_CACHE_EXTENTS 128
 
 enum etlm_kind {
 	/* From the module. */
@@ -46,6 +52,9 @@ enum etlm_kind {
 	ETLM_CANCEL,	/* note: withdraw request .serial, if it is still unanswered */
 	ETLM_CLAIM,	/* claim: what is left after SHRINK */
 	ETLM_IDLE,	/* note: the claim on this range has gone unused */
+	ETLM_CACHE,	/* cache: the bytes of a file that this node may lock by itself */
+	ETLM_WANT,	/* bytes: request .serial WAITS or TRIES for them, or is OVER */
+	ETLM_OBJECTION, /* bytes: demand .serial meets this HELD lock, or a FULL cache */
 
 	/* From the daemon. */
 	ETLM_MEMBERS,  /* members */
@@ -61,6 +70,8 @@ enum etlm_kind {
 	ETLM_RECALL,   /* note: stop claiming this name against .mode; if held, report LOCK */
 	ETLM_SHRINK,   /* note: lower the range's unheld names to .mode, and answer CLAIM */
 	ETLM_NUDGE,    /* note: a peer may want .mode on the inodes up to .serial blocks away */
+	ETLM_DEMAND,   /* bytes: a peer WAITS for them until demand .serial is OVER */
+	ETLM_REPLY,    /* bytes: request .serial is GRANTED these, or meets HELD or FULL */
 	ETLM_KINDS
 };
 
@@ -159,6 +170,35 @@ struct etlm_range_claim {
 	struct etlm_claim claim;
 };
 
+struct etlm_cache {
+	struct etlm_head head;
+	struct etlm_name name;
+	__u64 count;
+	struct etlm_extent extents[ETLM_CACHE_EXTENTS];
+};
+
+enum etlm_bytes_state {
+	ETLM_BYTES_WAITS,
+	ETLM_BYTES_TRIES,
+	ETLM_BYTES_GRANTED,
+	ETLM_BYTES_HELD,
+	/* These have no extent. */
+	ETLM_BYTES_FULL,
+	ETLM_BYTES_OVER,
+	ETLM_BYTES_STATES
+};
+
+#define ETLM_MAX_PID 0x7fffffffU
+
+struct etlm_bytes {
+	struct etlm_head head;
+	struct etlm_name name;
+	__u64 serial;
+	struct etlm_extent extent;
+	__u32 state;
+	__u32 pid; /* HELD: 0 if the lock is no process's */
+};
+
 /* Only as much of it exists as etlm_record_size() says. */
 union etlm_record {
 	struct etlm_head head;
@@ -174,6 +214,8 @@ union etlm_record {
 	struct etlm_answer answer;
 	struct etlm_note note;
 	struct etlm_range_claim claim;
+	struct etlm_cache cache;
+	struct etlm_bytes bytes;
 };
 
 /* A multiple of 8; 0 for an unknown kind. */
@@ -189,6 +231,9 @@ static inline unsigned int etlm_record_size(__u32 kind)
 		[ETLM_CANCEL] = sizeof(struct etlm_note),
 		[ETLM_CLAIM] = sizeof(struct etlm_range_claim),
 		[ETLM_IDLE] = sizeof(struct etlm_note),
+		[ETLM_CACHE] = sizeof(struct etlm_cache),
+		[ETLM_WANT] = sizeof(struct etlm_bytes),
+		[ETLM_OBJECTION] = sizeof(struct etlm_bytes),
 		[ETLM_MEMBERS] = sizeof(struct etlm_members),
 		[ETLM_REFUSE] = sizeof(struct etlm_refuse),
 		[ETLM_LEFT] = sizeof(struct etlm_head),
@@ -202,6 +247,8 @@ static inline unsigned int etlm_record_size(__u32 kind)
 		[ETLM_RECALL] = sizeof(struct etlm_note),
 		[ETLM_SHRINK] = sizeof(struct etlm_note),
 		[ETLM_NUDGE] = sizeof(struct etlm_note),
+		[ETLM_DEMAND] = sizeof(struct etlm_bytes),
+		[ETLM_REPLY] = sizeof(struct etlm_bytes),
 	};
 
 	return kind < ETLM_KINDS ? sizes[kind] : 0;

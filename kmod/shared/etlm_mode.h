@@ -73,9 +73,10 @@ struct etlm_name {
 	__u64 number;
 };
 
+/* For a lock on a whole name. PLOCK names a file whose bytes are locked; GFS2 leaves it unused. */
 static inline bool etlm_type_valid(__u64 type)
 {
-	return type >= ETLM_NONDISK && type < ETLM_TYPES;
+	return type >= ETLM_NONDISK && type < ETLM_TYPES && type != ETLM_PLOCK;
 }
 
 static inline bool etlm_claimable(struct etlm_name name)

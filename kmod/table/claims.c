@@ -92,6 +92,7 @@ void claim_shrink(struct table *table, const struct etlm_note *order)
 
 void table_sweep(struct table *table)
 {
+	files_sweep(table);
 	index_for_each(node, &table->ranges) {
 		struct table_range *range = range_at(node);
 

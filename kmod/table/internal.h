@@ -100,6 +100,9 @@ void nudges_note_demand(struct table_lock *lock);
 void nudges_spread(struct table *table, const struct etlm_note *order);
 void nudges_decide(struct table *table, struct table_lock *lock);
 
+/* files.c */
+void files_sweep(struct table *table);
+
 /* callbacks.c */
 void callback_schedule(struct table *table, struct table_lock *lock);
 bool callback_is_news(const struct table *table, const struct table_lock *lock, unsigned int mode);

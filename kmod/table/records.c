@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Apache-2.0
 /* Records to and from the daemon. What is unsent is a mark on its object, so none can be lost. */
-#include "internal.h"
+#include "files.h"
 
 struct message {
 	char *bytes;
@@ -25,6 +25,21 @@ void report_range(struct table *table, struct table_range *range)
 		list_add_tail(&range->unsent, &table->unsent_ranges);
 }
 
+void report_file(struct table *table, struct table_file *file)
+{
+	if (list_empty(&file->unsent))
+		list_add_tail(&file->unsent, &table->unsent_files);
+}
+
+static void report_file_anew(struct table *table, struct table_file *file)
+{
+	demands_drop(file);
+	file->cache_unsent = true;
+	for (struct table_request *request = file->requests; request; request = request->next)
+		request->unsent = request->status == -EINPROGRESS;
+	report_file(table, file);
+}
+
 void table_report_all(struct table *table)
 {
 	table->mount_unsent = true;
@@ -43,19 +58,26 @@ void table_report_all(struct table *table)
 		range_at(node)->claim_unsent = true;
 		report_range(table, range_at(node));
 	}
+	index_for_each(node, &table->files)
+		report_file_anew(table, file_at(node));
 }
 
 bool table_has_records(const struct table *table)
 {
 	return table->mount_unsent || table->sync_unsent || table->close_unsent ||
-	       !list_empty(&table->unsent_locks) || !list_empty(&table->unsent_ranges);
+	       !list_empty(&table->unsent_locks) || !list_empty(&table->unsent_ranges) ||
+	       !list_empty(&table->unsent_files);
+}
+
+static bool message_fits(const struct message *message, size_t size)
+{
+	return message->size + size <= ETLM_MESSAGE_BYTES;
 }
 
 /* Room for the most that one lock or range can add. */
 static bool message_has_room(const struct message *message)
 {
-	return message->size + sizeof(union etlm_record) + sizeof(struct etlm_note) <=
-	       ETLM_MESSAGE_BYTES;
+	return message_fits(message, sizeof(struct etlm_range_claim) + sizeof(struct etlm_note));
 }
 
 static union etlm_record *message_add(struct message *message, enum etlm_kind kind)
@@ -110,6 +132,72 @@ static void message_add_range(struct message *message, struct table *table,
 		claim_free(table, range);
 }
 
+static struct etlm_bytes *message_add_bytes(struct message *message, enum etlm_kind kind,
+					    const struct table_file *file, __u64 serial)
+{
+	struct etlm_bytes *record = &message_add(message, kind)->bytes;
+
+	record->name = file->by_name.key;
+	record->serial = serial;
+	return record;
+}
+
+static void message_add_request(struct message *message, const struct table_file *file,
+				struct table_request *request)
+{
+	struct etlm_bytes *record = message_add_bytes(message, ETLM_WANT, file, request->serial);
+
+	record->state = ETLM_BYTES_OVER;
+	if (request->status == -EINPROGRESS) {
+		record->state = request->plock->waits ? ETLM_BYTES_WAITS : ETLM_BYTES_TRIES;
+		record->extent = request->plock->extent;
+	}
+	request->unsent = false;
+}
+
+static void message_add_objection(struct message *message, const struct table_file *file,
+				  struct table_demand *demand)
+{
+	struct etlm_bytes *record =
+		message_add_bytes(message, ETLM_OBJECTION, file, demand->serial);
+
+	record->state = demand->objection;
+	record->extent = demand->holder.extent;
+	record->pid = demand->holder.pid;
+	demand->unsent = false;
+}
+
+/* False if some of it has to wait for the next message. The cache always goes first. */
+static bool message_add_file(struct message *message, struct table *table, struct table_file *file)
+{
+	if (file->cache_unsent) {
+		struct etlm_cache *record;
+
+		if (!message_fits(message, sizeof(*record)))
+			return false;
+		record = &message_add(message, ETLM_CACHE)->cache;
+		record->name = file->by_name.key;
+		etlm_for_each_extent(extent, &file->cache)
+			record->extents[record->count++] = *extent;
+		file->cache_unsent = false;
+	}
+	for (struct table_request *request = file->requests; request; request = request->next) {
+		if (!message_has_room(message))
+			return false;
+		if (request->unsent)
+			message_add_request(message, file, request);
+	}
+	for (struct table_demand *demand = file->demands; demand; demand = demand->next) {
+		if (!message_has_room(message))
+			return false;
+		if (demand->unsent)
+			message_add_objection(message, file, demand);
+	}
+	list_del_init(&file->unsent);
+	file_tidy(table, file);
+	return true;
+}
+
 size_t table_take_records(struct table *table, void *bytes)
 {
 	struct message message = { .bytes = bytes, .space = table->mount.head.space };
@@ -127,6 +215,11 @@ size_t table_take_records(struct table *table, void *bytes)
 		message_add_range(
 			&message, table,
 			list_first_entry(&table->unsent_ranges, struct table_range, unsent));
+	while (!list_empty(&table->unsent_files) && message_has_room(&message))
+		if (!message_add_file(
+			    &message, table,
+			    list_first_entry(&table->unsent_files, struct table_file, unsent)))
+			return message.size;
 	if (!message_has_room(&message))
 		return message.size;
 
@@ -157,6 +250,7 @@ int table_receive(struct table *table, const union etlm_record *record)
 		table->fenced = true;
 		index_for_each(node, &table->locks_by_name)
 			lock_answer_fenced(table, lock_at(node));
+		plocks_fail_all(table);
 		return 0;
 	}
 
@@ -186,6 +280,11 @@ int table_receive(struct table *table, const union etlm_record *record)
 	case ETLM_SHRINK:
 		claim_shrink(table, &record->note);
 		return 0;
+	case ETLM_DEMAND:
+		demands_take(table, &record->bytes);
+		return 0;
+	case ETLM_REPLY:
+		return plocks_take_reply(table, &record->bytes);
 	default:
 		return -EPROTO;
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Apache-2.0
 /* The table as a whole: its start, its close and its end. */
-#include "internal.h"
+#include "files.h"
 
 void table_init(struct table *table, __u32 space, const char *cluster, const char *name)
 {
@@ -9,6 +9,7 @@ void table_init(struct table *table, __u32 space, const char *cluster, const cha
 	memcpy(table->mount.name, name, strlen(name) + 1);
 	INIT_LIST_HEAD(&table->unsent_locks);
 	INIT_LIST_HEAD(&table->unsent_ranges);
+	INIT_LIST_HEAD(&table->unsent_files);
 	for (unsigned int queue = 0; queue < TABLE_QUEUES; queue++)
 		INIT_LIST_HEAD(&table->callbacks[queue]);
 	table_report_all(table);
@@ -31,6 +32,7 @@ void table_close(struct table *table)
 {
 	table->phase = table->withdrawing ? TABLE_ABANDONED : TABLE_CLOSED;
 	table->close_unsent = true;
+	plocks_fail_all(table);
 	/* An unmount lets go of all these. */
 	index_for_each(node, &table->locks_by_name)
 		if (lock_guards_journaled(lock_at(node)) && !lock_at(node)->let_go)
@@ -55,4 +57,6 @@ void table_fini(struct table *table)
 	}
 	while ((node = index_first(&table->ranges)))
 		claim_free(table, range_at(node));
+	while ((node = index_first(&table->files)))
+		file_free(table, file_at(node));
 }

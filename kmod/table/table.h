@@ -33,8 +33,8 @@ struct table_canceller {
 struct table {
 	struct etlm_mount mount;
 	enum table_phase phase;
-	struct index locks_by_name, locks_by_id, ranges;
-	struct list_head unsent_locks, unsent_ranges;
+	struct index locks_by_name, locks_by_id, ranges, files;
+	struct list_head unsent_locks, unsent_ranges, unsent_files;
 	struct list_head callbacks[TABLE_QUEUES];
 	unsigned int callbacks_running;
 	struct table_canceller *cancellers;
@@ -59,6 +59,27 @@ struct table_callback {
 	int blocked_mode; /* 0 for a completion */
 };
 
+struct table_holder {
+	struct etlm_extent extent;
+	__u32 pid; /* 0 if the lock is no process's */
+};
+
+/* A call that locks, unlocks or tests bytes of a file. The caller sets the first group. */
+struct table_plock {
+	__u64 number;
+	struct etlm_extent extent; /* in NL to unlock */
+	const void *owner;
+	__u32 pid;
+	bool waits; /* for a peer's lock to go */
+	/* Makes the change in the VFS, or returns why not. NULL for a test. */
+	int (*apply)(struct table_plock *plock);
+	/* Time for the next step. It must not call the table. */
+	void (*wake)(struct table_plock *plock);
+
+	struct table_holder holder;
+	struct table_request *request;
+};
+
 /* @table is zeroed, and the names fit ETLM_SPACE_NAME_BYTES. */
 void table_init(struct table *table, __u32 space, const char *cluster, const char *name);
 void table_fini(struct table *table);
@@ -71,6 +92,15 @@ int table_unlock(struct table *table, __u32 id, __u32 flags, struct dlm_lksb *lk
 /* Cancels the lock's request, and each that it makes until .done or the end. @id may be stale. */
 void table_cancel_begin(struct table *table, __u32 id, struct table_canceller *canceller);
 void table_cancel_end(struct table *table, struct table_canceller *canceller);
+
+/*
+ * With -EINPROGRESS, the table keeps @plock until its next step or its cancel, and wakes it once.
+ * That step ends the call, as all else does: 0; -EBUSY or -EAGAIN if .holder, on this node or on
+ * a peer, is in the way; -ENOLCK past a limit; -EIO after a close, fence or withdraw.
+ */
+int table_plock_step(struct table *table, struct table_plock *plock);
+/* Returns whether it had been woken. */
+bool table_plock_cancel(struct table *table, struct table_plock *plock);
 
 /* Refuses all further calls and tells the daemon. Only unlock callbacks remain to be run. */
 void table_close(struct table *table);
@@ -86,7 +116,7 @@ size_t table_take_records(struct table *table, void *bytes);
 /* Starts the full report that a new daemon needs. */
 void table_report_all(struct table *table);
 
-/* Reports the claims that nothing has used since the last sweep. */
+/* Reports the claims, and drops the cached bytes, that nothing has used since the last sweep. */
 void table_sweep(struct table *table);
 
 /* Call it once a period: what has been delayed for a whole one becomes merely deferred. */

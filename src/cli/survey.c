@@ -77,6 +77,7 @@ static bool survey_take_wait(struct survey *survey, const struct etcd_kv *kv)
 static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *kv)
 {
 	struct tally *tally = &survey->tally;
+	struct file_claim bytes;
 	struct lock_claim claim;
 	struct etlm_name range;
 	struct lock_hold hold;
@@ -86,7 +87,9 @@ static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *
 	switch (schema_kind_of(tally->space, kv->key)) {
 	case KEY_CLAIM:
 		tally->claims++;
-		return schema_parse_claim(tally->space, kv, &range, &claim) == PARSED;
+		return schema_parse_claim(tally->space, kv, &range, &claim) == PARSED ||
+		       schema_parse_file_claim(survey->arena, tally->space, kv, &range, &bytes) ==
+			       PARSED;
 	case KEY_HOLD:
 		tally->holds++;
 		return schema_parse_hold(tally->space, kv, &hold) == PARSED;

@@ -94,6 +94,23 @@ static void decode_range_step(struct decoder *decoder, struct range_step *step)
 	}
 }
 
+static void decode_file_step(struct decoder *decoder, struct file_step *step)
+{
+	const struct etcd_result *read = take_last(decoder);
+	struct etlm_name file;
+
+	step->found.claims = arena_alloc(decoder->arena, read->count * sizeof(struct file_claim));
+	for (const struct etcd_kv *kv = read->kvs; kv && kv < read->kvs + read->count; kv++)
+		step->found.claim_count +=
+			check(decoder,
+			      schema_parse_file_claim(decoder->arena, decoder->space, kv, &file,
+						      &step->found.claims[step->found.claim_count]),
+			      kv);
+	step->found.damaged = decoder->damaged;
+	step->found.waits = take_waits(decoder);
+	step->found.taken = take_last(decoder)->succeeded;
+}
+
 void batch_decode(struct lock_batch *batch, const char *space, const struct etcd_result *result)
 {
 	const struct etcd_result *next = result->results;
@@ -105,4 +122,7 @@ void batch_decode(struct lock_batch *batch, const char *space, const struct etcd
 	for (struct range_step *step = batch->ranges; step; step = step->next, next++)
 		decode_range_step(
 			&(struct decoder){ batch->arena, space, next, next->count, false }, step);
+	for (struct file_step *step = batch->files; step; step = step->next, next++)
+		decode_file_step(&(struct decoder){ batch->arena, space, next, next->count, false },
+				 step);
 }

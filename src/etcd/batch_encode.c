@@ -118,7 +118,7 @@ static void move_hold(const struct encoder *encoder, struct etcd_branch *branch,
 static void put_wait(const struct encoder *encoder, struct etcd_branch *branch,
 		     const struct lock_wait *wait)
 {
-	etcd_put(branch, wait_key(encoder, wait->name, &wait->node),
+	etcd_put(branch, schema_wait_key(encoder->arena, encoder->space, wait),
 		 schema_wait_value(encoder->arena, wait));
 }
 
@@ -223,6 +223,106 @@ static struct etcd_txn *encode_range_step(const struct encoder *encoder,
 	return txn;
 }
 
+static void drop_wait(const struct encoder *encoder, struct etcd_branch *branch,
+		      const struct lock_wait *wait)
+{
+	etcd_delete(branch, etcd_key(schema_wait_key(encoder->arena, encoder->space, wait)));
+}
+
+static void encode_file_claim(const struct encoder *encoder, struct etcd_branch *branch,
+			      struct etlm_name file, const struct etlm_extents *bytes)
+{
+	const char *key =
+		schema_owned_key(encoder->arena, encoder->space, KEY_CLAIM, file, encoder->self);
+
+	if (bytes->count)
+		etcd_put(branch, key, schema_file_claim_value(encoder->arena, bytes));
+	else
+		etcd_delete(branch, etcd_key(key));
+}
+
+static void if_no_new_waits(const struct encoder *encoder, struct etcd_txn *txn,
+			    const struct file_step *step)
+{
+	etcd_if_unchanged_since(txn, span_of(encoder, KEY_WAIT, step->name), step->waits_revision);
+}
+
+/* No node has gained a byte, by its own claim or by a peer's grant, that we do not know of. */
+static void if_no_new_owners(const struct encoder *encoder, struct etcd_txn *txn,
+			     const struct file_step *step)
+{
+	etcd_if_unchanged_since(txn, span_of(encoder, KEY_CLAIM, step->name),
+				step->claims_revision);
+	if_no_new_waits(encoder, txn, step);
+}
+
+static struct etcd_txn *encode_file_answer(const struct encoder *encoder,
+					   const struct lock_wait *answer)
+{
+	struct etcd_txn *txn = etcd_txn_new(encoder->arena);
+
+	etcd_if_written_at(txn, schema_wait_key(encoder->arena, encoder->space, answer),
+			   answer->revision);
+	put_wait(encoder, &txn->then, answer);
+	return txn;
+}
+
+static struct etcd_txn *encode_file_grant(const struct encoder *encoder,
+					  const struct file_step *step,
+					  const struct file_grant *grant)
+{
+	struct lock_wait answer = file_grant_as_wait(grant);
+	struct etcd_txn *txn = encode_file_answer(encoder, &answer);
+
+	if (!grant->gift)
+		if_no_new_owners(encoder, txn, step);
+	else if (step->waiting)
+		if_no_new_waits(encoder, txn, step);
+	return txn;
+}
+
+static struct etcd_txn *encode_file_takes(const struct encoder *encoder,
+					  const struct file_step *step)
+{
+	struct etcd_txn *txn = etcd_txn_new(encoder->arena);
+	struct etcd_branch *untaken = step->take_count ? &txn->otherwise : &txn->then;
+
+	if (step->take_count) {
+		if_no_new_owners(encoder, txn, step);
+		encode_file_claim(encoder, &txn->then, step->name, &step->claim_if_taken);
+	}
+	for (size_t i = 0; i < step->take_count; i++) {
+		const struct lock_wait *wait = &step->takes[i].wait;
+
+		if (wait->revision == WAIT_UNWRITTEN)
+			put_wait(encoder, untaken, wait);
+		else
+			drop_wait(encoder, &txn->then, wait);
+	}
+	if (step->writes_claim)
+		encode_file_claim(encoder, untaken, step->name, &step->claim);
+	return txn;
+}
+
+static struct etcd_txn *encode_file_step(const struct encoder *encoder,
+					 const struct file_step *step)
+{
+	struct etcd_txn *txn = etcd_txn_new(encoder->arena);
+
+	for (size_t i = 0; i < step->drops.count; i++)
+		drop_wait(encoder, &txn->then, &step->drops.items[i]);
+	for (size_t i = 0; i < step->puts.count; i++)
+		put_wait(encoder, &txn->then, &step->puts.items[i]);
+	for (size_t i = 0; i < step->refusals.count; i++)
+		etcd_nest(&txn->then, encode_file_answer(encoder, &step->refusals.items[i]));
+	for (size_t i = 0; i < step->grant_count; i++)
+		etcd_nest(&txn->then, encode_file_grant(encoder, step, &step->grants[i]));
+	etcd_nest(&txn->then, encode_file_takes(encoder, step));
+	etcd_get(&txn->then, span_of(encoder, KEY_WAIT, step->name));
+	etcd_get(&txn->then, span_of(encoder, KEY_CLAIM, step->name));
+	return txn;
+}
+
 struct etcd_txn *batch_encode(struct lock_batch *batch, const char *space,
 			      const struct node_name *self, int64_t epoch_revision)
 {
@@ -235,5 +335,7 @@ struct etcd_txn *batch_encode(struct lock_batch *batch, const char *space,
 		etcd_nest(&txn->then, encode_name_step(&encoder, step));
 	for (const struct range_step *step = batch->ranges; step; step = step->next)
 		etcd_nest(&txn->then, encode_range_step(&encoder, step));
+	for (const struct file_step *step = batch->files; step; step = step->next)
+		etcd_nest(&txn->then, encode_file_step(&encoder, step));
 	return txn;
 }

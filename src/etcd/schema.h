@@ -96,7 +96,8 @@ const char *schema_name_prefix(struct arena *arena, const char *space, enum spac
 /* All holds or waits in the range. */
 struct etcd_span schema_range_span(struct arena *arena, const char *space, enum space_key kind,
 				   struct etlm_name range);
-/* The key of a wait or a claim. */
+const char *schema_wait_key(struct arena *arena, const char *space, const struct lock_wait *wait);
+/* The key of a claim, or of a wait on a whole name. */
 const char *schema_owned_key(struct arena *arena, const char *space, enum space_key kind,
 			     struct etlm_name name, const struct node_name *node);
 /* Without @node: what all holds in that mode start with. */
@@ -112,6 +113,7 @@ const char *schema_hold_value(struct arena *arena, uint64_t request);
 const char *schema_wait_value(struct arena *arena, const struct lock_wait *wait);
 const char *schema_lvb_value(struct arena *arena, const struct etlm_lvb *lvb);
 const char *schema_claim_value(struct arena *arena, const struct etlm_claim *claim);
+const char *schema_file_claim_value(struct arena *arena, const struct etlm_extents *bytes);
 
 enum parsed {
 	PARSED,
@@ -125,5 +127,8 @@ enum parsed schema_parse_wait(const char *space, const struct etcd_kv *kv, struc
 enum parsed schema_parse_lvb(const char *space, const struct etcd_kv *kv, struct etlm_lvb *lvb);
 enum parsed schema_parse_claim(const char *space, const struct etcd_kv *kv, struct etlm_name *range,
 			       struct lock_claim *claim);
+enum parsed schema_parse_file_claim(struct arena *arena, const char *space,
+				    const struct etcd_kv *kv, struct etlm_name *file,
+				    struct file_claim *claim);
 
 #endif

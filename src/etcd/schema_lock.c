@@ -6,6 +6,7 @@
 #include "base/must.h"
 #include "etcd/scan.h"
 #include "etcd/schema.h"
+#include "etcd/schema_file.h"
 
 #define OFFSET_DIGITS 3
 
@@ -72,6 +73,15 @@ const char *schema_owned_key(struct arena *arena, const char *space, enum space_
 			    node->text);
 }
 
+const char *schema_wait_key(struct arena *arena, const char *space, const struct lock_wait *wait)
+{
+	if (wait->name.type != ETLM_PLOCK)
+		return schema_owned_key(arena, space, KEY_WAIT, wait->name, &wait->node);
+	return arena_printf(arena, "%s/%016" PRIx64 "/%s",
+			    schema_name_prefix(arena, space, KEY_WAIT, wait->name), wait->request,
+			    wait->node.text);
+}
+
 const char *schema_hold_key(struct arena *arena, const char *space, struct etlm_name name,
 			    unsigned mode, const struct node_name *node)
 {
@@ -120,6 +130,9 @@ const char *schema_wait_value(struct arena *arena, const struct lock_wait *wait)
 {
 	bool granted = wait->state == WAIT_GRANTED;
 
+	if (wait->name.type == ETLM_PLOCK)
+		return arena_printf(arena, "%s %s", wait_states[wait->state],
+				    file_wait_detail(arena, wait));
 	return arena_printf(arena, "%s wanted=%s held=%s request=%" PRIu64 "%s%s",
 			    wait_states[wait->state], mode_names[wait->wanted],
 			    wait->converts ? mode_names[wait->held] : "none", wait->request,
@@ -227,6 +240,21 @@ enum parsed schema_parse_hold(const char *space, const struct etcd_kv *kv, struc
 	return PARSED_DAMAGED;
 }
 
+static void scan_wait_detail(struct scan *value, struct lock_wait *wait)
+{
+	wait->wanted = scan_mode(value, " wanted=");
+	wait->converts = !scan_accept(value, " held=none");
+	if (wait->converts)
+		wait->held = scan_mode(value, " held=");
+	scan_expect(value, " request=");
+	wait->request = scan_decimal(value, UINT64_MAX);
+	if (wait->state == WAIT_GRANTED) {
+		scan_expect(value, " lvb=");
+		scan_lvb(value, &wait->lvb);
+	}
+	value->failed |= wait->wanted == ETLM_NL;
+}
+
 enum parsed schema_parse_wait(const char *space, const struct etcd_kv *kv, struct lock_wait *wait)
 {
 	struct scan key, value = scan_value(kv);
@@ -236,22 +264,22 @@ enum parsed schema_parse_wait(const char *space, const struct etcd_kv *kv, struc
 	key = scan_lock_key(space, kv, KEY_WAIT, &wait->name);
 	if (key.failed)
 		return PARSED_NAMELESS;
+	if (wait->name.type == ETLM_PLOCK) {
+		scan_expect(&key, "/");
+		wait->request = scan_hex(&key, 16);
+	}
 	owned = scan_owner(&key, &wait->node);
 	if (kv->deleted)
 		return PARSED;
 
 	wait->state = scan_choice(&value, wait_states, ARRAY_SIZE(wait_states));
-	wait->wanted = scan_mode(&value, " wanted=");
-	wait->converts = !scan_accept(&value, " held=none");
-	if (wait->converts)
-		wait->held = scan_mode(&value, " held=");
-	scan_expect(&value, " request=");
-	wait->request = scan_decimal(&value, UINT64_MAX);
-	if (wait->state == WAIT_GRANTED) {
-		scan_expect(&value, " lvb=");
-		scan_lvb(&value, &wait->lvb);
+	if (wait->name.type == ETLM_PLOCK) {
+		scan_expect(&value, " ");
+		scan_file_wait_detail(&value, wait);
+	} else {
+		scan_wait_detail(&value, wait);
 	}
-	if (owned && scan_finished(&value) && wait->request && wait->wanted != ETLM_NL)
+	if (owned && scan_finished(&value) && wait->request)
 		return PARSED;
 	wait->state = WAIT_DAMAGED;
 	return PARSED_DAMAGED;
@@ -309,5 +337,22 @@ enum parsed schema_parse_claim(const char *space, const struct etcd_kv *kv, stru
 	if (scan_owner(&key, &claim->node) && scan_finished(&value))
 		return PARSED;
 	memset(&claim->claim, 0xff, sizeof(claim->claim));
+	return PARSED_DAMAGED;
+}
+
+enum parsed schema_parse_file_claim(struct arena *arena, const char *space,
+				    const struct etcd_kv *kv, struct etlm_name *file,
+				    struct file_claim *claim)
+{
+	struct scan key = scan_lock_key(space, kv, KEY_CLAIM, file);
+	struct scan value = scan_value(kv);
+
+	if (key.failed || file->type != ETLM_PLOCK)
+		return PARSED_NAMELESS;
+	claim->bytes = scan_file_claim(&value, arena);
+	if (scan_owner(&key, &claim->node) && scan_finished(&value))
+		return PARSED;
+	claim->bytes.items[0] = etlm_whole_file(ETLM_EX);
+	claim->bytes.count = 1;
 	return PARSED_DAMAGED;
 }

@@ -12,6 +12,7 @@
 /* These keep a commit within etcd's limit on nested operations. */
 #define BATCH_STEPS 48
 #define STEP_ANSWERS 12
+#define FILE_STEP_ITEMS 8
 
 #define NO_REVISION (-1)
 
@@ -80,10 +81,50 @@ struct range_step {
 	struct range_step *next;
 };
 
+struct file_grant {
+	struct lock_wait wait; /* live */
+	struct etlm_extent bytes;
+	/* This node has had all of them in that mode, so no peer's claim can be in the way. */
+	bool gift;
+};
+
+static inline struct lock_wait file_grant_as_wait(const struct file_grant *grant)
+{
+	struct lock_wait answer = grant->wait;
+
+	answer.state = WAIT_GRANTED;
+	answer.bytes = grant->bytes;
+	return answer;
+}
+
+/* Each grant to a peer and each refusal stands or falls by itself, and the takes together. */
+struct file_step {
+	struct etlm_name name;
+	int64_t claims_revision, waits_revision; /* what is known of the file */
+	bool waiting; /* a wait of ours stays live, and a peer may have granted it */
+
+	bool writes_claim;
+	struct etlm_extents claim, claim_if_taken;
+	struct wait_list puts, drops; /* our own */
+	struct wait_list refusals;    /* with their new values and old revisions */
+	struct file_grant grants[FILE_STEP_ITEMS], takes[FILE_STEP_ITEMS];
+	size_t grant_count, take_count;
+
+	struct {
+		bool taken;
+		struct file_claim *claims;
+		size_t claim_count;
+		struct wait_list waits;
+		bool damaged; /* a claim is unreadable */
+	} found;
+	struct file_step *next;
+};
+
 struct lock_batch {
 	struct arena *arena; /* holds the batch and all that it points to */
 	struct name_step *names;
 	struct range_step *ranges;
+	struct file_step *files;
 	size_t step_count;
 	/* Of the commit. 0 if it is over and may or may not have landed; then nothing is found. */
 	int64_t revision;

@@ -26,6 +26,7 @@ TAILQ_HEAD(range_list, range);
 struct entry {
 	struct etlm_name name;
 	struct range *range; /* NULL unless the name is claimable */
+	struct file *file;   /* NULL unless it is a file's; see file.h */
 	UT_hash_handle hh;
 	TAILQ_ENTRY(entry) touched, planned, timed, active;
 
@@ -116,6 +117,7 @@ struct shard {
 	struct entry_list touched, planned_ordered, planned_plain, timed;
 	struct range_list touched_ranges, planned_ranges, lingering_ranges;
 	uint64_t entries_wake_ms;
+	uint64_t last_demand;
 
 	struct records to_kernel;
 };
@@ -152,6 +154,7 @@ void waits_replace(struct shard *shard, struct entry *entry, const struct wait_l
 		   int64_t revision);
 int64_t waits_known_until(const struct shard *shard, const struct entry *entry);
 const struct lock_wait *waits_own(const struct shard *shard, const struct entry *entry);
+bool waits_own_live(const struct shard *shard, const struct entry *entry);
 void waits_forget_told(struct entry *entry);
 bool waits_any_live(const struct entry *entry);
 
@@ -164,6 +167,8 @@ bool judge_refusal(const struct shard *shard, const struct entry *entry,
 		   enum etlm_verdict *verdict);
 
 /* react.c: answers and callbacks for the kernel */
+/* It also wakes at @also_ms, unless that is past. */
+void entry_set_timer(struct shard *shard, struct entry *entry, uint64_t also_ms);
 void entry_react(struct shard *shard, struct entry *entry);
 
 /* ahead.c: @wait is a peer's, and this node's lock or claim is in its way */

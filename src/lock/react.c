@@ -141,7 +141,7 @@ static void react_to_commit(struct shard *shard, struct entry *entry)
 	}
 }
 
-static void react_set_timer(struct shard *shard, struct entry *entry)
+void entry_set_timer(struct shard *shard, struct entry *entry, uint64_t also_ms)
 {
 	if (!waits_own(shard, entry) && !(entry->request && judge_damaged(entry))) {
 		entry->look_ms = 0;
@@ -152,6 +152,8 @@ static void react_set_timer(struct shard *shard, struct entry *entry)
 	}
 
 	entry->wake_ms = entry->look_ms > shard->now_ms ? entry->look_ms : NEVER_MS;
+	if (also_ms > shard->now_ms)
+		entry->wake_ms = MIN(entry->wake_ms, also_ms);
 	entry_for_each_wait(wait, entry)
 		if (wait->refuse_ms > shard->now_ms)
 			entry->wake_ms = MIN(entry->wake_ms, wait->refuse_ms);
@@ -174,7 +176,7 @@ void entry_react(struct shard *shard, struct entry *entry)
 	entry_for_each_wait(wait, entry)
 		if (wait_is_a_peers(shard, wait))
 			react_to_peer(shard, entry, wait);
-	react_set_timer(shard, entry);
+	entry_set_timer(shard, entry, 0);
 
 	ENLIST(entry_plan_list(shard, entry), entry, planned);
 	if (!entry->range)

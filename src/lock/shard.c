@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "lock/internal.h"
+#include "lock/file.h"
 
 /* Timers fire together, since each firing walks the list. */
 #define TIMER_GRAIN_MS 50
@@ -35,8 +35,10 @@ struct shard *shard_new(uint32_t space, const struct node_name *self)
 
 void shard_free(struct shard *shard)
 {
-	while (shard->entries)
+	while (shard->entries) {
+		file_destroy(shard->entries->file);
 		entry_free(shard, shard->entries);
+	}
 	while (shard->ranges)
 		range_free(shard, shard->ranges);
 	records_fini(&shard->to_kernel);
@@ -74,6 +76,8 @@ static void shard_take_records(struct shard *shard, const struct records *record
 			range_take_claim(shard, &record->claim);
 		else if (record->head.kind == ETLM_IDLE)
 			claims_drop_idle(shard, record->note.name);
+		else
+			file_take_record(shard, record);
 	}
 }
 
@@ -84,12 +88,22 @@ static void shard_take_result(struct shard *shard, const struct lock_batch *batc
 		entry_take_result(shard, step, batch->revision);
 	for (const struct range_step *step = batch->ranges; step; step = step->next)
 		range_take_result(shard, step, batch->revision);
+	for (const struct file_step *step = batch->files; step; step = step->next)
+		file_take_result(shard, step, batch->revision);
+}
+
+static void shard_take_own_claim(struct shard *shard, struct etlm_name name)
+{
+	if (name.type == ETLM_PLOCK)
+		entry_get(shard, name)->unsure = true;
+	else
+		range_get(shard, name)->unsure = true;
 }
 
 static void shard_review(struct shard *shard)
 {
 	for (struct entry *entry = shard->entries; entry; entry = entry->hh.next) {
-		if (wait_is_live(waits_own(shard, entry))) {
+		if (waits_own_live(shard, entry)) {
 			entry->look_ms = shard->now_ms;
 			entry_touch(shard, entry);
 		}
@@ -141,7 +155,7 @@ void shard_receive(struct shard *shard, struct shard_input *input, uint64_t now_
 		waits_replace_all(shard, &input->waits, input->revision);
 		break;
 	case SHARD_OWN_CLAIM:
-		range_get(shard, input->range)->unsure = true;
+		shard_take_own_claim(shard, input->range);
 		break;
 	case SHARD_START:
 		shard->started = true;
@@ -183,7 +197,10 @@ static void shard_react(struct shard *shard)
 
 	while ((entry = TAILQ_FIRST(&shard->touched))) {
 		DELIST(&shard->touched, entry, touched);
-		entry_react(shard, entry);
+		if (entry_is_file(entry))
+			file_react(shard, entry);
+		else
+			entry_react(shard, entry);
 	}
 	while ((range = TAILQ_FIRST(&shard->touched_ranges))) {
 		DELIST(&shard->touched_ranges, range, touched);
@@ -194,8 +211,12 @@ static void shard_react(struct shard *shard)
 static void shard_plan_entries(struct shard *shard, struct entry_list *list,
 			       struct lock_batch *batch, size_t limit)
 {
-	while (!TAILQ_EMPTY(list) && batch->step_count < limit)
-		entry_plan(shard, TAILQ_FIRST(list), batch, false);
+	while (!TAILQ_EMPTY(list) && batch->step_count < limit) {
+		if (entry_is_file(TAILQ_FIRST(list)))
+			file_plan(shard, TAILQ_FIRST(list), batch);
+		else
+			entry_plan(shard, TAILQ_FIRST(list), batch, false);
+	}
 }
 
 /* All at once, so none goes while an earlier release of another may still have to be made. */

@@ -48,10 +48,21 @@ struct lock_wait {
 	struct etlm_lvb lvb; /* GRANTED */
 	int64_t revision;
 
+	/*
+	 * On a file, where a node can have many waits: the bytes wanted; or those granted; or the
+	 * lock that is in the way and its process, or NL if its node's cache is full.
+	 */
+	struct etlm_extent bytes;
+	uint32_t pid;
+
 	/* Not in etcd. */
+	uint64_t seen_ms;   /* on a file: when this node heard of it */
 	bool told;	    /* the kernel knows that its lock, in its present mode, blocks this */
 	uint64_t refuse_ms; /* when this node, the holder, will refuse the try */
 };
+
+/* The revision of a wait that is not in etcd yet, and so comes last. */
+#define WAIT_UNWRITTEN INT64_MAX
 
 static inline bool wait_is_live(const struct lock_wait *wait)
 {
@@ -61,6 +72,11 @@ static inline bool wait_is_live(const struct lock_wait *wait)
 struct lock_claim {
 	struct node_name node;
 	struct etlm_claim claim;
+};
+
+struct file_claim {
+	struct node_name node;
+	struct etlm_extents bytes;
 };
 
 /*

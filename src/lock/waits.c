@@ -9,17 +9,30 @@ int64_t waits_known_until(const struct shard *shard, const struct entry *entry)
 							     : shard->waits_revision;
 }
 
-static struct lock_wait *waits_find(const struct entry *entry, const struct node_name *node)
+/* The one that has the same key. */
+static struct lock_wait *waits_find(const struct entry *entry, const struct lock_wait *like)
 {
 	entry_for_each_wait(wait, entry)
-		if (node_is(&wait->node, node))
+		if (node_is(&wait->node, &like->node) &&
+		    (entry->name.type != ETLM_PLOCK || wait->request == like->request))
 			return wait;
 	return NULL;
 }
 
 const struct lock_wait *waits_own(const struct shard *shard, const struct entry *entry)
 {
-	return waits_find(entry, &shard->self);
+	entry_for_each_wait(wait, entry)
+		if (node_is(&wait->node, &shard->self))
+			return wait;
+	return NULL;
+}
+
+bool waits_own_live(const struct shard *shard, const struct entry *entry)
+{
+	entry_for_each_wait(wait, entry)
+		if (wait_is_live(wait) && node_is(&wait->node, &shard->self))
+			return true;
+	return false;
 }
 
 bool waits_any_live(const struct entry *entry)
@@ -47,7 +60,7 @@ void waits_change(struct shard *shard, const struct wait_list *changes, int64_t 
 	for (size_t i = 0; i < changes->count; i++) {
 		const struct lock_wait *change = &changes->items[i];
 		struct entry *entry = entry_get(shard, change->name);
-		struct lock_wait *wait = waits_find(entry, &change->node);
+		struct lock_wait *wait = waits_find(entry, change);
 
 		if (change->revision <= entry->waits_revision)
 			continue;
@@ -75,7 +88,7 @@ void waits_replace(struct shard *shard, struct entry *entry, const struct wait_l
 		return;
 	for (size_t i = 0; i < list->count; i++) {
 		struct lock_wait *wait = APPEND(fresh.items, fresh.count);
-		const struct lock_wait *old = waits_find(entry, &list->items[i].node);
+		const struct lock_wait *old = waits_find(entry, &list->items[i]);
 
 		*wait = old && old->revision == list->items[i].revision ? *old : list->items[i];
 		waits_note_contention(entry, wait);

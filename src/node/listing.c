@@ -67,16 +67,23 @@ static void listing_take_roster(struct volume *volume, const struct etcd_result 
 static void listing_take_own_claims(struct volume *volume, const struct etcd_result *read)
 {
 	const struct node_options *options = &volume->node->options;
+	struct arena *arena = arena_new();
 
 	for (const struct etcd_kv *kv = read->kvs; kv && kv < read->kvs + read->count; kv++) {
 		struct shard_input input = { .kind = SHARD_OWN_CLAIM };
+		const struct node_name *owner = NULL;
+		struct file_claim bytes;
 		struct lock_claim claim;
 
-		if (schema_parse_claim(volume->prefix, kv, &input.range, &claim) !=
-			    PARSED_NAMELESS &&
-		    node_is(&claim.node, &options->self.node))
+		if (schema_parse_claim(volume->prefix, kv, &input.range, &claim) != PARSED_NAMELESS)
+			owner = &claim.node;
+		else if (schema_parse_file_claim(arena, volume->prefix, kv, &input.range, &bytes) !=
+			 PARSED_NAMELESS)
+			owner = &bytes.node;
+		if (owner && node_is(owner, &options->self.node))
 			volume_tell_shard(volume, shard_of(input.range, options->workers), input);
 	}
+	arena_free(arena);
 }
 
 static bool listing_take_list(struct feed *feed, const struct etcd_result *reads, int64_t revision)

@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""flock and fcntl locks across nodes."""
-
-import errno
+"""flock across nodes."""
 
 from lab_case import ETLM_ONLY, LabCase
 from labkit.lab import on_each
@@ -62,14 +60,3 @@ class FlockAfterUnlock(FlockCase):
     def test_try_succeeds_at_once_after_a_peer_has_unlocked(self) -> None:
         for node in self.nodes * self.size(short=2, full=20):
             self.assertTrue(self.can_lock_at_once(node), node.name)
-
-
-class Fcntl(LabCase):
-    stacks = ETLM_ONLY
-    on_every_kernel = True
-
-    def test_lock_is_refused_rather_than_local(self) -> None:
-        result = self.node1.attempt(
-            f"cd {new_folder(self.node1)} && python3 -IS -c "
-            "'import fcntl; fcntl.lockf(open(\"file\", \"w\"), fcntl.LOCK_EX)'")
-        self.assertIn(f"[Errno {errno.ENOLCK}]", result.stderr)

@@ -12,6 +12,9 @@
 #define HOLD SPACE "hold/inode/" NUMBER
 #define WAIT SPACE "wait/inode/" NUMBER
 #define CLAIM SPACE "claim/inode/" NUMBER
+#define FILE_WAIT SPACE "wait/plock/" NUMBER
+#define FILE_REQUEST FILE_WAIT "/" NUMBER "/n"
+#define FILE_CLAIM SPACE "claim/plock/" NUMBER
 #define LVB SPACE "lvb/rgrp/" NUMBER
 #define SLOT SPACE "member/slot/"
 #define PRESENT SPACE "member/present/"
@@ -98,7 +101,7 @@ static bool wait_reads(const struct etcd_kv *kv)
 
 	if (parsed == PARSED_DAMAGED)
 		ck_assert_int_eq(wait.state, WAIT_DAMAGED);
-	return check_verdict(parsed, kv, WAIT);
+	return check_verdict(parsed, kv, strstr(kv->key, "plock") ? FILE_WAIT : WAIT);
 }
 
 static bool claim_reads(const struct etcd_kv *kv)
@@ -113,6 +116,17 @@ static bool claim_reads(const struct etcd_kv *kv)
 		ck_assert_uint_eq(exclusive, ETLM_RANGE_NAMES);
 	}
 	return check_verdict(parsed, kv, CLAIM);
+}
+
+static bool file_claim_reads(const struct etcd_kv *kv)
+{
+	struct file_claim claim;
+	enum parsed parsed =
+		schema_parse_file_claim(arena, SPACE, kv, &(struct etlm_name){ 0 }, &claim);
+
+	if (parsed == PARSED_DAMAGED)
+		ck_assert(etlm_extents_cover(&claim.bytes, etlm_whole_file(ETLM_EX)));
+	return check_verdict(parsed, kv, FILE_CLAIM);
 }
 
 static bool lvb_reads(const struct etcd_kv *kv)
@@ -152,6 +166,10 @@ static const struct sample sound[] = {
 	{ wait_reads, KV(WAIT "/n", "granted wanted=EX held=PR request=1 lvb=valid:" LVB_HEX) },
 	{ lvb_reads, KV(LVB, "invalid:" LVB_HEX) },
 	{ claim_reads, KV(CLAIM "/n", "EX=000-03f,041 PR=") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "PR:10-end") },
+	{ wait_reads, KV(FILE_REQUEST, "queued EX:0-9") },
+	{ wait_reads, KV(FILE_REQUEST, "refused PR:5-end pid=7") },
+	{ wait_reads, KV(FILE_REQUEST, "refused full") },
 };
 
 /* Whether the text ends in the label of a field that may hold any printable word. */
@@ -311,6 +329,22 @@ static const struct sample damaged[] = {
 	{ claim_reads, KV(CLAIM "/n", "EX=005-005 PR=") },
 	{ claim_reads, KV(CLAIM "/n", "EX=001,002 PR=") },
 	{ claim_reads, KV(CLAIM "/n", "EX=001 PR=000-002") },
+
+	{ file_claim_reads, KV(CLAIM "/n", "EX:0-9") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "CW:0-9") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:9-0") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:0-9223372036854775807") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:9223372036854775808-end") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:0-9 EX:10-19") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:0-9 PR:9-19") },
+	{ file_claim_reads, KV(FILE_CLAIM "/n", "EX:20-29 PR:0-9") },
+	{ wait_reads, KV(FILE_WAIT "/n", "queued EX:0-9") },
+	{ wait_reads, KV(FILE_WAIT "/0000000000000000/n", "queued EX:0-9") },
+	{ wait_reads, KV(FILE_REQUEST, QUEUED) },
+	{ wait_reads, KV(FILE_REQUEST, "asking EX:0-9") },
+	{ wait_reads, KV(FILE_REQUEST, "granted full") },
+	{ wait_reads, KV(FILE_REQUEST, "granted EX:0-9 pid=1") },
+	{ wait_reads, KV(FILE_REQUEST, "refused EX:0-9 pid=2147483648") },
 };
 
 START_TEST(damaged_key_or_value_is_refused)

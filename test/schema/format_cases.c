@@ -175,6 +175,60 @@ START_TEST(wait_reads_as_documented)
 }
 END_TEST
 
+static const struct {
+	struct lock_wait wait;
+	const char *text;
+} file_waits[] = {
+	{ { .state = WAIT_QUEUED, .bytes = { 0, 9, ETLM_EX } }, "queued EX:0-9" },
+	{ { .state = WAIT_TRYING, .bytes = { 7, 7, ETLM_PR } }, "trying PR:7-7" },
+	{ { .state = WAIT_GRANTED, .bytes = { ETLM_LAST_BYTE, ETLM_LAST_BYTE, ETLM_EX } },
+	  "granted EX:9223372036854775807-end" },
+	{ { .state = WAIT_REFUSED, .bytes = { 0, 9, ETLM_EX }, .pid = 100 },
+	  "refused EX:0-9 pid=100" },
+	{ { .state = WAIT_REFUSED }, "refused full" },
+};
+
+static struct etcd_kv kv_of(const char *key, const char *value)
+{
+	return (struct etcd_kv){ key, value, strlen(key), strlen(value), .revision = 1 };
+}
+
+START_TEST(wait_for_bytes_reads_as_documented_and_back)
+{
+	struct lock_wait wait = file_waits[_i].wait, parsed;
+	struct etcd_kv kv;
+
+	wait.name = (struct etlm_name){ ETLM_PLOCK, 0x12abc };
+	wait.node = node;
+	wait.request = 0x1f;
+	kv = kv_of(schema_wait_key(arena, SPACE, &wait), schema_wait_value(arena, &wait));
+	ck_assert_str_eq(kv.key, SPACE "wait/plock/0000000000012abc/000000000000001f/n1");
+	ck_assert_str_eq(kv.value, file_waits[_i].text);
+	ck_assert_int_eq(schema_parse_wait(SPACE, &kv, &parsed), PARSED);
+	ck_assert_str_eq(schema_wait_key(arena, SPACE, &parsed), kv.key);
+	ck_assert_str_eq(schema_wait_value(arena, &parsed), kv.value);
+}
+END_TEST
+
+START_TEST(claim_of_bytes_reads_as_documented_and_back)
+{
+	struct etlm_extent items[] = { { 0, 9, ETLM_EX },
+				       { 10, 10, ETLM_PR },
+				       { ETLM_LAST_BYTE - 2, ETLM_LAST_BYTE - 1, ETLM_PR } };
+	struct etcd_kv kv =
+		kv_of(SPACE "claim/plock/0000000000012abc/n1",
+		      schema_file_claim_value(arena, &(struct etlm_extents){ items, 3 }));
+	struct file_claim claim;
+	struct etlm_name file;
+
+	ck_assert_str_eq(kv.value, "EX:0-9 PR:10-10 PR:9223372036854775805-9223372036854775806");
+	ck_assert_int_eq(schema_parse_file_claim(arena, SPACE, &kv, &file, &claim), PARSED);
+	ck_assert_str_eq(schema_owned_key(arena, SPACE, KEY_CLAIM, file, &claim.node), kv.key);
+	ck_assert_uint_eq(claim.bytes.count, 3);
+	ck_assert_mem_eq(claim.bytes.items, items, sizeof(items));
+}
+END_TEST
+
 void add_format_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, cluster_keys_read_as_documented);
@@ -186,4 +240,7 @@ void add_format_cases(TCase *tcase)
 	tcase_add_test(tcase, spans_cover_what_they_name);
 	tcase_add_test(tcase, lock_values_read_as_documented);
 	tcase_add_loop_test(tcase, wait_reads_as_documented, 0, ARRAY_SIZE(wait_texts));
+	tcase_add_loop_test(tcase, wait_for_bytes_reads_as_documented_and_back, 0,
+			    ARRAY_SIZE(file_waits));
+	tcase_add_test(tcase, claim_of_bytes_reads_as_documented_and_back);
 }

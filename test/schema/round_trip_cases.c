@@ -72,8 +72,11 @@ static struct tenant any_tenant(void)
 
 static struct etlm_name any_lock(void)
 {
-	struct etlm_name name = { .type = any_positive(ETLM_TYPES - 1) };
+	struct etlm_name name;
 
+	do
+		name.type = any_positive(ETLM_TYPES - 1);
+	while (!etlm_type_valid(name.type));
 	name.number = any_number(UINT64_MAX);
 	return name;
 }

@@ -1,10 +1,11 @@
 # The module's own lock table, and callers in GFS2's place.
 file(GLOB table_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kmod/table/*.c)
-add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c trace.c)
+add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c locker.c
+            trace.c)
 target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
 target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema)
 
-add_library(sim STATIC fencing.c inquest.c interruption.c ledger.c machine.c
+add_library(sim STATIC deeds.c fencing.c inquest.c interruption.c ledger.c machine.c
             sabotage.c scenario.c world.c)
 target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
 
@@ -14,6 +15,6 @@ target_link_libraries(simulate PRIVATE sim)
 add_library(sim_script STATIC script.c)
 target_link_libraries(sim_script PUBLIC sim PkgConfig::CHECK)
 
-foreach(name contract cost field mount records recovery sabotage seeds)
+foreach(name bytes contract cost extent field mount records recovery sabotage seeds)
   etlm_test(${name} SOURCES ${name}_test.c LIBS sim_script)
 endforeach()

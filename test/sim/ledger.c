@@ -2,6 +2,7 @@
 #include "sim/ledger.h"
 
 #include "etcd/schema.h"
+#include "sim/deeds.h"
 #include "sim/trace.h"
 #include "table/internal.h"
 
@@ -19,6 +20,7 @@ struct snapshot {
 	struct wait_list waits;
 	struct range_claim *claims;
 	size_t claim_count;
+	struct deeds deeds;
 	uint32_t generation;
 	bool barrier;
 };
@@ -46,6 +48,7 @@ static void snapshot_fini(struct snapshot *snapshot)
 	free(snapshot->holds.items);
 	free(snapshot->waits.items);
 	free(snapshot->claims);
+	deeds_fini(&snapshot->deeds);
 }
 
 void ledger_free(struct ledger *ledger)
@@ -80,6 +83,8 @@ static enum parsed snapshot_add(struct snapshot *snapshot, const char *prefix,
 		return schema_parse_wait(prefix, kv,
 					 APPEND(snapshot->waits.items, snapshot->waits.count));
 	case KEY_CLAIM:
+		if (strstr(kv->key, "/plock/"))
+			return deeds_add_claim(&snapshot->deeds, prefix, kv);
 		claim = APPEND(snapshot->claims, snapshot->claim_count);
 		return schema_parse_claim(prefix, kv, &claim->range, &claim->claim);
 	case KEY_LVB:
@@ -109,6 +114,7 @@ static struct snapshot snapshot_take(const struct world *world, const struct led
 		REQUIRE(snapshot_add(&snapshot, ledger->prefix, &kvs[i]) == PARSED,
 			"etlm wrote a key that it cannot read: %s", kvs[i].key);
 	}
+	deeds_add_grants(&snapshot.deeds, &snapshot.waits);
 	return snapshot;
 }
 
@@ -255,6 +261,7 @@ static void ledger_advance(struct world *world, struct sim_volume *volume)
 	ledger->now = snapshot_take(world, ledger);
 	ledger->revision = memory_etcd_revision(world->etcd);
 	check_exclusion(&ledger->now);
+	deeds_check_exclusion(&ledger->now.deeds);
 	for (unsigned node = 0; node < world->machine_count; node++) {
 		for (size_t i = 0; i < volume->resource_count; i++)
 			check_grant(&before, &ledger->now, &volume->resources[i]->clients[node]);
@@ -340,6 +347,7 @@ void ledger_check(struct world *world, unsigned index)
 				"two nodes use one journal");
 		}
 		check_kernel(&ledger->now, &space->table, node);
+		deeds_check_kernel(&ledger->now.deeds, &space->table, node);
 		for (size_t i = 0; i < volume->resource_count; i++)
 			note_obstacles(&ledger->now, &volume->resources[i]->clients[node]);
 	}

@@ -134,6 +134,7 @@ void world_crash(struct world *world, unsigned index)
 		world_fail_clients(world, index, volume);
 		for (size_t i = 0; i < world->volumes[volume].resource_count; i++)
 			client_forget(&world->volumes[volume].resources[i]->clients[index]);
+		world_forget_lockers(world, index, volume);
 		machine->mounts[volume] = NULL;
 	}
 	sim_kernel_fini(&machine->kernel);

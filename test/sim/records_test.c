@@ -39,6 +39,22 @@ static const struct {
 	{ ETLM_SHRINK, FIELD(note.spare_tail), 2 },
 	{ ETLM_NUDGE, FIELD(note.name.type), ETLM_IOPEN },
 	{ ETLM_NUDGE, FIELD(note.serial), ETLM_NUDGE_REACH + 1 },
+	{ ETLM_LOCK, FIELD(lock.name.type), ETLM_PLOCK },
+	{ ETLM_CACHE, FIELD(cache.name.type), ETLM_INODE },
+	{ ETLM_CACHE, FIELD(cache.count), ETLM_CACHE_EXTENTS + 1 },
+	{ ETLM_CACHE, FIELD(cache.extents[0].mode), ETLM_NL },
+	{ ETLM_CACHE, FIELD(cache.extents[0].last), 10 },
+	{ ETLM_CACHE, FIELD(cache.extents[1].mode), ETLM_EX },
+	{ ETLM_WANT, FIELD(bytes.name.type), ETLM_INODE },
+	{ ETLM_WANT, FIELD(bytes.state), ETLM_BYTES_GRANTED },
+	{ ETLM_WANT, FIELD(bytes.serial), 0 },
+	{ ETLM_OBJECTION, FIELD(bytes.state), ETLM_BYTES_OVER },
+	{ ETLM_OBJECTION, FIELD(bytes.pid), ETLM_MAX_PID + 1ULL },
+	{ ETLM_DEMAND, FIELD(bytes.state), ETLM_BYTES_STATES },
+	{ ETLM_DEMAND, FIELD(bytes.extent.first), 10 },
+	{ ETLM_REPLY, FIELD(bytes.state), ETLM_BYTES_WAITS },
+	{ ETLM_REPLY, FIELD(bytes.extent.last), ETLM_LAST_BYTE + 1 },
+	{ ETLM_REPLY, FIELD(bytes.extent.mode), ETLM_CW },
 	{ ETLM_LEFT, FIELD(head.kind), 0 },
 	{ ETLM_LEFT, FIELD(head.kind), ETLM_KINDS },
 };
@@ -57,6 +73,17 @@ static union etlm_record valid_record(enum etlm_kind kind)
 		record.named.name.type = ETLM_INODE;
 	if (kind == ETLM_ANSWER)
 		record.answer.request = 1;
+	if (kind == ETLM_CACHE)
+		record.cache = (struct etlm_cache){ record.head,
+						    { ETLM_PLOCK, 1 },
+						    2,
+						    { { 0, 9, ETLM_EX }, { 10, 19, ETLM_PR } } };
+	if (kind == ETLM_WANT || kind == ETLM_DEMAND)
+		record.bytes = (struct etlm_bytes){ record.head,       { ETLM_PLOCK, 1 }, 1,
+						    { 0, 9, ETLM_EX }, ETLM_BYTES_WAITS,  0 };
+	if (kind == ETLM_OBJECTION || kind == ETLM_REPLY)
+		record.bytes = (struct etlm_bytes){ record.head,       { ETLM_PLOCK, 1 }, 1,
+						    { 0, 9, ETLM_EX }, ETLM_BYTES_HELD,	  7 };
 	return record;
 }
 

@@ -8,7 +8,9 @@
 struct sabotage {
 	enum etcd_test test;
 	const char *key; /* a part of it */
-	/* A part of a key that the same transaction compares or writes; with '!', that it does not.
+	/*
+	 * Parts of keys, between spaces, that the same transaction compares or writes. With '=', it
+	 * writes one; with '!', it does neither.
 	 */
 	const char *beside;
 };

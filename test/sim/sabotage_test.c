@@ -39,16 +39,25 @@ static const struct {
 	{ { ETCD_WRITTEN_AT, "/doomed/", "/fence/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 0 },
+	/* Bytes that a node takes, grants from what is free, and gives of its own. */
+	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/claim/" }, FIRST_FILE_SEED },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 18 },
+	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/wait/" }, FIRST_FILE_SEED },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/wait/ /claim/" }, FIRST_FILE_SEED + 183 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "!/claim/" }, FIRST_FILE_SEED + 348 },
+	{ { ETCD_WRITTEN_AT, "/wait/plock/", NULL }, FIRST_FILE_SEED + 5 },
 };
 
 START_TEST(missing_comparison_is_noticed)
 {
+	uint64_t base = cases[_i].first_seed < FIRST_FILE_SEED ? 0 : FIRST_FILE_SEED;
+
 	sabotage = &cases[_i].sabotage;
 	scenario_run(cases[_i].first_seed);
 	interruption_run(FENCER_LAGS);
 	interruption_run(OPERATOR_CONFIRMS);
 	for (uint64_t seed = 0; seed < SEEDS; seed++)
-		scenario_run(seed);
+		scenario_run(base + seed);
 	ck_abort_msg("nothing failed without the comparison of %s", sabotage->key);
 }
 END_TEST

@@ -13,6 +13,7 @@
 struct scenario {
 	struct world *world;
 	unsigned volumes, modes, steps_per_action;
+	unsigned files; /* whose bytes are locked, in each volume */
 	bool faults;
 };
 
@@ -22,6 +23,13 @@ struct scenario {
 		for (size_t index = 0; index < volume->resource_count; index++)                    \
 			for (struct client * (client) = volume->resources[index]->clients;         \
 			     (client) < volume->resources[index]->clients + SIM_NODES; (client)++)
+
+#define for_each_locker(locker, world)                                                             \
+	for (unsigned slot = 0; slot < SIM_VOLUMES * SIM_FILES; slot++)                            \
+		for (struct locker *first =                                                        \
+			     (world)->volumes[slot / SIM_FILES].files[slot % SIM_FILES].lockers,   \
+				   *(locker) = first;                                              \
+		     (locker) < first + FILE_LOCKERS; (locker)++)
 
 static void scenario_fault(struct world *world, unsigned index)
 {
@@ -90,6 +98,14 @@ static bool scenario_mend(struct world *world, unsigned index)
 	return starts;
 }
 
+static void scenario_lock_bytes(const struct scenario *scenario, struct sim_volume *volume,
+				unsigned machine, struct sim_space *space)
+{
+	struct sim_file *file = &volume->files[sim_below(scenario->files)];
+
+	locker_act(locker_of(file, machine, sim_below(NODE_LOCKERS)), space);
+}
+
 static void scenario_act(const struct scenario *scenario)
 {
 	struct world *world = scenario->world;
@@ -114,6 +130,8 @@ static void scenario_act(const struct scenario *scenario)
 		world_unmount(world, machine, index);
 	else if (sim_one_in(30))
 		table_sweep(&space->table);
+	else if (sim_space_usable(space) && scenario->files && !sim_one_in(8))
+		scenario_lock_bytes(scenario, volume, machine, space);
 	else if (sim_space_usable(space))
 		habit_act(&volume->resources[sim_below(volume->resource_count)]->clients[machine],
 			  space, scenario->modes);
@@ -125,6 +143,8 @@ static bool scenario_yield_all(struct world *world)
 
 	for_each_client(client, world)
 		yielded |= habit_yield(client);
+	for_each_locker(locker, world)
+		yielded |= locker_close(locker);
 	return yielded;
 }
 
@@ -133,6 +153,14 @@ static const struct client *scenario_waiter(struct world *world)
 	for_each_client(client, world)
 		if (client->busy)
 			return client;
+	return NULL;
+}
+
+static const struct locker *scenario_busy_locker(struct world *world)
+{
+	for_each_locker(locker, world)
+		if (locker_busy(locker))
+			return locker;
 	return NULL;
 }
 
@@ -151,16 +179,21 @@ static void scenario_drain(struct world *world, uint64_t patience_ms)
 {
 	uint64_t start_ms = world->now_ms;
 	const struct client *waiter;
+	const struct locker *locker;
 
 	for (;;) {
 		world_settle(world);
 		if (scenario_yield_all(world))
 			continue;
 		waiter = scenario_waiter(world);
-		if (!waiter)
+		locker = scenario_busy_locker(world);
+		if (!waiter && !locker)
 			return;
-		REQUIRE(world_next_wake(world) - start_ms <=
-				(scenario_awaits_grace(world) ? PATIENCE_MS : patience_ms),
+		REQUIRE(!locker || world_next_wake(world) - start_ms <= patience_ms,
+			"%c pid %u still waits", 'A' + locker->node, locker->pid);
+		REQUIRE(!waiter ||
+				world_next_wake(world) - start_ms <=
+					(scenario_awaits_grace(world) ? PATIENCE_MS : patience_ms),
 			"%c still waits for %s/%llx", 'A' + waiter->node,
 			schema_type_text(waiter->resource->name.type),
 			waiter->resource->name.number);
@@ -196,6 +229,28 @@ static void scenario_reunite(const struct scenario *scenario)
 		}
 		world_run(world, 500);
 	}
+}
+
+/* Bytes that nobody locks any more leave nothing behind, in etcd or in a kernel. */
+static void scenario_let_caches_go(struct world *world)
+{
+	for (unsigned sweep = 0; sweep < 2 * SIM_VOLUMES * world->machine_count; sweep++) {
+		struct sim_space *space =
+			world->machines[sweep / SIM_VOLUMES / 2].mounts[sweep % SIM_VOLUMES];
+
+		if (sim_space_usable(space))
+			table_sweep(&space->table);
+	}
+	world_run(world, 9000);
+	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++) {
+		for (unsigned machine = 0; machine < world->machine_count; machine++) {
+			struct sim_space *space = world->machines[machine].mounts[volume];
+
+			REQUIRE(!sim_space_usable(space) || !index_first(&space->table.files),
+				"%c remembers an idle file", 'A' + machine);
+		}
+	}
+	REQUIRE(!world_count_file_keys(world), "an idle file has keys");
 }
 
 static void scenario_leave(struct world *world)
@@ -256,6 +311,8 @@ uint64_t scenario_run(uint64_t seed)
 	sim_seed(seed);
 	scenario = scenario_choose();
 	world = scenario.world;
+	if (seed >= FIRST_FILE_SEED)
+		scenario.files = sim_one_in(4) ? SIM_FILES : 1;
 	for (unsigned action = 0; action < ACTIONS; action++) {
 		scenario_act(&scenario);
 		for (unsigned steps = sim_below(scenario.steps_per_action);
@@ -268,6 +325,8 @@ uint64_t scenario_run(uint64_t seed)
 	if (scenario.faults)
 		scenario_reunite(&scenario);
 	scenario_drain(world, scenario.faults ? PATIENCE_MS : 0);
+	if (scenario.files && sim_one_in(2))
+		scenario_let_caches_go(world);
 	scenario_leave(world);
 
 	digest = (uint64_t)memory_etcd_revision(world->etcd) << 32 | sim_below(1U << 31);

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* From this seed on, most of what the nodes do is to lock bytes of files. */
+#define FIRST_FILE_SEED 1000000000
+
 /* Returns a digest of the run, which is the same whenever the seed is. */
 uint64_t scenario_run(uint64_t seed);
 

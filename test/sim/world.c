@@ -14,6 +14,9 @@
 /* As often as etcd looks for leases that have ended. */
 #define LEASE_CHECK_MS 500
 
+static const struct etcd_span all_volumes = { "/etlm/" SIM_CLUSTER "/ls/",
+					      "/etlm/" SIM_CLUSTER "/ls0" };
+
 static void worker_emit(void *arg, struct shard_output *output)
 {
 	PUSH(&((struct sim_worker *)arg)->outputs, output);
@@ -42,9 +45,13 @@ struct world *world_new(unsigned machines, unsigned workers)
 			 schema_format_value(arena, "0"));
 	arena_free(arena);
 
-	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++)
+	for (unsigned volume = 0; volume < SIM_VOLUMES; volume++) {
 		world->volumes[volume] = (struct sim_volume){ .name = names[volume],
 							      .ledger = ledger_new(names[volume]) };
+		for (unsigned file = 0; file < SIM_FILES; file++)
+			sim_file_init(&world->volumes[volume].files[file],
+				      0x40 + file * ETLM_RANGE_NAMES);
+	}
 	for (unsigned i = 0; i < machines; i++) {
 		world->machines[i] = (struct machine){
 			.options = { .cluster = SIM_CLUSTER,
@@ -109,10 +116,36 @@ void world_unmount(struct world *world, unsigned machine, unsigned index)
 	sim_space_close(world->machines[machine].mounts[index]);
 	for (size_t i = 0; i < volume->resource_count; i++)
 		client_forget(&volume->resources[i]->clients[machine]);
+	world_forget_lockers(world, machine, index);
+}
+
+void world_forget_lockers(struct world *world, unsigned machine, unsigned index)
+{
+	for (unsigned file = 0; file < SIM_FILES; file++)
+		for (unsigned which = 0; which < NODE_LOCKERS; which++)
+			locker_forget(
+				locker_of(&world->volumes[index].files[file], machine, which));
+}
+
+/* One of the machine's processes that has been woken, or NULL. */
+static struct locker *world_woken_locker(struct world *world, const struct machine *machine)
+{
+	for (unsigned i = 0; i < SIM_VOLUMES * SIM_FILES; i++) {
+		struct sim_file *file = &world->volumes[i / SIM_FILES].files[i % SIM_FILES];
+
+		for (unsigned which = 0; which < NODE_LOCKERS; which++) {
+			struct locker *locker = locker_of(file, machine - world->machines, which);
+
+			if (locker->woken)
+				return locker;
+		}
+	}
+	return NULL;
 }
 
 enum move {
 	CALL_BACK,
+	RESUME,
 	KEEP,
 	FENCE,
 	KERNEL_SENDS,
@@ -124,12 +157,14 @@ enum move {
 	MOVES = REPORT + SIM_WORKERS
 };
 
-static bool machine_can(const struct world *world, const struct machine *machine, unsigned move)
+static bool machine_can(struct world *world, const struct machine *machine, unsigned move)
 {
 	if (machine->paused)
 		return false;
 	if (move == CALL_BACK)
 		return sim_kernel_has_callback(&machine->kernel);
+	if (move == RESUME)
+		return world_woken_locker(world, machine);
 	if (move == KEEP)
 		return machine->keep_ms <= world->now_ms;
 	if (!machine->node)
@@ -186,6 +221,8 @@ static void machine_move(struct world *world, struct machine *machine, unsigned 
 
 	if (move == CALL_BACK) {
 		sim_kernel_call_back(&machine->kernel, sim_below(TABLE_QUEUES));
+	} else if (move == RESUME) {
+		locker_resume(world_woken_locker(world, machine));
 	} else if (move == KEEP) {
 		machine_keep_lease(machine, world->now_ms);
 	} else if (move == FENCE && POP(&machine->jobs, &job)) {
@@ -328,14 +365,22 @@ size_t world_count_keys(const struct world *world, const char *prefix)
 	return count;
 }
 
-size_t world_keys_of(const struct world *world, unsigned machine)
+size_t world_count_file_keys(const struct world *world)
 {
-	const struct etcd_span volumes = { "/etlm/" SIM_CLUSTER "/ls/",
-					   "/etlm/" SIM_CLUSTER "/ls0" };
 	const struct etcd_kv *kvs;
 	size_t count = 0;
 
-	for (size_t i = memory_etcd_peek(world->etcd, volumes, &kvs); i--;)
+	for (size_t i = memory_etcd_peek(world->etcd, all_volumes, &kvs); i--;)
+		count += strstr(kvs[i].key, "/plock/") != NULL;
+	return count;
+}
+
+size_t world_keys_of(const struct world *world, unsigned machine)
+{
+	const struct etcd_kv *kvs;
+	size_t count = 0;
+
+	for (size_t i = memory_etcd_peek(world->etcd, all_volumes, &kvs); i--;)
 		count += !strcmp(strrchr(kvs[i].key, '/') + 1,
 				 world->machines[machine].options.self.node.text);
 	return count;

@@ -12,10 +12,12 @@
 #include "node/node.h"
 #include "sim/client.h"
 #include "sim/fifo.h"
+#include "sim/locker.h"
 
 #define SIM_CLUSTER "sim"
 #define SIM_VOLUMES 2
 #define SIM_WORKERS 3
+#define SIM_FILES 2
 
 struct sim_worker {
 	struct shard_host host;
@@ -55,6 +57,7 @@ struct sim_volume {
 	const char *name;
 	struct resource **resources;
 	size_t resource_count;
+	struct sim_file files[SIM_FILES];
 	struct ledger *ledger;
 };
 
@@ -85,6 +88,9 @@ struct sim_space *world_mount(struct world *world, unsigned index, unsigned volu
 /* Releases the lockspace, whatever is held. */
 void world_unmount(struct world *world, unsigned machine, unsigned index);
 
+/* The machine's processes are done with the volume: it has gone, or they have. */
+void world_forget_lockers(struct world *world, unsigned machine, unsigned index);
+
 /* machine.c */
 void world_boot(struct world *world, unsigned index);
 void world_crash(struct world *world, unsigned index);
@@ -106,6 +112,8 @@ uint64_t world_next_wake(const struct world *world);
 void world_run(struct world *world, uint64_t duration_ms);
 
 size_t world_count_keys(const struct world *world, const char *prefix);
+/* How many claims and waits there are on files' bytes. */
+size_t world_count_file_keys(const struct world *world);
 /* How many holds, waits and claims the machine has. */
 size_t world_keys_of(const struct world *world, unsigned machine);
 
