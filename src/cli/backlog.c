@@ -36,6 +36,24 @@ static void add_if_blocking(const struct listed_wait *listed, const struct node_
 					"mode", schema_mode_text(mode)));
 }
 
+static void add_file_blockers(const struct listed_wait *listed, const struct etcd_result *claims)
+{
+	struct arena *arena = arena_new();
+
+	for (size_t i = 0; i < claims->count; i++) {
+		const struct etlm_extent *bytes = NULL;
+		struct file_claim claim;
+		struct etlm_name file;
+
+		if (schema_parse_file_claim(arena, listed->space, &claims->kvs[i], &file, &claim) !=
+		    PARSED_NAMELESS)
+			bytes = etlm_extents_conflict(&claim.bytes, listed->wait.bytes);
+		if (bytes)
+			add_if_blocking(listed, &claim.node, "claim", bytes->mode);
+	}
+	arena_free(arena);
+}
+
 static void add_blockers(const struct listed_wait *listed, const struct etcd_result *holds,
 			 const struct etcd_result *claims)
 {
@@ -52,6 +70,7 @@ static void add_blockers(const struct listed_wait *listed, const struct etcd_res
 		    PARSED_NAMELESS)
 			add_if_blocking(listed, &claim.node, "claim",
 					etlm_claim_get(&claim.claim, offset));
+	add_file_blockers(listed, claims);
 }
 
 static void take_owners(void *arg, const struct etcd_result *result)
@@ -76,9 +95,11 @@ int backlog_find_blockers(struct backlog *list, struct client *client)
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct listed_wait *listed = &list->waits[i];
+		struct etlm_name name = listed->wait.name;
 
-		request_owners(txn, listed->space, KEY_HOLD, listed->wait.name);
-		request_owners(txn, listed->space, KEY_CLAIM, etlm_range_of(listed->wait.name));
+		request_owners(txn, listed->space, KEY_HOLD, name);
+		request_owners(txn, listed->space, KEY_CLAIM,
+			       name.type == ETLM_PLOCK ? name : etlm_range_of(name));
 	}
 	return list->count ? client_txn(client, txn, take_owners, list) : 0;
 }

@@ -156,6 +156,21 @@ START_TEST(json_has_the_documented_fields)
 }
 END_TEST
 
+START_TEST(wait_for_bytes_names_the_nodes_that_have_them)
+{
+	start_ready_node();
+	real_etcd_put(WORDS(HOME "claim/plock/0000000000012abc/n2", "EX:0-4 PR:5-9",
+			    HOME "claim/plock/0000000000012abc/n3", "EX:10-end",
+			    HOME "wait/plock/0000000000012abc/0000000000000007/n1",
+			    "queued EX:5-9"));
+	assert_contains(
+		status_json(0),
+		"'claims':2,'holds':0,'waits':1,'waiting':[{'lock':'plock/0000000000012abc',"
+		"'node':'n1','wanted':'EX','held':null,'try':false,'blockers':["
+		"{'node':'n2','by':'claim','mode':'PR'}]}]");
+}
+END_TEST
+
 #define DOOM CENSUS "doomed/n2/b2"
 #define DOOMED DOOM, "stopped=no machine="
 #define FENCER CENSUS "fence/n2", "fencer=n1"
@@ -413,6 +428,7 @@ void add_status_cases(TCase *tcase)
 	tcase_add_test(tcase, halted_cluster_names_its_witness);
 	tcase_add_test(tcase, failed_fence_of_the_daemon_is_shown);
 	tcase_add_test(tcase, every_unreadable_key_is_shown_as_text);
+	tcase_add_test(tcase, wait_for_bytes_names_the_nodes_that_have_them);
 	tcase_add_test(tcase, long_value_is_cut);
 	tcase_add_test(tcase, counts_span_pages_and_waits_are_bounded);
 	tcase_add_test(tcase, more_than_a_page_of_keys_with_a_nul_is_passed);
