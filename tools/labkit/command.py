@@ -95,7 +95,8 @@ class Command:
 
     def await_line(self, line: str, timeout_s: float = TIMEOUT_S) -> None:
         if not self._receive_until(lambda: line.encode() in self.stdout.splitlines(), timeout_s):
-            raise self._failure(f"no line '{line}' within {timeout_s:g} s, status {self.status}")
+            end = f"in {timeout_s:g} s" if self.status is None else f"before status {self.status}"
+            raise self._failure(f"no line '{line}' {end}")
 
     def _is_open(self) -> bool:
         return self.status is None and self._connection.fileno() >= 0

@@ -21,6 +21,7 @@ class Benchmark:
 
 
 # In the order in which they run. One that uses up a shared fixture follows its other users.
+# churn leaves the locks of dead files on every node, so it comes just before the mounts.
 BENCHMARKS = {
     "create": Benchmark(trees.create, _ONE_NODE, [Target(3)]),
     "repeat-stat": Benchmark(trees.repeat_stat, _ONE_NODE, [Target(3)]),
@@ -36,6 +37,8 @@ BENCHMARKS = {
     "seq-write": Benchmark(applications.sequential_write, _ONE_NODE, [Target(1)]),
     "seq-read": Benchmark(applications.sequential_read, _ONE_NODE, [Target(1)]),
     "random-io": Benchmark(applications.random_io, _ONE_NODE, [Target(1)]),
+    "dbench": Benchmark(applications.dbench, _ONE_NODE, [Target(1)]),
+    "mail-spool": Benchmark(applications.mail_spool, _SEVERAL_NODES, [Target(1)]),
     "fcntl": Benchmark(sharing.fcntl, (*_ONE_NODE, "dlm-ownership"),
                        [Target(100), Target(10, "dlm-ownership")]),
     "fcntl-ranges": Benchmark(sharing.fcntl_ranges, _SEVERAL_NODES, [Target(20)]),
@@ -47,8 +50,6 @@ BENCHMARKS = {
     "peer-read": Benchmark(trees.peer_read, _SEVERAL_NODES, [Target(1.5)]),
     "peer-unlink": Benchmark(trees.peer_unlink, _SEVERAL_NODES, [Target(0.7)]),
     "churn": Benchmark(sharing.churn, _SEVERAL_NODES, [Target(1)]),
-    "mail-spool": Benchmark(applications.mail_spool, _SEVERAL_NODES, [Target(1)]),
-    "dbench": Benchmark(applications.dbench, _ONE_NODE, [Target(1)]),
     "mount": Benchmark(membership.mount, _ONE_NODE, [Target(1)]),
     "unmount": Benchmark(membership.unmount, _ONE_NODE, [Target(1)]),
     "mount-100k": Benchmark(membership.mount_beside_many_locks, _CLUSTERS, [Target(1)]),

@@ -65,6 +65,6 @@ def cp(bench: Workbench) -> Sample:
 
 def rm(bench: Workbench) -> Sample:
     sample = _rate(bench, f"rm -r {_cold_tree(bench)}")
-    # Or DLM would discard the dead files' resources during a later workload.
+    # Or a later workload would pay for getting rid of the dead files' locks.
     bench.remount([bench.node])
     return sample

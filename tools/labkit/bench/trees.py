@@ -44,6 +44,12 @@ class _Tree:
         self.bench.remount(self.users)
         self.users.clear()
 
+    def unlink_rate(self) -> Sample:
+        sample = self.rate("unlink", self.bench.node)
+        # Or a later workload would pay for getting rid of the dead files' locks.
+        self.forget()
+        return sample
+
 
 def _create_main_tree(bench: Workbench) -> tuple[_Tree, Sample]:
     tree = _Tree.plan(bench, bench.node, _FILES)
@@ -106,11 +112,7 @@ def shared_read(bench: Workbench) -> Sample:
 
 
 def cold_unlink(bench: Workbench) -> Sample:
-    tree = _cold_tree(bench)
-    sample = tree.rate("unlink", bench.node)
-    # Or DLM would discard the dead files' resources during a later workload.
-    tree.forget()
-    return sample
+    return _cold_tree(bench).unlink_rate()
 
 
 def parallel_create(bench: Workbench) -> Sample:
@@ -127,4 +129,4 @@ def peer_read(bench: Workbench) -> Sample:
 
 
 def peer_unlink(bench: Workbench) -> Sample:
-    return bench.shared(_read_fresh_tree)[0].rate("unlink", bench.node)
+    return bench.shared(_read_fresh_tree)[0].unlink_rate()

@@ -100,6 +100,8 @@ class Workbench:
                 self.workload(name, [worker], folder, _WARM_UP_FILES, limit_s=0).run()
 
         on_each(self.lab.mounters, exercise)
+        # New files reuse the dead ones' numbers, whose locks the neighbours would still hold.
+        self.remount(self.lab.mounters)
 
     def age(self) -> None:
         """With lock_nolock, which is quick, and leaves the same holes for every stack."""
