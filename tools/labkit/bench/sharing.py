@@ -5,6 +5,7 @@ from ..workload import Report, new_folder
 from .results import Sample
 from .workbench import NODES, Workbench, total_rate
 
+_CHURN_EACH = 300
 _TURNS_EACH = 20
 _UNCONTENDED_S = 2
 
@@ -41,9 +42,10 @@ def flock_contended(bench: Workbench) -> Sample:
 
 
 def churn(bench: Workbench) -> Sample:
+    """Not for a fixed time, in which a node whose peers had stalled would race ahead."""
     folder = new_folder(bench.node)
     bench.workload("fill", [bench.node], folder, limit_s=0).run()
-    return bench.rate(bench.workload("churn", bench.players, folder))
+    return bench.rate(bench.workload("churn", bench.players, folder, _CHURN_EACH, limit_s=0))
 
 
 def shared_create(bench: Workbench) -> Sample:
