@@ -4,6 +4,7 @@
 #include <linux/completion.h>
 #include <linux/file.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
 #define FL(lock, field) ((lock)->c.flc_##field)
@@ -140,28 +141,45 @@ static void deferred_free(struct deferred_call *deferred)
 	kfree(deferred);
 }
 
-/* Runs once: when the table wakes the call, or when it is cancelled before that. */
-static void deferred_finish(struct work_struct *work)
+static int call_undo(struct call *call)
 {
-	struct deferred_call *deferred = container_of(work, struct deferred_call, work);
-	struct call *call = &deferred->call;
-	int status = -EINTR;
+	unsigned char type = FL(call->fl, type);
+	int error;
 
-	mutex_lock(&call->space->mutex);
-	list_del_init(&deferred->in_space);
-	if (!deferred->cancelled)
-		status = table_plock_step(&call->space->table, &call->plock);
-	space_unlock(call->space);
+	FL(call->fl, type) = F_UNLCK;
+	call->plock.extent.mode = ETLM_NL;
+	error = table_plock_step(&call->space->table, &call->plock);
+	FL(call->fl, type) = type;
+	return error;
+}
+
+/* lm_grant() only marks the request and wakes lockd, so it may run under the mutex. */
+static void deferred_report(struct call *call)
+{
+	struct table *table = &call->space->table;
+	struct etlm_extent any = { call->plock.extent.first, call->plock.extent.last, ETLM_EX };
+	bool had_some = etlm_extents_conflict(table_plock_owned(table, &call->plock), any);
+	int status = table_plock_step(table, &call->plock);
 
 	/* Refused a lock that it waits for, lockd asks again, and then queues in the VFS. */
 	if (status == -EBUSY)
 		status = -EAGAIN;
-	if (!deferred->cancelled && call->fl->fl_lmops->lm_grant(call->fl, status) && !status) {
-		/* lockd has given up on it. */
-		FL(call->fl, type) = F_UNLCK;
-		call->plock.extent.mode = ETLM_NL;
-		call_step(call);
-	}
+	/* lockd may have given up on it. An unlock would also take what its client still holds. */
+	if (call->fl->fl_lmops->lm_grant(call->fl, status) && !status && !had_some)
+		call_undo(call);
+}
+
+/* Runs once: when the table wakes the call, or when it is cancelled before that. */
+static void deferred_finish(struct work_struct *work)
+{
+	struct deferred_call *deferred = container_of(work, struct deferred_call, work);
+	struct space *space = deferred->call.space;
+
+	mutex_lock(&space->mutex);
+	list_del_init(&deferred->in_space);
+	if (!deferred->cancelled)
+		deferred_report(&deferred->call);
+	space_unlock(space);
 	deferred_free(deferred);
 }
 
@@ -230,6 +248,8 @@ int posix_set(struct space *space, u64 number, struct file *file, int cmd, struc
 			status = call_meet_local_holder(&call);
 		if (status != -EBUSY)
 			return status;
+		if (fatal_signal_pending(current))
+			return -ERESTARTSYS;
 		cond_resched();
 	}
 }
@@ -282,14 +302,17 @@ int posix_unlock(struct space *space, u64 number, struct file *file, struct file
 
 int posix_cancel(struct space *space, u64 number, struct file *file, struct file_lock *fl)
 {
-	unsigned char type = FL(fl, type);
-	int error;
+	struct call call;
+	int error = call_init(&call, space, number, file, fl);
 
 	/* lockd itself takes a request out of the VFS's queue. */
-	if (READ_ONCE(FL(fl, blocker)) || deferred_cancel(space, number, fl))
-		return 0;
-	FL(fl, type) = F_UNLCK;
-	error = posix_unlock(space, number, file, fl);
-	FL(fl, type) = type;
+	if (error || READ_ONCE(FL(fl, blocker)) || deferred_cancel(space, number, fl))
+		return error;
+	mutex_lock(&space->mutex);
+	/* Only if the grant has won the race. Otherwise the owner keeps what it had. */
+	if (call.plock.extent.mode != ETLM_NL &&
+	    etlm_extents_cover(table_plock_owned(&space->table, &call.plock), call.plock.extent))
+		error = call_undo(&call);
+	space_unlock(space);
 	return error;
 }

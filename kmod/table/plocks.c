@@ -77,9 +77,15 @@ static void request_close(struct table *table, struct table_file *file,
 
 static void plock_end(struct table *table, struct table_file *file, struct table_plock *plock)
 {
-	if (plock->request) {
-		plock->request->plock = NULL;
-		request_close(table, file, plock->request, -EINTR);
+	struct table_request *request = plock->request;
+
+	if (request) {
+		bool unheard_of = request->status == -EINPROGRESS && request->unsent;
+
+		request->plock = NULL;
+		request_close(table, file, request, -EINTR);
+		if (unheard_of)
+			request->unsent = false;
 		plock->request = NULL;
 	}
 	demands_serve(table, file);
@@ -104,6 +110,19 @@ bool table_plock_cancel(struct table *table, struct table_plock *plock)
 
 	plock_end(table, file_get(table, plock->number), plock);
 	return woken;
+}
+
+const struct etlm_extents *table_plock_owned(struct table *table, const struct table_plock *plock)
+{
+	static const struct etlm_extents nothing;
+	const struct etlm_name name = { ETLM_PLOCK, plock->number };
+	const struct table_file *file = file_at(index_find(&table->files, name));
+
+	for (const struct table_owner *owner = file ? file->owners : NULL; owner;
+	     owner = owner->next)
+		if (owner->id == plock->owner)
+			return &owner->held;
+	return &nothing;
 }
 
 static int request_take_reply(struct table *table, struct table_file *file,

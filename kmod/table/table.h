@@ -101,6 +101,8 @@ void table_cancel_end(struct table *table, struct table_canceller *canceller);
 int table_plock_step(struct table *table, struct table_plock *plock);
 /* Returns whether it had been woken. */
 bool table_plock_cancel(struct table *table, struct table_plock *plock);
+/* What the call's owner holds of its file, until the table next changes. */
+const struct etlm_extents *table_plock_owned(struct table *table, const struct table_plock *plock);
 
 /* Refuses all further calls and tells the daemon. Only unlock callbacks remain to be run. */
 void table_close(struct table *table);

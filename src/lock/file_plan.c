@@ -74,6 +74,10 @@ static void plan_refusals(const struct file *file, struct file_step *step, struc
 		const struct demand *demand = &file->demands[i];
 		struct lock_wait refusal = demand->wait;
 
+		/* An objection can outlive its cause, and this very step may then grant the wait.
+		 */
+		if (!etlm_extents_conflict(&file->usable, demand->wait.bytes))
+			continue;
 		refusal.state = WAIT_REFUSED;
 		refusal.bytes = demand->held;
 		refusal.pid = demand->pid;

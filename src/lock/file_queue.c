@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The rules by which bytes are granted, applied to what is known of one file. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/must.h"
 #include "lock/file.h"
@@ -107,13 +108,14 @@ static bool service_holds_back(const struct service *service, size_t index)
 {
 	const struct lock_wait *wait = service->waits[index];
 	uint64_t now_ms = service->shard->now_ms;
+	uint64_t patience_ms = wait->seen_ms + RESERVE_MS;
 	struct file *file = service->file;
 
-	for (size_t i = 0; i < index; i++) {
+	for (size_t i = 0; i < index && now_ms < patience_ms; i++) {
 		const struct lock_wait *earlier = service->waits[i];
 		const struct demand *demand = file_demand(file, earlier);
 		uint64_t phase_ms = (now_ms - earlier->seen_ms) % RESERVE_PERIOD_MS;
-		uint64_t end_ms = now_ms + RESERVE_MS - phase_ms;
+		uint64_t end_ms = MIN(now_ms + RESERVE_MS - phase_ms, patience_ms);
 
 		if (node_is(&earlier->node, &wait->node) ||
 		    !etlm_extent_conflicts(earlier->bytes, wait->bytes) || phase_ms >= RESERVE_MS ||

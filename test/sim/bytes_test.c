@@ -336,6 +336,64 @@ START_TEST(range_past_the_limit_is_refused_until_there_is_room)
 }
 END_TEST
 
+START_TEST(wait_that_found_no_room_is_not_both_refused_and_granted)
+{
+	const uint64_t end = 4 * ETLM_CACHE_EXTENTS;
+	struct table_plock plocks[2];
+
+	start(_i);
+	for (uint64_t byte = 0; byte <= end; byte += 2)
+		ck_assert_int_eq(set_byte(0, byte, ETLM_EX), 0);
+	for (uint64_t byte = 1; byte < 2 * ETLM_CACHE_EXTENTS - 3; byte += 2)
+		ck_assert_int_eq(set_byte(1, byte, ETLM_EX), 0);
+	/* The holder has room to leave a gap, but not to share a byte. It hears of both at once. */
+	world_kill_daemon(world, 0);
+	for (unsigned i = 0; i < 2; i++) {
+		plocks[i] = plock_of(1, end - 1, i ? ETLM_EX : ETLM_PR);
+		ck_assert_int_eq(table_plock_step(&space_of(2 - i)->table, &plocks[i]),
+				 -EINPROGRESS);
+		world_settle(world);
+	}
+	world_start_daemon(world, 0);
+	world_run(world, 1000);
+	ck_assert_int_eq(table_plock_step(&space_of(2)->table, &plocks[0]), 0);
+	table_plock_cancel(&space_of(1)->table, &plocks[1]);
+}
+END_TEST
+
+START_TEST(many_blocked_waiters_hold_a_lock_back_no_longer_than_one)
+{
+	static struct table_plock writers[20];
+	struct table_plock reader = plock_of(1, 0, ETLM_PR);
+
+	start(_i);
+	ck_assert_int_eq(set_byte(0, 0, ETLM_PR), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++) {
+		writers[i] = plock_of(1, 0, ETLM_EX);
+		ck_assert_int_eq(table_plock_step(&space_of(1)->table, &writers[i]), -EINPROGRESS);
+		world_run(world, 200);
+	}
+	ck_assert_int_eq(table_plock_step(&space_of(2)->table, &reader), -EINPROGRESS);
+	world_run(world, 400);
+	ck_assert_int_eq(table_plock_step(&space_of(2)->table, &reader), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+		table_plock_cancel(&space_of(1)->table, &writers[i]);
+}
+END_TEST
+
+START_TEST(interrupted_calls_do_not_pile_up_without_a_daemon)
+{
+	struct table *table;
+
+	start(_i);
+	table = &space_of(0)->table;
+	world_kill_daemon(world, 0);
+	WAITS(a, ETLM_EX, 0, 0);
+	locker_interrupt(a);
+	ck_assert_ptr_null(index_first(&table->files));
+}
+END_TEST
+
 START_TEST(many_waiters_and_files_are_served_and_leave_nothing)
 {
 	static struct table_plock plocks[300];
@@ -380,6 +438,9 @@ Suite *test_suite(void)
 		nodes_with_regions_of_their_own_stop_asking,
 		nodes_with_interleaved_records_stop_asking,
 		range_past_the_limit_is_refused_until_there_is_room,
+		wait_that_found_no_room_is_not_both_refused_and_granted,
+		many_blocked_waiters_hold_a_lock_back_no_longer_than_one,
+		interrupted_calls_do_not_pile_up_without_a_daemon,
 		many_waiters_and_files_are_served_and_leave_nothing,
 	};
 	Suite *suite = suite_create("bytes");
