@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/must.h"
@@ -209,7 +210,7 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 	*config = (struct config){
 		.timeout_ms = 2000,
 		.quota_mib = 2048,
-		.workers = 2,
+		.workers = get_nprocs() > 1 ? 2 : 1,
 		.socket = "/run/etlm/etlmd.sock",
 		.fence = {
 			.methods = { FENCE_BY_RESERVATION },

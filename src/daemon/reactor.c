@@ -13,6 +13,9 @@ struct reactor {
 	struct reactor_parts parts;
 	struct worker workers[NODE_MAX_WORKERS];
 	unsigned worker_count;
+	/* A lone worker is no thread: handing work over would cost more than doing it. */
+	struct shard_host own_shards;
+	bool own_shards_touched;
 
 	uv_prepare_t before_sleep;
 	uv_timer_t alarm;
@@ -33,7 +36,14 @@ static void reactor_to_kernel(struct node_driver *driver, const void *bytes, siz
 static void reactor_to_worker(struct node_driver *driver, unsigned worker,
 			      struct shard_input *input)
 {
-	mailbox_post(&((struct reactor *)driver)->workers[worker].inputs, input);
+	struct reactor *reactor = (struct reactor *)driver;
+
+	if (reactor->worker_count) {
+		mailbox_post(&reactor->workers[worker].inputs, input);
+		return;
+	}
+	shard_host_receive(&reactor->own_shards, input, uv_now(reactor->alarm.loop));
+	reactor->own_shards_touched = true;
 }
 
 static void reactor_to_fencer(struct node_driver *driver, const struct fence_job *job)
@@ -90,6 +100,11 @@ static void reactor_take_outputs(uv_async_t *async)
 	}
 }
 
+static void reactor_take_own_output(void *node, struct shard_output *output)
+{
+	node_take_output(node, 0, output);
+}
+
 /* Its only job is to end the loop's sleep. */
 static void reactor_wake(uv_timer_t *alarm)
 {
@@ -100,8 +115,15 @@ static void reactor_wake(uv_timer_t *alarm)
 static void reactor_poll(uv_prepare_t *prepare)
 {
 	struct reactor *reactor = prepare->data;
-	uint64_t now_ms = uv_now(prepare->loop);
-	uint64_t wake_ms = node_poll(reactor->node, now_ms);
+	uint64_t now_ms, wake_ms;
+
+	do {
+		now_ms = uv_now(prepare->loop);
+		reactor->own_shards_touched = false;
+		wake_ms = shard_host_flush(&reactor->own_shards, now_ms, reactor_take_own_output,
+					   reactor->node);
+		wake_at(&wake_ms, node_poll(reactor->node, now_ms));
+	} while (reactor->own_shards_touched);
 
 	if (wake_ms == NEVER_MS)
 		uv_timer_stop(&reactor->alarm);
@@ -132,7 +154,8 @@ struct reactor *reactor_open(uv_loop_t *loop, const struct node_options *options
 	reactor->open_handles = 3;
 	uv_prepare_start(&reactor->before_sleep, reactor_poll);
 
-	reactor->worker_count = options->workers;
+	reactor->own_shards.self = options->self.node;
+	reactor->worker_count = options->workers > 1 ? options->workers : 0;
 	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
 		worker_start(&reactor->workers[worker], &options->self.node, &reactor->has_output);
 	return reactor;
@@ -160,6 +183,7 @@ void reactor_close(struct reactor *reactor)
 	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
 		worker_stop(&reactor->workers[worker]);
 	node_free(reactor->node);
+	shard_host_fini(&reactor->own_shards);
 	uv_close((uv_handle_t *)&reactor->before_sleep, reactor_handle_closed);
 	uv_close((uv_handle_t *)&reactor->alarm, reactor_handle_closed);
 	uv_close((uv_handle_t *)&reactor->has_output, reactor_handle_closed);

@@ -112,7 +112,7 @@ static void setup(void)
 		daemon->options = (struct node_options){
 			.cluster = "real",
 			.self = { .node = { { (char)('A' + i) } }, .boot = "boot" },
-			.workers = 2,
+			.workers = 1 + i,
 			.quota_bytes = UINT64_MAX,
 		};
 		daemon_start(daemon);
