@@ -51,6 +51,7 @@ struct config {
 	char node[64];
 	char **endpoints; /* "host:port" each */
 	size_t endpoint_count;
+	bool lean;
 	unsigned timeout_ms;
 	unsigned quota_mib; /* etcd's --quota-backend-bytes */
 	unsigned workers;

@@ -96,6 +96,11 @@ static const char *read_plaintext(struct loader *loader, char *value)
 	return read_bool(loader, value, &loader->plaintext);
 }
 
+static const char *read_lean(struct loader *loader, char *value)
+{
+	return read_bool(loader, value, &loader->config->lean);
+}
+
 static const char *read_debug(struct loader *loader, char *value)
 {
 	return read_bool(loader, value, &loader->config->debug);
@@ -225,6 +230,7 @@ const struct key keys[KEYS] = {
 	[PLAINTEXT] = { "etcd", "plaintext", .read = read_plaintext },
 	[TIMEOUT] = { "etcd", "timeout_ms", NUMBER(timeout_ms, 100, 60000) },
 	[QUOTA] = { "etcd", "quota_mib", NUMBER(quota_mib, 1, 1048576) },
+	[LEAN] = { "etcd", "lean", .read = read_lean },
 	[WORKERS] = { "daemon", "workers", NUMBER(workers, 1, 8) },
 	[SOCKET] = { "daemon", "socket", .read = read_socket },
 	[DEBUG] = { "daemon", "debug", .read = read_debug },

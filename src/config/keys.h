@@ -15,6 +15,7 @@ enum key_id {
 	PLAINTEXT,
 	TIMEOUT,
 	QUOTA,
+	LEAN,
 	WORKERS,
 	SOCKET,
 	DEBUG,

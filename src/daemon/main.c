@@ -109,7 +109,7 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 
 	if (!parts.link)
 		return false;
-	parts.transport = etcd_grpc_open(loop, &etcd);
+	parts.transport = (config->lean ? etcd_lean_open : etcd_grpc_open)(loop, &etcd);
 	parts.fencer = fencer_open(loop, config, &options->self);
 	reactor = reactor_open(loop, options, &parts);
 	/* The module admits one daemon, so a socket that is there already is a dead one's. */

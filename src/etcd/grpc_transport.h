@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The transport to a real etcd: gRPC's C core, driven by a libuv loop. */
+/* The transport to a real etcd: gRPC, driven by a libuv loop. */
 #ifndef ETLM_ETCD_GRPC_TRANSPORT_H
 #define ETLM_ETCD_GRPC_TRANSPORT_H
 
@@ -14,7 +14,11 @@ struct etcd_grpc_options {
 };
 
 /* The loop's thread owns the transport. After close(), the loop must run until it drains. */
-struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_options *options);
+typedef struct etcd_transport *etcd_open_fn(uv_loop_t *loop,
+					    const struct etcd_grpc_options *options);
+
+/* On gRPC's C core, or on bare HTTP/2, which takes less CPU. */
+etcd_open_fn etcd_grpc_open, etcd_lean_open;
 
 /* The endpoint that the next call will use. */
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport);

@@ -64,7 +64,8 @@ START_TEST(sample_loads_and_leaves_the_defaults)
 	ck_assert_str_eq(config.node, host);
 	ck_assert_uint_eq(config.endpoint_count, 3);
 	ck_assert_uint_eq(config.timeout_ms, 2000);
-	ck_assert_uint_eq(config.workers, 2);
+	ck_assert_uint_eq(config.workers, sysconf(_SC_NPROCESSORS_ONLN) > 1 ? 2 : 1);
+	ck_assert(!config.lean);
 	ck_assert_str_eq(config.socket, "/run/etlm/etlmd.sock");
 	ck_assert(!config.debug);
 	ck_assert_uint_eq(config.quota_mib, 2048);

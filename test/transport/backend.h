@@ -3,7 +3,7 @@
 #ifndef ETLM_TEST_TRANSPORT_BACKEND_H
 #define ETLM_TEST_TRANSPORT_BACKEND_H
 
-#include "etcd/transport.h"
+#include "etcd/grpc_transport.h"
 
 struct backend {
 	struct etcd_transport *transport;
@@ -20,6 +20,9 @@ struct backend {
 
 /* Long enough that no healthy call misses it, however busy the machine. */
 #define PATIENT_DEADLINE_MS 30000
+
+/* How the gRPC backend opens its transport. A fixture may change it. */
+extern etcd_open_fn *grpc_backend_open;
 
 struct backend *memory_backend_new(void);
 struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms);

@@ -15,6 +15,12 @@ static void setup_grpc(void)
 	client_setup(grpc_backend_new(1, PATIENT_DEADLINE_MS));
 }
 
+static void setup_lean(void)
+{
+	grpc_backend_open = etcd_lean_open;
+	setup_grpc();
+}
+
 static TCase *conformance_case(const char *name, void (*setup)(void))
 {
 	TCase *tcase = tcase_create(name);
@@ -34,5 +40,6 @@ Suite *test_suite(void)
 
 	suite_add_tcase(suite, conformance_case("memory", setup_memory));
 	suite_add_tcase(suite, conformance_case("grpc", setup_grpc));
+	suite_add_tcase(suite, conformance_case("lean", setup_lean));
 	return suite;
 }

@@ -296,7 +296,7 @@ START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
 	start(1, PATIENT_DEADLINE_MS);
 	endpoint = arena_printf(arena, "%s%s", hosts[_i], strchr(address(0), ':'));
 	ck_assert_int_eq(uv_loop_init(&loop), 0);
-	transport = etcd_grpc_open(
+	transport = grpc_backend_open(
 		&loop, &(struct etcd_grpc_options){ &endpoint, 1, PATIENT_DEADLINE_MS });
 	transport->txn(transport, txn_put("a", "1"), answer_note, &answer);
 	while (!answer.done)
@@ -308,12 +308,16 @@ START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
 }
 END_TEST
 
-Suite *test_suite(void)
+static void use_lean(void)
 {
-	Suite *suite = suite_create("gRPC transport");
-	TCase *tcase = tcase_create("grpc");
+	grpc_backend_open = etcd_lean_open;
+}
 
-	tcase_add_checked_fixture(tcase, NULL, client_teardown);
+static TCase *transport_case(const char *name, void (*setup)(void))
+{
+	TCase *tcase = tcase_create(name);
+
+	tcase_add_checked_fixture(tcase, setup, client_teardown);
 	tcase_add_test(tcase, calls_to_a_dead_endpoint_are_not_applied_and_move_on_once);
 	tcase_add_test(tcase, killed_member_ends_watches_and_its_lease_lives_on);
 	tcase_add_test(tcase, write_in_flight_when_the_member_dies_has_an_unknown_outcome);
@@ -328,6 +332,14 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, foreign_value_keeps_its_nul_bytes);
 	tcase_add_test(tcase, proxy_in_the_environment_is_ignored);
 	tcase_add_loop_test(tcase, endpoint_may_be_a_name_or_an_ipv6_address, 0, 2);
-	suite_add_tcase(suite, tcase);
+	return tcase;
+}
+
+Suite *test_suite(void)
+{
+	Suite *suite = suite_create("gRPC transport");
+
+	suite_add_tcase(suite, transport_case("grpc", NULL));
+	suite_add_tcase(suite, transport_case("lean", use_lean));
 	return suite;
 }

@@ -13,6 +13,8 @@ struct grpc_backend {
 	struct etcd_grpc_options options;
 };
 
+etcd_open_fn *grpc_backend_open = etcd_grpc_open;
+
 static struct grpc_backend *grpc_of(struct backend *self)
 {
 	return (struct grpc_backend *)self;
@@ -32,7 +34,7 @@ static void pass_time(struct backend *self, unsigned ms)
 
 static void reconnect(struct backend *self)
 {
-	self->transport = etcd_grpc_open(&grpc_of(self)->loop, &grpc_of(self)->options);
+	self->transport = grpc_backend_open(&grpc_of(self)->loop, &grpc_of(self)->options);
 }
 
 static void free_backend(struct backend *self)

@@ -2,9 +2,11 @@
 find_library(GRPC_LIBRARY grpc REQUIRED)
 find_library(GPR_LIBRARY gpr REQUIRED)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET GLOBAL libuv)
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 add_library(etlm_grpc STATIC
-  completions.c endpoints.c failure.c requests.c rpc.c transport.c watch.c wire.c)
+  completions.c core_carrier.c endpoints.c failure.c lean_carrier.c requests.c rpc.c stream.c
+  transport.c watch.c wire.c)
 target_link_libraries(etlm_grpc
   PUBLIC etlm_txn PkgConfig::LIBUV
-  PRIVATE etlm_proto ${GRPC_LIBRARY} ${GPR_LIBRARY} Threads::Threads)
+  PRIVATE etlm_proto ${GRPC_LIBRARY} ${GPR_LIBRARY} PkgConfig::NGHTTP2 Threads::Threads)

@@ -3,25 +3,27 @@
 #ifndef ETLM_ETCD_GRPC_ENDPOINTS_H
 #define ETLM_ETCD_GRPC_ENDPOINTS_H
 
-#include <grpc/grpc.h>
-
 #include "base/arena.h"
+#include "etcd/grpc/carrier.h"
 
 /* One stay at one endpoint. It lasts until we have moved on and its calls have ended. */
 struct channel {
-	grpc_channel *grpc;
+	struct carrier *carrier;
+	void *link;
 	const char *address;
 	unsigned references;
 };
 
 struct endpoints {
+	struct carrier *carrier;
 	struct arena *arena;
 	const char **addresses;
 	size_t count, current;
 	struct channel *channel; /* to the current address; NULL until a call needs it */
 };
 
-void endpoints_init(struct endpoints *endpoints, const char *const *addresses, size_t count);
+void endpoints_init(struct endpoints *endpoints, struct carrier *carrier,
+		    const char *const *addresses, size_t count);
 void endpoints_fini(struct endpoints *endpoints);
 
 /*

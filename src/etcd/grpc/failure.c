@@ -10,8 +10,8 @@ static const struct {
 	const char *start;
 	struct failure failure;
 } known[] = {
-	/* From gRPC's own channel, which had no connection to send the call on. */
-	{ "failed to connect to all addresses", { -EAGAIN, true } },
+	/* From the carrier, which had no connection to send the call on. */
+	{ FAILURE_UNSENT, { -EAGAIN, true } },
 	{ "DNS resolution failed", { -EAGAIN, true } },
 
 	{ "etcdserver: no leader", { -EAGAIN, true } },

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* How gRPC's C core starts that message. */
+#define FAILURE_UNSENT "failed to connect to all addresses"
+
 struct failure {
 	int status; /* as in etcd/transport.h */
 	bool blames_member;

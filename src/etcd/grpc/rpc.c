@@ -8,15 +8,12 @@
 #include "etcd/grpc/failure.h"
 #include "etcd/grpc/wire.h"
 
-/* One of each kind that a client can send or receive. */
-#define MAX_BATCH_OPS 6
-
 static void client_free_if_done(struct rpc_client *client)
 {
 	if (!client->closing || client->rpcs)
 		return;
 	endpoints_fini(&client->endpoints);
-	completions_close(client->completions);
+	client->carrier->close(client->carrier);
 	free(client);
 }
 
@@ -25,21 +22,18 @@ static void rpc_free(uv_handle_t *deadline)
 	struct rpc *rpc = deadline->data;
 	struct rpc_client *client = rpc->client;
 
-	grpc_metadata_array_destroy(&rpc->headers);
-	grpc_metadata_array_destroy(&rpc->trailers);
-	grpc_slice_unref(rpc->details);
-	grpc_call_unref(rpc->call);
+	client->carrier->call_free(rpc->call);
 	endpoints_put_channel(rpc->channel);
 	DL_DELETE(client->rpcs, rpc);
 	free(rpc);
 	client_free_if_done(client);
 }
 
-/* Makes the outstanding batches complete soon, with @why as the call's status. */
+/* Makes the call end soon, with @why as its error. */
 static void cancel(struct rpc *rpc, const char *why)
 {
 	rpc->cancelled = true;
-	grpc_call_cancel_with_status(rpc->call, GRPC_STATUS_CANCELLED, why, NULL);
+	rpc->client->carrier->call_cancel(rpc->call, why);
 }
 
 void rpc_abandon(struct rpc *rpc)
@@ -75,25 +69,26 @@ static void report_failure(struct rpc *rpc, const char *message, size_t size)
 	arena_free(arena);
 }
 
-static void batch_done(void *arg)
+void rpc_take_end(struct rpc *rpc, const char *why, size_t size)
 {
-	struct rpc *rpc = arg;
-
-	if (--rpc->batches)
-		return;
 	if (!rpc->silent)
-		report_failure(rpc, (const char *)GRPC_SLICE_START_PTR(rpc->details),
-			       GRPC_SLICE_LENGTH(rpc->details));
+		report_failure(rpc, why, size);
 	uv_close((uv_handle_t *)&rpc->deadline, rpc_free);
 }
 
-static void report_reply(struct rpc *rpc, grpc_byte_buffer *buffer)
+void rpc_take_message(struct rpc *rpc, const void *bytes, size_t size)
 {
 	static const char garbled[] = "the reply is not etcd's";
-	struct arena *arena = arena_new();
-	const void *reply = wire_unpack(arena, rpc->method->reply_type, buffer);
+	struct arena *arena;
+	const void *reply;
 
-	uv_timer_stop(&rpc->deadline);
+	if (rpc->silent)
+		return;
+	arena = arena_new();
+	reply = wire_unpack(arena, rpc->method->reply_type, bytes, size);
+	/* Any other call has yet to end. */
+	if (rpc->method->streams)
+		uv_timer_stop(&rpc->deadline);
 	if (reply) {
 		rpc->silent = !rpc->method->streams;
 		rpc->method->replied(rpc, reply, arena);
@@ -104,74 +99,18 @@ static void report_reply(struct rpc *rpc, grpc_byte_buffer *buffer)
 	arena_free(arena);
 }
 
-static void exchange_done(void *arg)
-{
-	struct rpc *rpc = arg;
-	grpc_byte_buffer *received = rpc->received;
-
-	grpc_byte_buffer_destroy(rpc->sent);
-	rpc->sent = rpc->received = NULL;
-	/* Without a message, the status tells why. With one, etcd has done what was asked. */
-	if (received && !rpc->silent)
-		report_reply(rpc, received);
-	grpc_byte_buffer_destroy(received);
-	batch_done(rpc);
-}
-
 static void deadline_passed(uv_timer_t *deadline)
 {
 	cancel(deadline->data, "no reply in time");
 }
 
-static void start_batch(struct rpc *rpc, const grpc_op *ops, size_t count, struct completion *tag)
-{
-	rpc->batches++;
-	ASSERT(grpc_call_start_batch(rpc->call, ops, count, tag, NULL) == GRPC_CALL_OK);
-}
-
-static grpc_op receive_status(struct rpc *rpc)
-{
-	return (grpc_op){
-		.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
-		.data.recv_status_on_client = { &rpc->trailers, &rpc->code, &rpc->details, NULL },
-	};
-}
-
 void rpc_exchange(struct rpc *rpc, const ProtobufCMessage *request)
 {
-	/* Without this, a member that has lost its leader goes quiet instead of saying so. */
-	grpc_metadata has_leader = {
-		.key = grpc_slice_from_static_string("hasleader"),
-		.value = grpc_slice_from_static_string("true"),
-	};
-	grpc_op ops[MAX_BATCH_OPS];
-	size_t count = 0;
-
-	if (!rpc->started) {
-		ops[count++] = (grpc_op){
-			.op = GRPC_OP_SEND_INITIAL_METADATA,
-			.data.send_initial_metadata = { .count = 1, .metadata = &has_leader },
-		};
-		ops[count++] = (grpc_op){
-			.op = GRPC_OP_RECV_INITIAL_METADATA,
-			.data.recv_initial_metadata = { &rpc->headers },
-		};
-		rpc->started = true;
-	}
 	if (request) {
-		rpc->sent = wire_pack(request);
-		ops[count++] =
-			(grpc_op){ .op = GRPC_OP_SEND_MESSAGE, .data.send_message = { rpc->sent } };
 		uv_update_time(rpc->client->loop);
 		uv_timer_start(&rpc->deadline, deadline_passed, rpc->client->deadline_ms, 0);
 	}
-	ops[count++] =
-		(grpc_op){ .op = GRPC_OP_RECV_MESSAGE, .data.recv_message = { &rpc->received } };
-	if (!rpc->method->streams) {
-		ops[count++] = (grpc_op){ .op = GRPC_OP_SEND_CLOSE_FROM_CLIENT };
-		ops[count++] = receive_status(rpc);
-	}
-	start_batch(rpc, ops, count, &rpc->exchanged);
+	rpc->client->carrier->call_exchange(rpc->call, request);
 }
 
 void *rpc_new(struct rpc_client *client, const struct rpc_method *method, size_t size)
@@ -181,32 +120,23 @@ void *rpc_new(struct rpc_client *client, const struct rpc_method *method, size_t
 	rpc->method = method;
 	rpc->client = client;
 	rpc->channel = endpoints_get_channel(&client->endpoints);
-	/* The deadline is a loop timer: gRPC's own would wake another thread for each call. */
-	rpc->call = grpc_channel_create_call(rpc->channel->grpc, NULL, GRPC_PROPAGATE_DEFAULTS,
-					     completions_queue(client->completions),
-					     grpc_slice_from_static_string(method->path), NULL,
-					     gpr_inf_future(GPR_CLOCK_MONOTONIC), NULL);
-	rpc->exchanged = (struct completion){ exchange_done, rpc };
-	rpc->ended = (struct completion){ batch_done, rpc };
+	rpc->call = client->carrier->call_new(rpc->channel->link, rpc);
 	uv_timer_init(client->loop, &rpc->deadline);
 	rpc->deadline.data = rpc;
 	DL_APPEND(client->rpcs, rpc);
-	if (method->streams) {
-		grpc_op op = receive_status(rpc);
-
-		start_batch(rpc, &op, 1, &rpc->ended);
-	}
 	return rpc;
 }
 
-struct rpc_client *rpc_client_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
+struct rpc_client *rpc_client_open(uv_loop_t *loop, struct carrier *carrier,
+				   const struct etcd_grpc_options *options)
 {
 	struct rpc_client *client = must_calloc(1, sizeof(*client));
 
 	client->loop = loop;
 	client->deadline_ms = options->deadline_ms;
-	client->completions = completions_open(loop);
-	endpoints_init(&client->endpoints, options->endpoints, options->endpoint_count);
+	client->carrier = carrier;
+	endpoints_init(&client->endpoints, client->carrier, options->endpoints,
+		       options->endpoint_count);
 	return client;
 }
 

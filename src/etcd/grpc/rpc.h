@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The life of a gRPC call to etcd: its batches, its deadline and its end. Loop thread only. */
+/* The life of a gRPC call to etcd: its replies, its deadline and its end. Loop thread only. */
 #ifndef ETLM_ETCD_GRPC_RPC_H
 #define ETLM_ETCD_GRPC_RPC_H
 
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
-#include "etcd/grpc/completions.h"
 #include "etcd/grpc/endpoints.h"
 #include "etcd/grpc_transport.h"
 
@@ -16,7 +15,7 @@ struct rpc_client {
 	struct etcd_transport transport; /* first, so that the two convert */
 	uv_loop_t *loop;
 	unsigned deadline_ms;
-	struct completions *completions;
+	struct carrier *carrier;
 	struct endpoints endpoints;
 	struct rpc *rpcs;
 	struct rpc *renewals; /* the stream for lease renewals, or NULL */
@@ -40,19 +39,15 @@ struct rpc {
 	bool cancelled; /* it is about to fail */
 
 	/* The rest is private to rpc.c. */
-	grpc_call *call;
+	void *call; /* the carrier's */
 	uv_timer_t deadline;
-	struct completion exchanged, ended;
-	unsigned batches; /* outstanding */
-	bool started, silent;
-	grpc_byte_buffer *sent, *received;
-	grpc_metadata_array headers, trailers;
-	grpc_status_code code;
-	grpc_slice details;
+	bool silent;
 	struct rpc *prev, *next;
 };
 
-struct rpc_client *rpc_client_open(uv_loop_t *loop, const struct etcd_grpc_options *options);
+/* Takes over @carrier. */
+struct rpc_client *rpc_client_open(uv_loop_t *loop, struct carrier *carrier,
+				   const struct etcd_grpc_options *options);
 /* Abandons every call, and frees the client once gRPC has let go of them. */
 void rpc_client_close(struct rpc_client *client);
 
@@ -72,5 +67,9 @@ void rpc_exchange(struct rpc *rpc, const ProtobufCMessage *request);
 
 /* Ends the call with no further callback. */
 void rpc_abandon(struct rpc *rpc);
+
+/* For the carrier. @why is etcd's error or the carrier's own, without a NUL; it may be empty. */
+void rpc_take_message(struct rpc *rpc, const void *bytes, size_t size);
+void rpc_take_end(struct rpc *rpc, const char *why, size_t size);
 
 #endif

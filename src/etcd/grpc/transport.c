@@ -11,10 +11,8 @@ static void transport_close(struct etcd_transport *self)
 	rpc_client_close(rpc_client_of(self));
 }
 
-struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
+static struct etcd_transport *transport_of(struct rpc_client *client)
 {
-	struct rpc_client *client = rpc_client_open(loop, options);
-
 	client->transport = (struct etcd_transport){
 		.txn = rpc_txn,
 		.watch = rpc_watch,
@@ -27,6 +25,16 @@ struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_op
 		.close = transport_close,
 	};
 	return &client->transport;
+}
+
+struct etcd_transport *etcd_grpc_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
+{
+	return transport_of(rpc_client_open(loop, core_carrier_open(loop), options));
+}
+
+struct etcd_transport *etcd_lean_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
+{
+	return transport_of(rpc_client_open(loop, lean_carrier_open(loop), options));
 }
 
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport)

@@ -1,21 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "etcd/grpc/wire.h"
 
-#include <grpc/byte_buffer_reader.h>
-#include <grpc/slice.h>
-
 #include "base/must.h"
-
-grpc_byte_buffer *wire_pack(const ProtobufCMessage *message)
-{
-	grpc_slice slice = grpc_slice_malloc(protobuf_c_message_get_packed_size(message));
-	grpc_byte_buffer *buffer;
-
-	protobuf_c_message_pack(message, GRPC_SLICE_START_PTR(slice));
-	buffer = grpc_raw_byte_buffer_create(&slice, 1);
-	grpc_slice_unref(slice);
-	return buffer;
-}
 
 /* The spare zero byte ends each unpacked key and value, which then need no copy. */
 static void *unpack_alloc(void *arena, size_t size)
@@ -30,21 +16,12 @@ static void unpack_free(void *arena, void *memory)
 	(void)memory;
 }
 
-void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
-		  grpc_byte_buffer *buffer)
+void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *bytes,
+		  size_t size)
 {
 	ProtobufCAllocator allocator = { unpack_alloc, unpack_free, arena };
-	grpc_byte_buffer_reader reader;
-	ProtobufCMessage *message;
-	grpc_slice slice;
 
-	ASSERT(grpc_byte_buffer_reader_init(&reader, buffer));
-	slice = grpc_byte_buffer_reader_readall(&reader);
-	grpc_byte_buffer_reader_destroy(&reader);
-	message = protobuf_c_message_unpack(type, &allocator, GRPC_SLICE_LENGTH(slice),
-					    GRPC_SLICE_START_PTR(slice));
-	grpc_slice_unref(slice);
-	return message;
+	return protobuf_c_message_unpack(type, &allocator, size, bytes);
 }
 
 static void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *type)

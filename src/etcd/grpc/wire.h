@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Between etlm's plain data, protobuf messages and gRPC's buffers. */
+/* Between etlm's plain data and protobuf messages. */
 #ifndef ETLM_ETCD_GRPC_WIRE_H
 #define ETLM_ETCD_GRPC_WIRE_H
 
 #include <etcd.pb-c.h>
-#include <grpc/byte_buffer.h>
 
 #include "etcd/txn.h"
 
-grpc_byte_buffer *wire_pack(const ProtobufCMessage *message);
 /* Returns NULL if the bytes are no such message. */
-void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type,
-		  grpc_byte_buffer *buffer);
+void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *bytes,
+		  size_t size);
 
 /* These share strings with their argument. A reply must come from wire_unpack(). */
 Pb__Txn *wire_encode_txn(struct arena *arena, const struct etcd_txn *txn);
