@@ -127,6 +127,12 @@ plaintext = yes
                 await_eviction(node)
 
 
+class LeanEtlm(Etlm):
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
+        super().install(node, nodes, fence)
+        node.run(r"printf '[etcd]\nlean = yes\n' >>/etc/etlm/etlm.conf")
+
+
 class Dlm(Stack):
     lock_protocol = "lock_dlm"
 
@@ -193,5 +199,5 @@ nodelist {{
         wait_until(lambda: all(map(has_settled, survivors)), f"{node.name} to be fenced")
 
 
-STACKS = {"etlm": Etlm(), "dlm": Dlm(), "dlm-ownership": Dlm("plock_ownership=1"),
-          "grant": AlwaysGrant(), "nolock": Stack()}
+STACKS = {"etlm": Etlm(), "etlm-lean": LeanEtlm(), "dlm": Dlm(),
+          "dlm-ownership": Dlm("plock_ownership=1"), "grant": AlwaysGrant(), "nolock": Stack()}

@@ -10,6 +10,7 @@ from .workbench import Workbench
 
 _CLUSTERS = ("etlm", "dlm")
 _SEVERAL_NODES = (*_CLUSTERS, "nolock")
+_HAND_OFFS = (*_SEVERAL_NODES, "etlm-lean")
 _ONE_NODE = (*_SEVERAL_NODES, "grant")
 
 
@@ -38,18 +39,18 @@ BENCHMARKS = {
     "seq-read": Benchmark(applications.sequential_read, _ONE_NODE, [Target(1)]),
     "random-io": Benchmark(applications.random_io, _ONE_NODE, [Target(1)]),
     "dbench": Benchmark(applications.dbench, _ONE_NODE, [Target(1)]),
-    "mail-spool": Benchmark(applications.mail_spool, _SEVERAL_NODES, [Target(1)]),
+    "mail-spool": Benchmark(applications.mail_spool, _HAND_OFFS, [Target(1)]),
     "fcntl": Benchmark(sharing.fcntl, (*_ONE_NODE, "dlm-ownership"),
                        [Target(100), Target(10, "dlm-ownership")]),
     "fcntl-ranges": Benchmark(sharing.fcntl_ranges, _SEVERAL_NODES, [Target(20)]),
-    "fcntl-contended": Benchmark(sharing.fcntl_contended, _SEVERAL_NODES, [Target(1)]),
-    "flock-contended": Benchmark(sharing.flock_contended, _SEVERAL_NODES, [Target(0.7)]),
+    "fcntl-contended": Benchmark(sharing.fcntl_contended, _HAND_OFFS, [Target(1)]),
+    "flock-contended": Benchmark(sharing.flock_contended, _HAND_OFFS, [Target(0.7)]),
     "turns": Benchmark(sharing.turns, _SEVERAL_NODES, [Target(1)]),
     "shared-create": Benchmark(sharing.shared_create, _SEVERAL_NODES, [Target(1)]),
     "peer-stat": Benchmark(trees.peer_stat, _SEVERAL_NODES, [Target(1.5)]),
     "peer-read": Benchmark(trees.peer_read, _SEVERAL_NODES, [Target(1.5)]),
-    "peer-unlink": Benchmark(trees.peer_unlink, _SEVERAL_NODES, [Target(0.7)]),
-    "churn": Benchmark(sharing.churn, _SEVERAL_NODES, [Target(1)]),
+    "peer-unlink": Benchmark(trees.peer_unlink, _HAND_OFFS, [Target(0.7)]),
+    "churn": Benchmark(sharing.churn, _HAND_OFFS, [Target(1)]),
     "mount": Benchmark(membership.mount, _ONE_NODE, [Target(1)]),
     "unmount": Benchmark(membership.unmount, _ONE_NODE, [Target(1)]),
     "mount-100k": Benchmark(membership.mount_beside_many_locks, _CLUSTERS, [Target(1)]),
