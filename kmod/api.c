@@ -189,6 +189,7 @@ static int __init lock_etcd_init(void)
 	etlm_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_MEM_RECLAIM | WQ_HIGHPRI, 0);
 	if (!etlm_workqueue)
 		return -ENOMEM;
+	posix_init();
 	error = link_init();
 	if (error)
 		destroy_workqueue(etlm_workqueue);
@@ -197,6 +198,7 @@ static int __init lock_etcd_init(void)
 
 static void __exit lock_etcd_exit(void)
 {
+	posix_exit();
 	link_exit();
 	destroy_workqueue(etlm_workqueue);
 }

@@ -3,14 +3,22 @@
 
 #include <linux/completion.h>
 #include <linux/file.h>
+#include <linux/hrtimer.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
+
+#include "link.h"
 
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
 #define FL(lock, field) ((lock)->c.flc_##field)
 #else
 #define FL(lock, field) ((lock)->fl_##field)
 #endif
+
+/* A lock often follows an unlock at once. Reported together, the two share a commit. */
+#define UNLOCK_REPORT_DELAY_NS (100 * NSEC_PER_USEC)
+
+static struct hrtimer report_timer;
 
 struct call {
 	struct table_plock plock;
@@ -28,6 +36,23 @@ struct deferred_call {
 	struct list_head in_space;
 	bool cancelled;
 };
+
+static enum hrtimer_restart report_timer_fire(struct hrtimer *timer)
+{
+	link_wake();
+	return HRTIMER_NORESTART;
+}
+
+void __init posix_init(void)
+{
+	hrtimer_init(&report_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	report_timer.function = report_timer_fire;
+}
+
+void posix_exit(void)
+{
+	hrtimer_cancel(&report_timer);
+}
 
 static bool is_lockds(const struct file_lock *fl)
 {
@@ -92,6 +117,20 @@ static int call_step(struct call *call)
 	status = table_plock_step(&call->space->table, &call->plock);
 	space_unlock(call->space);
 	return status;
+}
+
+/* An unlock causes no callback, so it can do without space_unlock(). */
+static int call_unlock(struct call *call)
+{
+	struct space *space = call->space;
+	int error;
+
+	mutex_lock(&space->mutex);
+	error = table_plock_step(&space->table, &call->plock);
+	if (table_has_records(&space->table) && !hrtimer_is_queued(&report_timer))
+		hrtimer_start(&report_timer, UNLOCK_REPORT_DELAY_NS, HRTIMER_MODE_REL);
+	mutex_unlock(&space->mutex);
+	return error;
 }
 
 /* As table_plock_step(), but waits for the daemon. Only F_SETLKW heeds a signal that is caught. */
@@ -297,7 +336,7 @@ int posix_unlock(struct space *space, u64 number, struct file *file, struct file
 	/* This is all that GFS2 makes of a cancel in Linux 6.1. */
 	if (is_lockds(fl))
 		deferred_cancel(space, number, fl);
-	return call_step(&call);
+	return call_unlock(&call);
 }
 
 int posix_cancel(struct space *space, u64 number, struct file *file, struct file_lock *fl)

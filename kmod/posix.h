@@ -11,6 +11,9 @@
 
 #include "space.h"
 
+void posix_init(void);
+void posix_exit(void);
+
 /* Each follows the file operation "lock", and may sleep. @number is the inode's. */
 int posix_set(struct space *space, u64 number, struct file *file, int cmd, struct file_lock *fl);
 int posix_test(struct space *space, u64 number, struct file *file, struct file_lock *fl);

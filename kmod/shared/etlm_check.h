@@ -27,11 +27,12 @@ static inline bool etlm_cache_valid(const struct etlm_cache *cache)
 static inline bool etlm_bytes_valid(const struct etlm_bytes *bytes)
 {
 	enum {
-		OPEN_OR_OVER = ETLM_BIT(ETLM_BYTES_WAITS) | ETLM_BIT(ETLM_BYTES_OVER),
+		OPEN_OR_OVER = ETLM_BIT(ETLM_BYTES_WAITS) | ETLM_BIT(ETLM_BYTES_TRIES) |
+			       ETLM_BIT(ETLM_BYTES_OVER),
 		OBSTACLES = ETLM_BIT(ETLM_BYTES_HELD) | ETLM_BIT(ETLM_BYTES_FULL),
 	};
 	static const __u8 states[ETLM_KINDS] = {
-		[ETLM_WANT] = OPEN_OR_OVER | ETLM_BIT(ETLM_BYTES_TRIES),
+		[ETLM_WANT] = OPEN_OR_OVER,
 		[ETLM_OBJECTION] = OBSTACLES,
 		[ETLM_DEMAND] = OPEN_OR_OVER,
 		[ETLM_REPLY] = OBSTACLES | ETLM_BIT(ETLM_BYTES_GRANTED),

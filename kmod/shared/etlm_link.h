@@ -70,7 +70,7 @@ enum etlm_kind {
 	ETLM_RECALL,   /* note: stop claiming this name against .mode; if held, report LOCK */
 	ETLM_SHRINK,   /* note: lower the range's unheld names to .mode, and answer CLAIM */
 	ETLM_NUDGE,    /* note: a peer may want .mode on the inodes up to .serial blocks away */
-	ETLM_DEMAND,   /* bytes: a peer WAITS for them until demand .serial is OVER */
+	ETLM_DEMAND,   /* bytes: a peer's demand .serial WAITS or TRIES for them, or is OVER */
 	ETLM_REPLY,    /* bytes: request .serial is GRANTED these, or meets HELD or FULL */
 	ETLM_KINDS
 };

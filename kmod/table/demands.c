@@ -83,7 +83,8 @@ void demands_serve(struct table *table, struct table_file *file)
 			continue;
 		demand->objection = objection;
 		demand->unsent = objection != ETLM_BYTES_WAITS;
-		if (demand->unsent)
+		/* That a waiter is blocked matters only along with a request of our own. */
+		if (objection == ETLM_BYTES_FULL || (demand->unsent && demand->tries))
 			report_file(table, file);
 	}
 }
@@ -111,10 +112,11 @@ void demands_take(struct table *table, const struct etlm_bytes *record)
 		link = &(*link)->next;
 	if (*link && record->state == ETLM_BYTES_OVER) {
 		demand_drop(link);
-	} else if (!*link && record->state == ETLM_BYTES_WAITS) {
+	} else if (!*link && record->state != ETLM_BYTES_OVER) {
 		*link = table_alloc(sizeof(**link));
 		(*link)->serial = record->serial;
 		(*link)->extent = record->extent;
+		(*link)->tries = record->state == ETLM_BYTES_TRIES;
 		demands_serve(table, file);
 	}
 	file_tidy(table, file);

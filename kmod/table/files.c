@@ -104,12 +104,6 @@ bool file_is_promised(const struct table_file *file, struct etlm_extent wanted)
 	return false;
 }
 
-static void file_note_new_cache(struct table *table, struct table_file *file)
-{
-	file->cache_unsent = true;
-	report_file(table, file);
-}
-
 static bool file_drop_unheld(struct table *table, struct table_file *file)
 {
 	struct etlm_extents *cache = &file->cache;
@@ -125,7 +119,8 @@ static bool file_drop_unheld(struct table *table, struct table_file *file)
 	if (kept == cache->count)
 		return false;
 	cache->count = kept;
-	file_note_new_cache(table, file);
+	file->cache_unsent = true;
+	report_file(table, file);
 	return true;
 }
 
@@ -139,7 +134,10 @@ bool file_change_cache(struct table *table, struct table_file *file, enum etlm_c
 		if (!file_drop_unheld(table, file))
 			return false;
 	extents_replace(&file->cache, changed);
-	file_note_new_cache(table, file);
+	file->cache_unsent = true;
+	/* The daemon knows what it has granted, so that can wait for other news. */
+	if (how == ETLM_LOWER)
+		report_file(table, file);
 	return true;
 }
 

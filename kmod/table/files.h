@@ -30,6 +30,7 @@ struct table_request {
 struct table_demand {
 	__u64 serial;
 	struct etlm_extent extent;
+	bool tries;
 	enum etlm_bytes_state objection; /* HELD, FULL, or WAITS for none */
 	struct table_holder holder;
 	bool unsent;

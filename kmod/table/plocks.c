@@ -63,16 +63,21 @@ static void request_open(struct table *table, struct table_file *file, struct ta
 	report_file(table, file);
 }
 
+static void request_settle(struct table_request *request, int status)
+{
+	request->status = status;
+	request->unsent = true;
+	if (request->plock)
+		request->plock->wake(request->plock);
+}
+
 static void request_close(struct table *table, struct table_file *file,
 			  struct table_request *request, int status)
 {
 	if (request->status != -EINPROGRESS)
 		return;
-	request->status = status;
-	request->unsent = true;
+	request_settle(request, status);
 	report_file(table, file);
-	if (request->plock)
-		request->plock->wake(request->plock);
 }
 
 static void plock_end(struct table *table, struct table_file *file, struct table_plock *plock)
@@ -137,6 +142,9 @@ static int request_take_reply(struct table *table, struct table_file *file,
 	} else if (reply->state == ETLM_BYTES_FULL ||
 		   !file_change_cache(table, file, ETLM_RAISE, reply->extent)) {
 		request_close(table, file, request, -ENOLCK);
+	} else {
+		/* Its end goes with the file's next report. */
+		request_settle(request, 0);
 	}
 
 	for (struct table_request *each = file->requests; each; each = each->next)

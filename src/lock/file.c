@@ -236,7 +236,8 @@ static void file_pass_demands(struct shard *shard, struct entry *entry)
 			continue;
 		*APPEND(file->demands, file->demand_count) =
 			(struct demand){ .serial = ++shard->last_demand, .wait = *wait };
-		file_tell(shard, ETLM_DEMAND, wait, shard->last_demand, ETLM_BYTES_WAITS);
+		file_tell(shard, ETLM_DEMAND, wait, shard->last_demand,
+			  wait->state == WAIT_QUEUED ? ETLM_BYTES_WAITS : ETLM_BYTES_TRIES);
 	}
 }
 
