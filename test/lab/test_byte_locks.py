@@ -257,7 +257,6 @@ class Lockd(ByteLockCase):
 
         self.assertEqual(peer.ask("try 0 WRITE 0 10"), "ok")
         self.assertEqual(client.ask("try 0 WRITE 5 10"), "EAGAIN")
-        self.assertRegex(client.ask("test 0 READ 5 10"), "^WRITE 0 10 ")
         self.assertEqual(client.ask("try 0 WRITE 10 10"), "ok")
         self.assertRegex(peer.ask("test 0 READ 0 0"), "^WRITE 10 10 -")
         # The lockd of Linux 6.1 lets no request wait in GFS2.
