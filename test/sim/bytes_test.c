@@ -7,6 +7,7 @@
 #define SEEDS 6
 #define FILE_KEY(kind) "/etlm/" SIM_CLUSTER "/ls/one/" kind "/plock/0000000000000040/"
 #define RECORDS 2000
+#define RING_TURNS 300
 
 static struct world *world;
 static struct locker *a, *a2, *b, *c;
@@ -145,6 +146,33 @@ START_TEST(waiters_are_served_in_order_and_a_releaser_goes_last)
 	ck_assert(!b->status && locker_busy(a));
 	close_file(b);
 	ck_assert_int_eq(a->status, 0);
+}
+END_TEST
+
+/* As ping_pong does. Each takes the next cell and lets go of its own as soon as it can. */
+START_TEST(ring_goes_round_without_a_timer)
+{
+	unsigned turns[3] = { 0 };
+
+	start(_i);
+	while (turns[0] < RING_TURNS || turns[1] < RING_TURNS || turns[2] < RING_TURNS) {
+		unsigned machine = sim_below(3), turn = turns[machine];
+		struct locker *locker = locker_of(a->file, machine, 0);
+
+		if (!locker_busy(locker)) {
+			if (turn > 1)
+				locker_unlock(locker, cells_extent((turn - 2) % 4, (turn - 2) % 4,
+								   ETLM_NL));
+			for (unsigned steps = sim_below(4); steps; steps--)
+				world_step(world);
+			locker_call(locker, space_of(machine), LOCKER_WAITS,
+				    cells_extent(turn % 4, turn % 4, ETLM_EX));
+			turns[machine]++;
+		}
+		if (!world_step(world) && locker_busy(a) && locker_busy(b) && locker_busy(c))
+			ck_abort_msg("the ring stands still");
+	}
+	ck_assert_uint_le(turns[0] + turns[1] + turns[2], 4 * RING_TURNS);
 }
 END_TEST
 
@@ -428,6 +456,7 @@ Suite *test_suite(void)
 		bytes_that_are_only_cached_stop_nobody,
 		first_lock_takes_one_commit_and_a_hand_off_two,
 		waiters_are_served_in_order_and_a_releaser_goes_last,
+		ring_goes_round_without_a_timer,
 		readers_that_take_turns_do_not_starve_a_writer,
 		lock_passes_a_waiter_that_is_blocked,
 		dead_nodes_bytes_go_only_with_its_fence,

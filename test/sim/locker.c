@@ -173,6 +173,19 @@ void locker_forget(struct locker *locker)
 	locker->woken = false;
 }
 
+bool locker_has_cause_to_wait(const struct locker *locker)
+{
+	const struct locker *lockers = locker->file->lockers;
+	struct etlm_extent wanted = locker->plock.extent;
+
+	for (const struct locker *other = lockers; other < lockers + FILE_LOCKERS; other++)
+		if (other->node != locker->node &&
+		    ((locker->plock.waits && locker_blocks(other, wanted)) ||
+		     (locker_busy(other) && etlm_extent_conflicts(other->plock.extent, wanted))))
+			return true;
+	return false;
+}
+
 void locker_act(struct locker *locker, struct sim_space *space)
 {
 	unsigned first = sim_below(FILE_CELLS);

@@ -56,6 +56,9 @@ bool locker_close(struct locker *locker);
 /* Its machine has crashed, or its lockspace has been released. */
 void locker_forget(struct locker *locker);
 
+/* Whether a lock is in the way of its wait, or a peer's wait may have first call on its bytes. */
+bool locker_has_cause_to_wait(const struct locker *locker);
+
 /* Does something at random. */
 void locker_act(struct locker *locker, struct sim_space *space);
 

@@ -164,6 +164,14 @@ static const struct locker *scenario_busy_locker(struct world *world)
 	return NULL;
 }
 
+/* Checked before the holders give way, since that would make up for a wake-up that was lost. */
+static void scenario_check_waits(struct world *world)
+{
+	for_each_locker(locker, world)
+		REQUIRE(!locker_busy(locker) || locker_has_cause_to_wait(locker),
+			"%c pid %u waits for nothing", 'A' + locker->node, locker->pid);
+}
+
 static bool scenario_awaits_grace(struct world *world)
 {
 	for_each_client(client, world)
@@ -183,6 +191,8 @@ static void scenario_drain(struct world *world, uint64_t patience_ms)
 
 	for (;;) {
 		world_settle(world);
+		if (!patience_ms)
+			scenario_check_waits(world);
 		if (scenario_yield_all(world))
 			continue;
 		waiter = scenario_waiter(world);
