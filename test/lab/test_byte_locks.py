@@ -128,6 +128,8 @@ class Programs(ByteLockCase):
                 self.assertEqual(locker.ask(f"list {owner}"), model.ask(f"list {owner}"))
 
     def test_ping_pong_sees_every_nodes_writes(self) -> None:
+        starter, = self.start(self.node1)
+        self.assertEqual(starter.ask("try 0 WRITE 0 0"), "ok")
         players = [node.start(f"exec stdbuf -o0 {_PING_PONG} -rw {self.path} 4")
                    for node in self.nodes]
         try:
@@ -136,6 +138,10 @@ class Programs(ByteLockCase):
                     player.check_running()
                 return all(b"data increment = 3" in player.stdout for player in players)
 
+            # They start together: the first would otherwise run alone, out of its cache.
+            wait_until(lambda: len(self.keys("wait")) == 2
+                       and "->" in self.node1.run("cat /proc/locks"), "all three to wait")
+            starter.ask("close 0")
             wait_until(all_see_three, "all three to take turns")
             time.sleep(self.size(short=1, full=20))
             all_see_three()
