@@ -41,11 +41,11 @@ static const struct {
 	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 0 },
 	/* Bytes that a node takes, grants from what is free, and gives of its own. */
 	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/claim/" }, FIRST_FILE_SEED },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 18 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 129 },
 	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/wait/" }, FIRST_FILE_SEED },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/wait/ /claim/" }, FIRST_FILE_SEED + 183 },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "!/claim/" }, FIRST_FILE_SEED + 348 },
-	{ { ETCD_WRITTEN_AT, "/wait/plock/", NULL }, FIRST_FILE_SEED + 5 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/wait/ /claim/" }, FIRST_FILE_SEED },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "!/claim/" }, FIRST_FILE_SEED + 172 },
+	{ { ETCD_WRITTEN_AT, "/wait/plock/", NULL }, FIRST_FILE_SEED + 103 },
 };
 
 START_TEST(missing_comparison_is_noticed)
