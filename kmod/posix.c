@@ -16,7 +16,7 @@
 #endif
 
 /* A lock often follows an unlock at once. Reported together, the two share a commit. */
-#define UNLOCK_REPORT_DELAY_NS (100 * NSEC_PER_USEC)
+#define UNLOCK_REPORT_DELAY_NS (250 * NSEC_PER_USEC)
 
 static struct hrtimer report_timer;
 
