@@ -14,7 +14,7 @@ struct lock_wait judge_request(const struct shard *shard, const struct entry *en
 		.held = entry->held,
 		.converts = entry->flags & ETLM_CONVERTS,
 		.request = entry->request,
-		.revision = INT64_MAX,
+		.revision = WAIT_UNWRITTEN,
 	};
 
 	if (wait_is_live(own) && own->request == entry->request)
@@ -57,9 +57,12 @@ void judge_queue(struct queue *queue, const struct shard *shard, const struct en
 			queue_set_hold(queue, &wait->node, wait->wanted);
 	}
 	queue_set_hold(queue, &shard->self, entry->held);
+	judge_add_claims(queue, shard, entry, lowering_claim);
+	/* The kernel reports a release and the next request as one, but the release came first. */
+	if (own_wait && own_wait->state == WAIT_QUEUED && own_wait->revision == WAIT_UNWRITTEN)
+		queue_serve(queue);
 	if (own_wait)
 		queue_add_wait(queue, own_wait);
-	judge_add_claims(queue, shard, entry, lowering_claim);
 	queue_serve(queue);
 }
 

@@ -87,11 +87,14 @@ void queue_serve(struct queue *queue)
 		const struct lock_wait *wait = contender->wait;
 		bool queued = wait->state == WAIT_QUEUED;
 
+		if (contender->served)
+			continue;
 		contender->obstacles = conflicts_of(queue, wait);
 		/* A converting try overtakes, as it does in DLM. */
 		if (someone_waits && (queued || !wait->converts))
 			contender->obstacles |= BY_QUEUE;
-		if (!contender->obstacles)
+		contender->served = !contender->obstacles;
+		if (contender->served)
 			queue_set_hold(queue, &wait->node, wait->wanted);
 		else if (queued)
 			someone_waits = true;

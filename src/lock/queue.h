@@ -20,6 +20,7 @@ struct occupant {
 struct contender {
 	const struct lock_wait *wait;
 	unsigned obstacles; /* none: it can be granted, with all those before it that can */
+	bool served;
 };
 
 /* Starts zeroed, and points into whatever it is given. */
@@ -37,7 +38,8 @@ void queue_add_claim(struct queue *queue, const struct node_name *node, unsigned
 /* @wait is live. It also says what its node holds. */
 void queue_add_wait(struct queue *queue, const struct lock_wait *wait);
 
-/* Puts the contenders in the order of service, and finds what stops each. */
+/* Puts the contenders in the order of service, and finds what stops each. Those that an
+ * earlier call has served stay served. */
 void queue_serve(struct queue *queue);
 
 /* Whether @conversion must give way to @other, which cannot be granted while it keeps its mode. */

@@ -99,6 +99,9 @@ static const struct contract_case cases[] = {
 		{ "A EX", "A[EX]" }, { "A write X", NULL }, { "A NL", "A[NL]" }, { "A unmount", NULL },
 		{ "B unmount", NULL }, { "C unmount", NULL }, { "B mount", NULL },
 		{ "B write Y", NULL }, { "B PR", "B[PR]" }, { "B reads 0", NULL } } },
+	{ "a node that lowers and asks again at once does not pass the reader that it let in", ANY, {
+		{ "A EX", "A[EX]" }, { "B PR", "A[bast:PR]" }, { "A kill", NULL }, { "A PR", "A[PR]" },
+		{ "A EX", NULL }, { "A start", "B[PR bast:EX]" }, { "B NL", "A[EX] B[NL]" } } },
 	{ "a lock outlasts its daemon", ANY, {
 		{ "A EX", "A[EX]" }, { "A kill", NULL }, { "B EX", NULL }, { "wait 25000", NULL },
 		{ "A start", "A[bast:EX]" }, { "A NL", "A[NL] B[EX]" } } },
