@@ -3,8 +3,9 @@
 
 A file that a node had unlinked but not yet freed when it died stays marked as unlinked until GFS2
 next runs short of space there, whatever the lock manager. And GFS2 allocates an inode in one
-transaction and writes it in the next, so a death in between leaks the block. fsck counts both kinds
-of orphan as errors. If a folder names such a block, fsck says so too, and that is damage.
+transaction and writes it in the next, so a death in between leaks the block. If a deleted file's
+inode is still in that block, it looks like a file without a name. fsck counts each kind of orphan
+as an error. If a folder names such a block, fsck says so too, and that is damage.
 
 A node that replays a journal also adds the dead node's share to the totals that df shows, without
 taking their lock. So those can be off even where there is no orphan.
@@ -19,7 +20,8 @@ from .host import Result
 _ERRORS_LEFT = 4
 # GFS2 looks after 5 s, and again 5 s later if the file is busy then.
 _DEFERRED_DELETE_S = 12
-_ORPHAN = re.compile(r"bitmap says (?:2 \(other\)|3 \(inode\)) but FSCK saw 0 \(free\)")
+_ORPHAN = re.compile(r"bitmap says (?:2 \(other\)|3 \(inode\)) but FSCK saw 0 \(free\)"
+                     r"|Found unlinked inode")
 _TOTALS = r"""
     The\ statfs\ file\ (is\ wrong:|was\ not\ fixed\.)
     | (Current|Calculated)\ statfs\ values: | (blocks|free|dinodes):.*
@@ -29,6 +31,7 @@ _FROM_ORPHANS = r"""
     Block\ .*\ bitmap\ says\ [123]\ \(\w+\)\ but\ FSCK\ saw\ 0\ \(free\)
     | (Bitmap\ at\ block\ .*|Resource\ group\ counts)\ left\ inconsistent
     | Found\ invalid\ inode\ at\ block\ .* | Block\ .*\ was\ 'inode',\ should\ be\ free\.
+    | Found\ unlinked\ inode\ at\ .* | Unlinked\ inode\ (has\ zero\ size|left\ unlinked)
     | The\ bitmap\ inconsistency\ was\ ignored\.
     | RG\ .*\ (free|Inode)\ count\ inconsistent:.*
     | """ + _TOTALS
