@@ -23,7 +23,7 @@ class Leftovers(LabCase):
         self.node3.cut()
         creator = self.node3.start(f"touch {folder}/new{{1..20}}")
         self.assert_stalls(creator)
-        self.node3.run(f"echo flush >{folder}/first && sync {folder}/first")
+        self.node3.run("sync", timeout_s=10)
         self.kill(self.node3)
         self.node1.run(f"ls {folder}")
         self.lab.boot(self.node3)
