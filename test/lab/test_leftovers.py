@@ -13,11 +13,11 @@ class Leftovers(LabCase):
     @slow
     def test_death_in_a_create_brings_a_deleted_inode_back_without_a_name(self) -> None:
         folder = new_folder(self.node3)
-        self.node3.run(f"cd {folder} && echo old | tee old{{1..50}}")
-        for step in (f"rm {folder}/old*", f"touch {folder}/first"):
+        # Each new mount has forgotten the locks, and allocates from the same place.
+        for step in ("echo old | tee old{1..50}", "rm old*", "touch first"):
             SHARED.unmount(self.node3)
             SHARED.mount(self.node3)
-            self.node3.run(step)
+            self.node3.run(f"cd {folder} && {step}")
         # The next create takes a block, and then waits for the locks of its new inode.
         self.victims.append(self.node3)
         self.node3.cut()
