@@ -14,7 +14,7 @@ class Leftovers(LabCase):
     def test_death_in_a_create_brings_a_deleted_inode_back_without_a_name(self) -> None:
         folder = new_folder(self.node3)
         # Each new mount has forgotten the locks, and allocates from the same place.
-        for step in ("echo old | tee old{1..50}", "rm old*", "touch first"):
+        for step in ("for name in old{1..99}; do echo old >$name; done", "rm old*", "touch first"):
             SHARED.unmount(self.node3)
             SHARED.mount(self.node3)
             self.node3.run(f"cd {folder} && {step}")
