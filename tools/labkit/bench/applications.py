@@ -30,7 +30,12 @@ def _fio(bench: Workbench, folder: str, options: str, unit: str) -> Sample:
 def _write_large_file(bench: Workbench) -> tuple[str, Sample]:
     folder = new_folder(bench.node)
     # fio would otherwise allocate the blocks before it starts its clock.
-    return folder, _fio(bench, folder, "--rw=write --bs=1M --fallocate=none --end_fsync=1", "MiB/s")
+    options = "--rw=write --bs=1M --fallocate=none --end_fsync=1"
+    # The host backs the guest's memory and the disk at first touch, which takes longer than the
+    # write itself. The second file reuses the pages and blocks of the first.
+    _fio(bench, folder, options, "MiB/s")
+    bench.node.run(f"rm {folder}/large && sync -f {folder}")
+    return folder, _fio(bench, folder, options, "MiB/s")
 
 
 def sequential_write(bench: Workbench) -> Sample:
