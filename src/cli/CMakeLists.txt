@@ -4,13 +4,18 @@ pkg_check_modules(UUID REQUIRED IMPORTED_TARGET uuid)
 add_library(etlm_client STATIC client.c)
 target_link_libraries(etlm_client PUBLIC etlm_grpc etlm_schema)
 
-add_library(etlm_print STATIC print.c report.c trace_report.c)
+add_library(etlm_print STATIC print.c text.c)
 target_link_libraries(etlm_print PUBLIC etlm_base PkgConfig::JANSSON PRIVATE PkgConfig::SMARTCOLS)
 
-add_library(etlm_inquiry STATIC inquiry.c tracee.c)
+add_library(etlm_inquiry STATIC inquiry.c)
 target_link_libraries(etlm_inquiry PUBLIC etlm_base PkgConfig::JANSSON PkgConfig::LIBUV)
 
-add_executable(etlm attendance.c backlog.c confirm.c format.c init.c main.c status.c survey.c text.c
-               trace.c)
-target_link_libraries(etlm PRIVATE etlm_client etlm_cluster etlm_config etlm_inquiry etlm_print
-                      etlm_probes etlm_tally PkgConfig::UUID)
+add_executable(etlm catalogue.c command.c format.c main.c)
+target_link_libraries(etlm PRIVATE etlm_client etlm_cluster etlm_config etlm_inquiry etlm_print)
+
+add_subdirectory(cloud)
+add_subdirectory(health)
+add_subdirectory(inspect)
+add_subdirectory(operate)
+add_subdirectory(setup)
+add_subdirectory(trace)

@@ -59,7 +59,8 @@ static void client_connect(struct client *client, const struct config *config, s
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(first + i) % count];
 	client->transport = etcd_grpc_open(
-		&client->loop, &(struct etcd_grpc_options){ endpoints, count, config->timeout_ms });
+		&client->loop, &(struct etcd_grpc_options){ endpoints, count, config->timeout_ms,
+							    &config->access });
 }
 
 int client_init(struct client *client, const struct config *config, unsigned patience_ms)
@@ -74,7 +75,7 @@ int client_init(struct client *client, const struct config *config, unsigned pat
 	etcd_get(&probe->then, etcd_key(schema_format_key(arena, config->cluster)));
 	for (size_t i = 0; i < count; i++) {
 		const struct etcd_grpc_options one = { (const char *const *)&config->endpoints[i],
-						       1, patience_ms };
+						       1, patience_ms, &config->access };
 
 		calls[i].client = client;
 		calls[i].transport = etcd_grpc_open(&client->loop, &one);

@@ -1,206 +1,139 @@
 // SPDX-License-Identifier: Apache-2.0
-/* etlm: options, and the choice of command. */
+/* etlm: turns the command line into an invocation, and runs it. */
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
-#include "cli/commands.h"
-#include "config/values.h"
-#include "etcd/schema.h"
+#include "base/must.h"
+#include "base/nearest.h"
+#include "cli/catalogue.h"
 
-#define EXIT_USAGE 2
+/* For the shell's completion. */
+#define COMPLETE "--complete"
+#define COMMON_OPTIONS 4
+/* getopt's value for a command's first option; the common ones go by their first letters. */
+#define FIRST_OWN 256
 
-#define DEFAULT_INTERVAL_S 5
-#define MAX_SECONDS 86400
-#define DEFAULT_BUFFER_KIB 4096
-#define MIN_BUFFER_KIB 4
-#define MAX_BUFFER_KIB 1048576
-
-static const char usage[] =
-	"usage: etlm [--config FILE] COMMAND\n"
-	"\n"
-	"Commands:\n"
-	"  init                found the cluster in etcd; running it again changes nothing\n"
-	"  status [--json]     show this node, the members, the volumes and why anything waits\n"
-	"  fence confirm NODE  declare that NODE is powered off, so that the others recover it\n"
-	"  trace [--json]      show where this node's lock requests spend their time\n"
-	"\n"
-	"Confirm only what you have seen. If NODE is merely cut off or paused, it goes on writing\n"
-	"under locks that others now hold, which destroys the file system on each of its volumes.\n"
-	"\n"
-	"Options:\n"
-	"  -c, --config FILE  default: " CONFIG_DEFAULT_PATH "\n"
-	"  -h, --help\n"
-	"  -V, --version\n"
-	"\n"
-	"Options of trace:\n"
-	"  --interval SECONDS  report this often; default: 5, or once if there is a duration\n"
-	"  --duration SECONDS  stop after this long; default: at Ctrl-C\n"
-	"  --buffer KIB        room for events that are yet to be read; default: 4096\n"
-	"\n"
-	"Exit codes:\n"
-	"  0  the cluster exists (init), all is ready (status), it is recorded (fence confirm),\n"
-	"     or the trace ran to its end\n"
-	"  1  not so, and the output says why\n"
-	"  2  a mistake in the command line or the configuration\n";
-
-struct arguments {
-	const char *config_path;
-	enum { INIT, STATUS, FENCE_CONFIRM, TRACE } command;
-	const char *node;
-	bool as_json;
-	struct trace_options trace;
+struct parser {
+	struct invocation *invocation;
+	struct option options[COMMON_OPTIONS + COMMAND_MAX_OPTIONS + 1];
+	size_t option_count;
+	bool wants_help;
 };
 
-static _Noreturn void exit_with_hint(void)
+static void parser_add(struct parser *parser, const struct command_option *options, bool own)
 {
-	fputs("Try \"etlm --help\".\n", stderr);
-	exit(EXIT_USAGE);
+	for (int i = 0; options && options[i].name; i++) {
+		ASSERT(parser->option_count + 1 < ARRAY_SIZE(parser->options));
+		parser->options[parser->option_count++] = (struct option){
+			.name = options[i].name,
+			.has_arg = options[i].argument ? required_argument : no_argument,
+			.val = own ? FIRST_OWN + i : options[i].name[0],
+		};
+	}
 }
 
-static _Noreturn void refuse(const char *what, char *word)
+/* What follows an "=" may be a secret, so it is not repeated. */
+static _Noreturn void parser_refuse(const struct parser *parser, const char *word)
 {
-	log_make_printable(word);
-	fprintf(stderr, "error: %s \"%s\"\n", what, word);
-	exit_with_hint();
+	struct arena *arena = parser->invocation->arena;
+	const char *option = arena_copy(arena, word, strcspn(word, "="));
+	struct nearest nearest = { .typed = option + strspn(option, "-") };
+
+	if (optopt && strncmp(word, "--", 2) == 0)
+		invocation_refuse("no value may follow", option);
+	if (optopt)
+		invocation_refuse("unknown option", arena_printf(arena, "-%c", optopt));
+	for (size_t i = 0; i < parser->option_count; i++)
+		nearest_offer(&nearest, parser->options[i].name);
+	if (!nearest.word)
+		invocation_refuse("unknown option", option);
+	invocation_refuse(arena_printf(arena, "unknown option \"%s\"; the nearest is", option),
+			  arena_printf(arena, "--%s", nearest.word));
 }
 
-static unsigned parse_number(const char *option, char *word, unsigned min, unsigned max)
+/* Returns the words that are no options. With @letters that start with "+", it stops at one. */
+static char **parser_read(struct parser *parser, char **words, const char *letters)
 {
-	unsigned number;
-	char what[80];
+	struct invocation *invocation = parser->invocation;
+	int count = 0, option;
 
-	if (value_read_number(word, min, max, &number))
-		return number;
-	snprintf(what, sizeof(what), "%s takes a whole number from %u to %u, not", option, min,
-		 max);
-	refuse(what, word);
-}
-
-static void parse_options(int argc, char **argv, struct arguments *arguments)
-{
-	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "buffer", required_argument, NULL, 'b' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
-	};
-	struct trace_options *trace = &arguments->trace;
-
-	for (int option; (option = getopt_long(argc, argv, "c:hV", options, NULL)) != -1;) {
-		switch (option) {
-		case 'c':
-			arguments->config_path = optarg;
-			break;
-		case 'j':
-			arguments->as_json = true;
-			break;
-		case 'i':
-			trace->interval_s = parse_number("--interval", optarg, 1, MAX_SECONDS);
-			break;
-		case 'd':
-			trace->duration_s = parse_number("--duration", optarg, 1, MAX_SECONDS);
-			break;
-		case 'b':
-			trace->buffer_kib =
-				parse_number("--buffer", optarg, MIN_BUFFER_KIB, MAX_BUFFER_KIB);
-			break;
-		case 'h':
-		case 'V':
-			fputs(option == 'h' ? usage : "etlm " ETLM_VERSION "\n", stdout);
+	while (words[count])
+		count++;
+	optind = 0;
+	while ((option = getopt_long(count, words, letters, parser->options, NULL)) != -1) {
+		if (option >= FIRST_OWN) {
+			invocation->values[option - FIRST_OWN] = optarg ? optarg : "";
+		} else if (option == 'c') {
+			invocation->config_path = optarg;
+		} else if (option == 'j') {
+			invocation->as_json = true;
+		} else if (option == 'h') {
+			parser->wants_help = true;
+		} else if (option == 'v' || option == 'V') {
+			puts("etlm " ETLM_VERSION);
 			exit(EXIT_SUCCESS);
-		default:
-			exit_with_hint();
+		} else if (option == ':') {
+			invocation_refuse("a value must follow", words[optind - 1]);
+		} else {
+			parser_refuse(parser, words[optind - 1]);
 		}
 	}
+	return words + optind;
 }
 
-/* @words follow "fence", and end in a NULL. */
-static const char *parse_fence_confirm(char **words)
+static void take_operand(struct invocation *invocation, char **words)
 {
-	if (words[0] && strcmp(words[0], "confirm") != 0)
-		refuse("unknown fence command", words[0]);
-	if (!words[0] || !words[1]) {
-		fputs("error: expected \"fence confirm NODE\"\n", stderr);
-		exit_with_hint();
-	}
-	if (!schema_name_valid(words[1]))
-		refuse("no node can be named", words[1]);
-	return words[1];
+	const struct command *command = invocation->command;
+
+	if (command->operand && *words)
+		invocation->operand = *words++;
+	else if (command->operand && *command->operand != '[')
+		invocation_refuse("expected", arena_printf(invocation->arena, "%s %s",
+							   command->name, command->operand));
+	if (*words)
+		invocation_refuse("unexpected argument", *words);
 }
 
-static void settle_trace_options(struct arguments *arguments, char *command)
+static int run(struct invocation *invocation, char **words)
 {
-	struct trace_options *trace = &arguments->trace;
+	struct parser parser = { .invocation = invocation };
+	const struct command *command;
 
-	if (arguments->command != TRACE &&
-	    (trace->interval_s || trace->duration_s || trace->buffer_kib))
-		refuse("the options of trace do not apply to", command);
-	if (!trace->interval_s && !trace->duration_s)
-		trace->interval_s = DEFAULT_INTERVAL_S;
-	if (!trace->buffer_kib)
-		trace->buffer_kib = DEFAULT_BUFFER_KIB;
-	trace->as_json = arguments->as_json;
-}
-
-/* Returns only if there is a command to run. */
-static struct arguments parse_arguments(int argc, char **argv)
-{
-	struct arguments arguments = { .config_path = CONFIG_DEFAULT_PATH };
-	int word_count = 1;
-
-	parse_options(argc, argv, &arguments);
-	if (optind == argc) {
-		fputs(usage, stderr);
-		exit(EXIT_USAGE);
+	if (words[1] && strcmp(words[1], COMPLETE) == 0) {
+		catalogue_complete(words + 2);
+		return EXIT_SUCCESS;
 	}
-	if (strcmp(argv[optind], "status") == 0) {
-		arguments.command = STATUS;
-	} else if (strcmp(argv[optind], "init") == 0) {
-		arguments.command = INIT;
-	} else if (strcmp(argv[optind], "trace") == 0) {
-		arguments.command = TRACE;
-	} else if (strcmp(argv[optind], "fence") == 0) {
-		arguments.command = FENCE_CONFIRM;
-		arguments.node = parse_fence_confirm(&argv[optind + 1]);
-		word_count = 3;
-	} else {
-		refuse("unknown command", argv[optind]);
+	parser_add(&parser, catalogue_common_options, false);
+	words = parser_read(&parser, words, "+:c:hV");
+	if (!*words) {
+		catalogue_print_usage(parser.wants_help ? stdout : stderr, invocation->arena);
+		return parser.wants_help ? EXIT_SUCCESS : EXIT_USAGE;
 	}
-	if (optind + word_count < argc)
-		refuse("unexpected argument", argv[optind + word_count]);
-	if (arguments.as_json && arguments.command != STATUS && arguments.command != TRACE)
-		refuse("--json does not apply to", argv[optind]);
-	settle_trace_options(&arguments, argv[optind]);
-	return arguments;
+	command = invocation->command = catalogue_find(invocation->arena, words);
+	parser_add(&parser, command->options, true);
+	/* getopt passes over the first word, here the command's last. */
+	words = parser_read(&parser, words + !!strchr(command->name, ' '), ":c:hV");
+	if (parser.wants_help) {
+		catalogue_print_help(command, invocation->arena);
+		return EXIT_SUCCESS;
+	}
+	take_operand(invocation, words);
+	return command->run(invocation);
 }
 
 int main(int argc, char **argv)
 {
-	struct arguments arguments = parse_arguments(argc, argv);
-	struct config config;
-	char error[512];
+	/* Static, because a mistake exits from wherever it is found. */
+	static struct invocation invocation = { .config_path = CONFIG_DEFAULT_PATH };
 	int exit_code;
 
-	if (config_load(&config, arguments.config_path, error, sizeof(error))) {
-		fprintf(stderr, "error: %s\n", error);
-		return EXIT_USAGE;
-	}
-	if (arguments.command == INIT)
-		exit_code = command_init(&config);
-	else if (arguments.command == STATUS)
-		exit_code = command_status(&config, arguments.as_json);
-	else if (arguments.command == TRACE)
-		exit_code = command_trace(&config, &arguments.trace);
-	else
-		exit_code = command_fence_confirm(&config, arguments.node);
-	config_fini(&config);
+	ASSERT(argc > 0);
+	invocation.arena = arena_new();
+	exit_code = run(&invocation, argv);
+	config_fini(&invocation.config);
+	arena_free(invocation.arena);
 	if (fflush(stdout) || ferror(stdout)) {
 		perror("error: cannot write the output");
 		return EXIT_FAILURE;

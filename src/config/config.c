@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "base/must.h"
+#include "base/nearest.h"
+#include "config/endpoint.h"
 #include "config/keys.h"
 #include "config/values.h"
 
@@ -63,11 +65,52 @@ static void set_key(struct loader *loader, enum key_id id, char *value)
 		fail_key(loader, id, problem);
 }
 
+static const char *list_more(struct loader *loader, const char *list, const char *item)
+{
+	return arena_printf(loader->arena, "%s%s%s", list, *list ? ", " : "", item);
+}
+
+static const char *suggest_key(struct loader *loader, const char *section, const char *name)
+{
+	struct nearest nearest = { .typed = name };
+	const char *choices = "", *homes = "";
+
+	for (enum key_id id = 0; id < KEYS; id++) {
+		if (strcasecmp(keys[id].section, section) == 0) {
+			nearest_offer(&nearest, keys[id].name);
+			choices = list_more(loader, choices, keys[id].name);
+		} else if (key_is_named(id, name)) {
+			homes = list_more(loader, homes,
+					  arena_printf(loader->arena, "[%s]", keys[id].section));
+		}
+	}
+	if (*homes)
+		return arena_printf(loader->arena, "it belongs in %s", homes);
+	if (nearest.word)
+		return arena_printf(loader->arena, "did you mean \"%s\"?", nearest.word);
+	return arena_printf(loader->arena, "this section has %s", choices);
+}
+
+static const char *suggest_section(struct loader *loader, const char *section)
+{
+	struct nearest nearest = { .typed = section };
+	const char *choices = "";
+
+	for (enum key_id id = 0; id < KEYS; id++) {
+		if (id && strcmp(keys[id].section, keys[id - 1].section) == 0)
+			continue;
+		nearest_offer(&nearest, keys[id].section);
+		choices = list_more(loader, choices, keys[id].section);
+	}
+	if (nearest.word)
+		return arena_printf(loader->arena, "did you mean [%s]?", nearest.word);
+	return arena_printf(loader->arena, "there are %s", choices);
+}
+
 static int handle_key(void *arg, const char *heading, const char *name, const char *value)
 {
 	struct loader *loader = arg;
 	const char *section = unwrapped(loader, heading, strlen(heading));
-	const char *choices = "";
 
 	/* Pasted from a web page, it would look right in any other message. */
 	if (strstr(name, NO_BREAK_SPACE) || strstr(value, NO_BREAK_SPACE))
@@ -75,19 +118,15 @@ static int handle_key(void *arg, const char *heading, const char *name, const ch
 		     "[%s] %.64s: replace the no-break space (U+00A0) with a plain one", section,
 		     name);
 	for (enum key_id id = 0; id < KEYS; id++) {
-		if (strcasecmp(keys[id].section, section) != 0)
-			continue;
-		if (key_is_named(id, name)) {
+		if (strcasecmp(keys[id].section, section) == 0 && key_is_named(id, name)) {
 			loader->name = name;
 			set_key(loader, id, unwrapped(loader, value, strlen(value)));
 			return true;
 		}
-		choices = arena_printf(loader->arena, "%s%s%s", choices, *choices ? ", " : "",
-				       keys[id].name);
 	}
 	if (*section)
-		fail(loader, -EINVAL, loader->line, "[%s] %.64s: unknown key; this section has %s",
-		     section, name, choices);
+		fail(loader, -EINVAL, loader->line, "[%s] %.64s: unknown key; %s", section, name,
+		     suggest_key(loader, section, name));
 	else
 		fail(loader, -EINVAL, loader->line, "%.64s: comes before any [section]", name);
 	return true;
@@ -111,10 +150,8 @@ static void check_heading(struct loader *loader, const char *line)
 		}
 	}
 	if (!known)
-		fail(loader, -EINVAL, loader->line,
-		     "[%.64s]: unknown section; there are [cluster], [node], [etcd], [daemon], "
-		     "[fence], [reservation], [agent], [ec2] and [watchdog]",
-		     section);
+		fail(loader, -EINVAL, loader->line, "[%.64s]: unknown section; %s", section,
+		     suggest_section(loader, section));
 	else if (*rest && !strchr("#;", *rest))
 		fail(loader, -EINVAL, loader->line, "[%s]: a heading needs a line of its own",
 		     section);
@@ -179,6 +216,39 @@ static void name_node_after_host(struct loader *loader)
 			 arena_printf(loader->arena, "not set, and the host name %s", problem));
 }
 
+static void require_with(struct loader *loader, enum key_id needed, enum key_id by)
+{
+	if (loader->set_at[by] && !loader->set_at[needed])
+		fail_key(loader, needed,
+			 arena_printf(loader->arena, "required, since %s is set", keys[by].name));
+}
+
+static void check_access(struct loader *loader)
+{
+	bool is_encrypted = loader->config->access.ca;
+
+	require_with(loader, CA, CERT);
+	require_with(loader, CERT, PRIVATE_KEY);
+	require_with(loader, PRIVATE_KEY, CERT);
+	require_with(loader, USER, PASSWORD_FILE);
+	require_with(loader, PASSWORD_FILE, USER);
+	if (loader->schemes & SCHEME_HTTPS && !is_encrypted)
+		fail_key(loader, CA, "required, since an endpoint starts with https://");
+	if (loader->schemes & SCHEME_HTTP && is_encrypted)
+		fail_key(loader, ENDPOINTS, "http:// is plain text, but ca asks for TLS");
+	if (is_encrypted || loader->plaintext)
+		return;
+	if (loader->remote)
+		fail_key(loader, loader->set_at[PLAINTEXT] ? PLAINTEXT : ENDPOINTS,
+			 arena_printf(loader->arena,
+				      "traffic to %.64s would not be encrypted; set ca for TLS, or "
+				      "\"plaintext = yes\" to accept that",
+				      loader->remote));
+	if (loader->config->access.discover)
+		fail_key(loader, DISCOVER,
+			 "may lead beyond loopback; set ca for TLS, or \"plaintext = yes\"");
+}
+
 static void complete(struct loader *loader)
 {
 	struct config *config = loader->config;
@@ -187,12 +257,7 @@ static void complete(struct loader *loader)
 		if (keys[id].required && !loader->set_at[id])
 			fail_key(loader, id, "required, but not set");
 	}
-	if (loader->remote && !loader->plaintext)
-		fail_key(loader, loader->set_at[PLAINTEXT] ? PLAINTEXT : ENDPOINTS,
-			 arena_printf(loader->arena,
-				      "traffic to %.64s is neither encrypted nor authenticated; "
-				      "set \"plaintext = yes\" in [etcd] to accept that",
-				      loader->remote));
+	check_access(loader);
 	if (!loader->set_at[NODE])
 		name_node_after_host(loader);
 	if (!loader->set_at[AGENT_PLUG])

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "etcd/access.h"
+
 #define CONFIG_DEFAULT_PATH "/etc/etlm/etlm.conf"
 
 enum fence_method {
@@ -51,6 +53,7 @@ struct config {
 	char node[64];
 	char **endpoints; /* "host:port" each */
 	size_t endpoint_count;
+	struct etcd_access access;
 	bool lean;
 	unsigned timeout_ms;
 	unsigned quota_mib; /* etcd's --quota-backend-bytes */

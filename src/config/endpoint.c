@@ -56,11 +56,12 @@ const char *endpoint_parse(struct arena *arena, const char *text, struct endpoin
 	char *host, *colon;
 
 	if (skip_prefix(&text, "https://"))
-		return "needs TLS, which is not supported";
-	skip_prefix(&text, "http://");
+		endpoint->scheme = SCHEME_HTTPS;
+	else
+		endpoint->scheme = skip_prefix(&text, "http://") ? SCHEME_HTTP : SCHEME_UNSAID;
 	path = strchrnul(text, '/');
 	if (*path && path[1])
-		return "is not host:port or http://host:port";
+		return "is not host:port or https://host:port";
 
 	host = arena_copy(arena, text, (size_t)(path - text));
 	colon = strchr(*host == '[' ? strchrnul(host, ']') : host, ':');

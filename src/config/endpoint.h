@@ -10,6 +10,7 @@
 struct endpoint {
 	const char *address; /* "host:port" */
 	bool loopback;
+	enum { SCHEME_UNSAID, SCHEME_HTTP, SCHEME_HTTPS } scheme;
 };
 
 /* Returns NULL, or what is wrong with @text as the rest of a sentence that begins with it. */

@@ -7,7 +7,11 @@
 #include "config/endpoint.h"
 #include "config/values.h"
 
-#define MAX_FENCE_TIMEOUT_MS 3600000
+#define SECOND 1000
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define MAX_WORD_BYTES 128
+#define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 #define MAX_RETRIES 10
 #define OPTION_PREFIX "option."
 #define SEPARATORS ", \t"
@@ -68,6 +72,7 @@ static const char *add_endpoint(struct loader *loader, const char *text)
 	}
 	if (!endpoint.loopback && !loader->remote)
 		loader->remote = endpoint.address;
+	loader->schemes |= endpoint.scheme;
 	*APPEND(config->endpoints, config->endpoint_count) = keep(loader, endpoint.address);
 	return NULL;
 }
@@ -96,14 +101,9 @@ static const char *read_plaintext(struct loader *loader, char *value)
 	return read_bool(loader, value, &loader->plaintext);
 }
 
-static const char *read_lean(struct loader *loader, char *value)
+static const char *read_switch(struct loader *loader, char *value)
 {
-	return read_bool(loader, value, &loader->config->lean);
-}
-
-static const char *read_debug(struct loader *loader, char *value)
-{
-	return read_bool(loader, value, &loader->config->debug);
+	return read_bool(loader, value, field(loader));
 }
 
 static const char *read_number(struct loader *loader, char *value)
@@ -114,6 +114,38 @@ static const char *read_number(struct loader *loader, char *value)
 		return NULL;
 	return refuse(loader, value,
 		      arena_printf(loader->arena, "a whole number from %u to %u", min, max));
+}
+
+static const char *read_ms(struct loader *loader, char *value)
+{
+	unsigned min = loader->key->min, max = loader->key->max;
+
+	if (value_read_duration(value, min, max, field(loader)))
+		return NULL;
+	return refuse(loader, value, value_describe_durations(loader->arena, min, max));
+}
+
+static const char *read_seconds(struct loader *loader, char *value)
+{
+	const char *problem = read_ms(loader, value);
+	unsigned *time = field(loader);
+
+	if (!problem && *time % SECOND)
+		return refuse(loader, value, "a whole number of seconds");
+	*time /= SECOND;
+	return problem;
+}
+
+static const char *read_word(struct loader *loader, char *value)
+{
+	char word[MAX_WORD_BYTES + 1];
+
+	if (!value_read_name(value, PUNCTUATION, word, loader->key->max + 1))
+		return refuse(loader, value,
+			      arena_printf(loader->arena,
+					   "1 to %u printable ASCII characters without spaces",
+					   loader->key->max));
+	return keep_in_field(loader, word);
 }
 
 static bool is_file_path(const char *text)
@@ -188,8 +220,7 @@ static const char *read_plug(struct loader *loader, char *value)
 {
 	struct agent_config *agent = &loader->config->fence.agent;
 
-	if (value_read_name(value, "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", agent->plug,
-			    sizeof(agent->plug)))
+	if (value_read_name(value, PUNCTUATION, agent->plug, sizeof(agent->plug)))
 		return NULL;
 	return refuse(loader, value, "1 to 63 printable ASCII characters without spaces");
 }
@@ -220,7 +251,10 @@ static const char *read_option(struct loader *loader, char *value)
 
 #define INTO(member) .offset = offsetof(struct config, member)
 #define NUMBER(member, low, high) read_number, INTO(member), .min = (low), .max = (high)
-#define TIMEOUT_OF(method) NUMBER(fence.limits[method].timeout_ms, 100, MAX_FENCE_TIMEOUT_MS)
+#define MS(member, low, high) read_ms, INTO(member), .min = (low), .max = (high)
+#define SECONDS(member, low, high) read_seconds, INTO(member), .min = (low), .max = (high)
+#define WORD(member) read_word, INTO(member), .max = MAX_WORD_BYTES
+#define TIMEOUT_OF(method) MS(fence.limits[method].timeout_ms, 100, HOUR)
 #define RETRIES_OF(method) NUMBER(fence.limits[method].retries, 0, MAX_RETRIES)
 
 const struct key keys[KEYS] = {
@@ -228,30 +262,39 @@ const struct key keys[KEYS] = {
 	[NODE] = { "node", "name", .read = read_node },
 	[ENDPOINTS] = { "etcd", "endpoints", read_endpoints, .required = true },
 	[PLAINTEXT] = { "etcd", "plaintext", .read = read_plaintext },
-	[TIMEOUT] = { "etcd", "timeout_ms", NUMBER(timeout_ms, 100, 60000) },
+	[CA] = { "etcd", "ca", read_path, INTO(access.ca) },
+	[CERT] = { "etcd", "cert", read_path, INTO(access.cert) },
+	[PRIVATE_KEY] = { "etcd", "key", read_path, INTO(access.key) },
+	[USER] = { "etcd", "user", WORD(access.user) },
+	[PASSWORD_FILE] = { "etcd", "password_file", read_path, INTO(access.password_file) },
+	[PREFIX] = { "etcd", "prefix", WORD(access.prefix) },
+	[DISCOVER] = { "etcd", "discover", read_switch, INTO(access.discover) },
+	[TIMEOUT] = { "etcd", "timeout", MS(timeout_ms, 100, MINUTE) },
 	[QUOTA] = { "etcd", "quota_mib", NUMBER(quota_mib, 1, 1048576) },
-	[LEAN] = { "etcd", "lean", .read = read_lean },
+	[LEAN] = { "etcd", "lean", read_switch, INTO(lean) },
 	[WORKERS] = { "daemon", "workers", NUMBER(workers, 1, 8) },
 	[SOCKET] = { "daemon", "socket", .read = read_socket },
-	[DEBUG] = { "daemon", "debug", .read = read_debug },
+	[DEBUG] = { "daemon", "debug", read_switch, INTO(debug) },
 	[METHODS] = { "fence", "methods", .read = read_methods },
-	[RESERVATION_TIMEOUT] = { "reservation", "timeout_ms", TIMEOUT_OF(FENCE_BY_RESERVATION) },
+	[RESERVATION_TIMEOUT] = { "reservation", "timeout", TIMEOUT_OF(FENCE_BY_RESERVATION) },
 	[RESERVATION_RETRIES] = { "reservation", "retries", RETRIES_OF(FENCE_BY_RESERVATION) },
-	[RESERVATION_DRAIN] = { "reservation", "drain_ms", NUMBER(fence.drain_ms, 100, 3600000) },
+	[RESERVATION_DRAIN] = { "reservation", "drain", MS(fence.drain_ms, 100, HOUR) },
 	[AGENT_PROGRAM] = { "agent", "program", read_path, INTO(fence.agent.program) },
 	[AGENT_PLUG] = { "agent", "plug", .read = read_plug },
 	[AGENT_OPTION] = { "agent", OPTION_PREFIX "NAME", .read = read_option },
-	[AGENT_TIMEOUT] = { "agent", "timeout_ms", TIMEOUT_OF(FENCE_BY_AGENT) },
+	[AGENT_TIMEOUT] = { "agent", "timeout", TIMEOUT_OF(FENCE_BY_AGENT) },
 	[AGENT_RETRIES] = { "agent", "retries", RETRIES_OF(FENCE_BY_AGENT) },
 	[EC2_REGION] = { "ec2", "region", read_aws_name, INTO(fence.ec2.region) },
 	[EC2_INSTANCE] = { "ec2", "instance", read_aws_name, INTO(fence.ec2.instance) },
 	[EC2_ENDPOINT] = { "ec2", "endpoint", read_url, INTO(fence.ec2.endpoint) },
 	[EC2_METADATA] = { "ec2", "metadata_url", read_url, INTO(fence.ec2.metadata_url) },
-	[EC2_TIMEOUT] = { "ec2", "timeout_ms", TIMEOUT_OF(FENCE_BY_EC2) },
+	[EC2_TIMEOUT] = { "ec2", "timeout", TIMEOUT_OF(FENCE_BY_EC2) },
 	[EC2_RETRIES] = { "ec2", "retries", RETRIES_OF(FENCE_BY_EC2) },
 	[WATCHDOG_DEVICE] = { "watchdog", "device", read_path, INTO(fence.watchdog.device) },
-	[WATCHDOG_TIMEOUT] = { "watchdog", "timeout_s", NUMBER(fence.watchdog.timeout_s, 2, 600) },
-	[WATCHDOG_OUTAGE] = { "watchdog", "outage_s", NUMBER(fence.watchdog.outage_s, 5, 3600) },
+	[WATCHDOG_TIMEOUT] = { "watchdog", "timeout",
+			       SECONDS(fence.watchdog.timeout_s, 2 * SECOND, 10 * MINUTE) },
+	[WATCHDOG_OUTAGE] = { "watchdog", "outage",
+			      SECONDS(fence.watchdog.outage_s, 5 * SECOND, HOUR) },
 };
 
 bool key_is_named(enum key_id id, const char *name)

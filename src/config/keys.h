@@ -13,6 +13,13 @@ enum key_id {
 	NODE,
 	ENDPOINTS,
 	PLAINTEXT,
+	CA,
+	CERT,
+	PRIVATE_KEY,
+	USER,
+	PASSWORD_FILE,
+	PREFIX,
+	DISCOVER,
 	TIMEOUT,
 	QUOTA,
 	LEAN,
@@ -50,6 +57,7 @@ struct loader {
 	int set_at[KEYS], section_at[KEYS]; /* lines, or 0 */
 	bool plaintext;
 	const char *remote; /* the first endpoint that is not loopback */
+	unsigned schemes;   /* that the endpoints spell out */
 
 	const char *path;
 	char *error;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "config/values.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,6 +52,47 @@ bool value_read_number(const char *text, unsigned min, unsigned max, unsigned *v
 		return false;
 	*value = (unsigned)number;
 	return true;
+}
+
+/* From the largest down, and of equals the one to print first. */
+static const struct {
+	const char *name;
+	unsigned ms;
+} units[] = { { "h", 3600000 }, { "min", 60000 }, { "m", 60000 },
+	      { "s", 1000 },	{ "sec", 1000 },  { "ms", 1 } };
+
+bool value_read_duration(const char *text, unsigned min_ms, unsigned max_ms, unsigned *value_ms)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	if (end == text || end != text + strspn(text, DIGITS "."))
+		return false;
+	end += strspn(end, " \t");
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		double ms = number * units[i].ms;
+
+		if (strcasecmp(end, units[i].name) == 0 && ms >= min_ms && ms <= max_ms) {
+			*value_ms = (unsigned)lround(ms);
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *duration_text(struct arena *arena, unsigned ms)
+{
+	size_t i = 0;
+
+	while (ms % units[i].ms)
+		i++;
+	return arena_printf(arena, "%u%s", ms / units[i].ms, units[i].name);
+}
+
+const char *value_describe_durations(struct arena *arena, unsigned min_ms, unsigned max_ms)
+{
+	return arena_printf(arena, "a time from %s to %s, with its unit (ms, s, min or h)",
+			    duration_text(arena, min_ms), duration_text(arena, max_ms));
 }
 
 bool value_read_name(const char *text, const char *punctuation, char *name, size_t size)

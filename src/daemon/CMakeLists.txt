@@ -9,4 +9,5 @@ add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
 target_link_libraries(etlm_keeper PUBLIC etlm_grpc)
 
 add_executable(etlmd main.c)
-target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_kernel etlm_reactor)
+target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
+                      etlm_reactor)

@@ -15,6 +15,7 @@
 #include "daemon/reclaim.h"
 #include "etcd/grpc_transport.h"
 #include "fence/open.h"
+#include "inspect/informant.h"
 #include "kernel/netlink.h"
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
@@ -101,7 +102,8 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 		  struct keeper *keeper)
 {
 	const struct etcd_grpc_options etcd = { (const char *const *)config->endpoints,
-						config->endpoint_count, config->timeout_ms };
+						config->endpoint_count, config->timeout_ms,
+						&config->access };
 	struct reactor_parts parts = { .link = netlink_open(loop), .keeper = keeper };
 	struct reactor *reactor;
 	struct control *control;
@@ -117,7 +119,10 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 			       &(struct control_subject){ reactor_node(reactor), options,
 							  parts.transport, etcd_grpc_endpoint });
 	if (control) {
+		struct informant *informant = informant_start(config);
+
 		run_until_stopped(loop);
+		informant_stop(informant);
 		control_close(control);
 	}
 	served = control && !reactor_failed(reactor);

@@ -5,12 +5,14 @@
 
 #include <uv.h>
 
+#include "etcd/access.h"
 #include "etcd/transport.h"
 
 struct etcd_grpc_options {
 	const char *const *endpoints; /* "host:port" each; copied */
 	size_t endpoint_count;
-	unsigned deadline_ms; /* for each call */
+	unsigned deadline_ms;		  /* for each call */
+	const struct etcd_access *access; /* may be NULL; outlives the transport */
 };
 
 /* The loop's thread owns the transport. After close(), the loop must run until it drains. */

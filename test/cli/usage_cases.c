@@ -28,6 +28,39 @@ START_TEST(help_warns_of_a_false_confirmation)
 }
 END_TEST
 
+static char *completions(const char *word)
+{
+	return arena_printf(workspace.arena, "%s",
+			    workspace_run(WORDS("etlm", "--complete", word)).out);
+}
+
+static void assert_helpful(const char *first, const char *second)
+{
+	struct outcome help = workspace_run(WORDS("etlm", "--help", first, second));
+
+	/* The first word of a longer name is no command by itself. */
+	if (!second && help.exit_code == 2)
+		return;
+	assert_contains(help.out, "\nExamples:\n");
+	assert_contains(help.out, "\nExit codes:\n");
+	assert_contains(help.out, "--json");
+}
+
+START_TEST(every_completed_command_has_examples_and_exit_codes)
+{
+	char *firsts = completions(NULL), *first, *seconds, *second;
+
+	assert_contains(firsts, "status\n");
+	assert_contains(completions("fence"), "confirm\n");
+	assert_contains(completions("trace"), "--interval\n");
+	while (*(first = strsep(&firsts, "\n")) != '-') {
+		assert_helpful(first, NULL);
+		for (seconds = completions(first); *(second = strsep(&seconds, "\n")) != '-';)
+			assert_helpful(first, second);
+	}
+}
+END_TEST
+
 static void assert_usage_error(struct outcome outcome, const char *message)
 {
 	ck_assert_int_eq(outcome.exit_code, 2);
@@ -39,23 +72,22 @@ static const struct {
 	const char *words[4], *message;
 } misuses[] = {
 	{ { NULL }, "usage: etlm" },
-	{ { "statsu" }, "unknown command \"statsu\"" },
-	{ { "\x1b[2J" }, "unknown command \"?[2J\"" },
+	{ { "statsu" }, "unknown command \"statsu\"; the nearest is \"status\"" },
+	{ { "fnece", "confirm" }, "the nearest is \"fence confirm\"" },
+	{ { "\x1b[2J" }, "unknown command \"?[2J\"\n" },
 	{ { "init", "now" }, "unexpected argument \"now\"" },
-	{ { "init", "--json" }, "--json does not apply to \"init\"" },
-	{ { "fence" }, "expected \"fence confirm NODE\"" },
 	{ { "fence", "confirm" }, "expected \"fence confirm NODE\"" },
-	{ { "fence", "n2" }, "unknown fence command \"n2\"" },
 	{ { "fence", "confirm", "n2/\x1b" }, "no node can be named \"n2/?\"" },
 	{ { "fence", "confirm", "n2", "n3" }, "unexpected argument \"n3\"" },
-	{ { "fence", "confirm", "n2", "--json" }, "--json does not apply to \"fence\"" },
-	{ { "trace", "now" }, "unexpected argument \"now\"" },
-	{ { "trace", "--interval", "0" }, "--interval takes a whole number from 1 to 86400" },
-	{ { "trace", "--duration", "1s\x1b" }, "to 86400, not \"1s?\"" },
+	{ { "trace", "--interval", "5" }, "--interval takes a time from 100ms to 24h, with its" },
+	{ { "trace", "--duration", "1s\x1b" }, "or h), not \"1s?\"" },
 	{ { "trace", "--buffer", "3" }, "--buffer takes a whole number from 4 to 1048576" },
-	{ { "status", "--interval", "1" }, "the options of trace do not apply to \"status\"" },
-	{ { "status", "--yaml" }, "--yaml" },
-	{ { "status", "--config" }, "--config" },
+	{ { "status", "--interval", "1s" }, "unknown option \"--interval\"\n" },
+	{ { "status", "--jsno" }, "unknown option \"--jsno\"; the nearest is \"--json\"" },
+	{ { "status", "--password=secret" }, "unknown option \"--password\"\n" },
+	{ { "status", "--json=yes" }, "no value may follow \"--json\"" },
+	{ { "status", "-\x1b" }, "unknown option \"-?\"" },
+	{ { "status", "--config" }, "a value must follow \"--config\"" },
 };
 
 START_TEST(misuse_is_named)
@@ -107,6 +139,7 @@ void add_usage_cases(TCase *tcase)
 {
 	tcase_add_loop_test(tcase, help_and_version_need_no_configuration, 0, ARRAY_SIZE(programs));
 	tcase_add_test(tcase, help_warns_of_a_false_confirmation);
+	tcase_add_test(tcase, every_completed_command_has_examples_and_exit_codes);
 	tcase_add_test(tcase, trace_names_what_is_missing);
 	tcase_add_loop_test(tcase, misuse_is_named, 0, ARRAY_SIZE(misuses));
 	tcase_add_loop_test(tcase, configuration_mistake_names_file_line_and_key, 0,

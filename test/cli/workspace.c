@@ -55,7 +55,7 @@ void workspace_configure(const char *endpoints, unsigned timeout_ms)
 	workspace_write(workspace.config_path,
 			arena_printf(workspace.arena,
 				     "[cluster]\nname = c\n[node]\nname = n1\n"
-				     "[etcd]\nendpoints = %s\ntimeout_ms = %u\n"
+				     "[etcd]\nendpoints = %s\ntimeout = %ums\n"
 				     "[daemon]\nsocket = %s\n",
 				     endpoints, timeout_ms, workspace.socket_path));
 }

@@ -86,8 +86,8 @@ START_TEST(fence_settings_are_read)
 		     "[agent]\nprogram = /a\nplug = vm/1\noption.ip = b\n"
 		     "Option.ipport = 'x= y'\nretries = 0\n"
 		     "[ec2]\nregion = eu-west-1\nendpoint = http://localhost:1\n"
-		     "timeout_ms = 700\n[watchdog]\ndevice = /w\ntimeout_s = 30\noutage_s = 45\n"
-		     "[reservation]\ndrain_ms = 900\n"),
+		     "timeout = 0.7s\n[watchdog]\ndevice = /w\ntimeout = 0.5 min\noutage = 45s\n"
+		     "[reservation]\ndrain = 900ms\n"),
 		"");
 	ck_assert_uint_eq(config.quota_mib, 64);
 	ck_assert_uint_eq(fence->method_count, 3);
@@ -109,6 +109,20 @@ START_TEST(fence_settings_are_read)
 }
 END_TEST
 
+START_TEST(tls_needs_no_consent_to_plain_text)
+{
+	ck_assert_str_eq(load(ENDPOINTS "HTTPS://a b\nca = /a\ncert = /c\nkey = /k\nuser = u\n"
+					"password_file = /p\nprefix = /x\ndiscover = yes\n"),
+			 "");
+	ck_assert_str_eq(endpoints(), "a:2379 b:2379");
+	ck_assert_str_eq(arena_printf(arena, "%s %s %s %s %s %s", config.access.ca,
+				      config.access.cert, config.access.key, config.access.user,
+				      config.access.password_file, config.access.prefix),
+			 "/a /c /k u /p /x");
+	ck_assert(config.access.discover);
+}
+END_TEST
+
 START_TEST(agent_option_is_never_quoted)
 {
 	ck_assert_str_eq(load(MINIMAL "[agent]\noption.password = a\noption.password = secret\n"),
@@ -118,15 +132,15 @@ END_TEST
 
 static const char *const spellings[] = {
 	"[cluster]\nname = My-c_1\n[node]\nname = n.1\n[etcd]\nendpoints = a:1,b\nplaintext = yes\n"
-	"timeout_ms = 500\n[daemon]\nworkers = 8\nsocket = /a b#c\ndebug = yes\n",
+	"timeout = 500ms\n[daemon]\nworkers = 8\nsocket = /a b#c\ndebug = yes\n",
 
 	"\xef\xbb\xbf[Cluster]\r\nNAME=My-c_1\r\n\r\n[NODE]\r\nName=n.1\r\n[etcd]\r\n"
-	"Endpoints=a:1 b\r\nplaintext=YES\r\nTimeout_MS=500\r\n[daemon]\r\nworkers=8\r\n"
+	"Endpoints=a:1 b\r\nplaintext=YES\r\nTimeOut=0.5S\r\n[daemon]\r\nworkers=8\r\n"
 	"socket=/a b#c\r\ndebug=True",
 
 	"\n  ; first\n [ daemon ] # here\n\tworkers\t=\t8 \n    socket = '/a b#c' ; why\n"
 	"    debug: on\n[etcd]\n  plaintext = \"1\"\n  endpoints = \"a:1\", 'b', # last\n"
-	"[cluster]\nname = \" My-c_1 \"\n[node]\nname = n.1\n[etcd]\ntimeout_ms = 0500\n",
+	"[cluster]\nname = \" My-c_1 \"\n[node]\nname = n.1\n[etcd]\ntimeout = 0500 ms\n",
 };
 
 START_TEST(untidy_file_reads_like_a_clean_one)
@@ -179,13 +193,27 @@ static const struct {
 	{ "[cluster\n", ":1: expected" },
 	{ "# a\r[cluster]\rname = c\r", ":1: lines must end in LF or CRLF" },
 	{ MINIMAL "[Cluster]\nName = c\n", ":6: [cluster] name: already set on line 2" },
-	{ MINIMAL "[deamon]\n", ":5: [deamon]: unknown section" },
+	{ MINIMAL "[deamon]\n", ":5: [deamon]: unknown section; did you mean [daemon]?" },
 	{ MINIMAL "[daemon] workers = 4\n", ":5: [daemon]: a heading needs a line of its own" },
-	{ MINIMAL "timeout = 1\n",
-	  ":5: [etcd] timeout: unknown key; this section has endpoints, plaintext, timeout_ms" },
-	{ MINIMAL "timeout_ms = 2s\n", ":5: [etcd] timeout_ms: \"2s\" is not a whole number" },
-	{ MINIMAL "timeout_ms = 2\n",
-	  ":5: [etcd] timeout_ms: \"2\" is not a whole number from 100" },
+	{ MINIMAL "timeuot = 1s\n", ":5: [etcd] timeuot: unknown key; did you mean \"timeout\"?" },
+	{ MINIMAL "password = a\n", ":5: [etcd] password: unknown key; did you mean \"password_f" },
+	{ MINIMAL "workers = 1\n", ":5: [etcd] workers: unknown key; it belongs in [daemon]" },
+	{ MINIMAL "colour = 1\n", ":5: [etcd] colour: unknown key; this section has endpoints, " },
+	{ MINIMAL "[colours]\n",
+	  ":5: [colours]: unknown section; there are cluster, node, etcd, " },
+	{ MINIMAL "timeout = 2000\n",
+	  ":5: [etcd] timeout: \"2000\" is not a time from 100ms to 1min, with its unit" },
+	{ MINIMAL "timeout = 2ms\n", ":5: [etcd] timeout: \"2ms\" is not a time" },
+	{ MINIMAL "timeout = 2h\n", ":5: [etcd] timeout: \"2h\" is not a time" },
+	{ MINIMAL "timeout = 1e3ms\n", ":5: [etcd] timeout: \"1e3ms\" is not a time" },
+	{ MINIMAL "timeout = 1,5s\n", ":5: [etcd] timeout: \"1,5s\" is not a time" },
+	{ MINIMAL "[watchdog]\noutage = 7.5s\n", ":6: [watchdog] outage: \"7.5s\" is not a whole" },
+	{ MINIMAL "cert = /c\nkey = /k\n", ":3: [etcd] ca: required, since cert is set" },
+	{ MINIMAL "ca = /a\ncert = /c\n", ":3: [etcd] key: required, since cert is set" },
+	{ MINIMAL "user = u\n", ":3: [etcd] password_file: required, since user is set" },
+	{ MINIMAL "prefix = a b\n", ":5: [etcd] prefix: \"a b\" is not 1 to 128 printable" },
+	{ MINIMAL "discover = yes\n", ":5: [etcd] discover: may lead beyond loopback" },
+	{ ENDPOINTS "http://a\nca = /a\n", ":4: [etcd] endpoints: http:// is plain text" },
 	{ MINIMAL "plaintext = maybe\n", ":5: [etcd] plaintext: \"maybe\" is not yes or no" },
 	{ MINIMAL "[node]\nname = a/b\n", ":6: [node] name: \"a/b\" is not 1 to 63 letters" },
 	{ MINIMAL "[daemon]\nworkers = 0\n", ":6: [daemon] workers: \"0\" is not" },
@@ -210,7 +238,7 @@ static const struct {
 	{ MINIMAL "  [::1]:2379\n", ":5: [::1]: unknown section" },
 	{ MINIMAL "  b:2379\n", ":5: [etcd] b: unknown key" },
 	{ ENDPOINTS ",\n", ":4: [etcd] endpoints: lists no endpoint" },
-	{ ENDPOINTS "https://a\n", ":4: [etcd] endpoints: \"https://a\" needs TLS, which is not" },
+	{ ENDPOINTS "https://a\n", ":3: [etcd] ca: required, since an endpoint starts with https" },
 	{ ENDPOINTS "unix://a\n", ":4: [etcd] endpoints: \"unix://a\" is not host:port" },
 	{ ENDPOINTS "a:0\n", ":4: [etcd] endpoints: \"a:0\" has no port" },
 	{ ENDPOINTS "a:65536\n", ":4: [etcd] endpoints: \"a:65536\" has no port" },
@@ -279,6 +307,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(tcase, mistake_is_named_with_its_line_and_key, 0, ARRAY_SIZE(mistakes));
 	tcase_add_test(tcase, fence_settings_are_read);
 	tcase_add_test(tcase, agent_option_is_never_quoted);
+	tcase_add_test(tcase, tls_needs_no_consent_to_plain_text);
 	tcase_add_test(tcase, utf16_is_named);
 	tcase_add_test(tcase, unreadable_file_gives_its_error);
 	suite_add_tcase(suite, tcase);

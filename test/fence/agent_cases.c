@@ -78,7 +78,7 @@ END_TEST
 
 START_TEST(deadline_ends_an_agent)
 {
-	install("sleep 60", "agent", "timeout_ms = 100\n");
+	install("sleep 60", "agent", "timeout = 100ms\n");
 	expect_failure(cut_off(a, b), "killed at its deadline");
 }
 END_TEST

@@ -395,8 +395,8 @@ START_TEST(hung_disk_gives_way_to_the_next_method)
 	boot(b, "");
 	expect_success(enrol(b));
 	b->handle.plug[0] = 'b';
-	boot(a, "[fence]\nmethods = reservation agent\n[reservation]\ntimeout_ms = "
-		"100\n[agent]\nprogram = /bin/true\n");
+	boot(a, "[fence]\nmethods = reservation agent\n[reservation]\ntimeout = "
+		"100ms\n[agent]\nprogram = /bin/true\n");
 	target_hang();
 	expect_proof(cut_off(a, b), PROOF_MACHINE);
 }
@@ -428,7 +428,7 @@ START_TEST(missing_key_is_proof_after_the_time_to_drain)
 {
 	uint64_t started_ms = clock_now_ms();
 
-	boot(a, "[reservation]\ndrain_ms = 300\n");
+	boot(a, "[reservation]\ndrain = 300ms\n");
 	boot(b, "");
 	expect_success(enrol(a));
 	expect_success(enrol(b));

@@ -4,7 +4,7 @@
 #include "fence/rig.h"
 #include "fence/waiting.h"
 
-#define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\noutage_s = 60\n"
+#define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\noutage = 60s\n"
 #define LIMIT_MS 60000
 /* Long enough for three feedings. */
 #define QUIET_MS 800

@@ -19,7 +19,7 @@ TOLERANCE = 0.1
 STALL_US = 1_000_000
 
 _READY = "Tracing. Press Ctrl-C to stop."
-_TRACE = "etlm trace --json --duration 3600"
+_TRACE = "etlm trace --json --duration 3600s"
 _PID_FILE = "/tmp/tracer.pid"
 # GFS2 times each of its calls to the lock manager, from the call to the callback.
 _GFS2_TIMES = "/sys/kernel/tracing/events/gfs2/gfs2_glock_lock_time"
@@ -135,7 +135,7 @@ class Trace(TraceCase):
         references = "cat /sys/module/lock_etcd/refcnt"
         before = self.node1.run(references)
         with Pool(self.node1).churning(self.nodes):
-            text = self.node1.run("etlm trace --interval 2 --duration 6")
+            text = self.node1.run("etlm trace --interval 2s --duration 6s")
         self.assertIn(text.count("Interval of "), (2, 3))
         self.assertRegex(text, r"STAGE \(inode\) +REQUESTS")
         self.assertRegex(text, r"HOTTEST LOCK .*\n\w+/[0-9a-f]{16} +shared ")
@@ -157,7 +157,7 @@ class Trace(TraceCase):
         for limits, message in (("--reuid nobody", "only root may ask it"),
                                 ("--bounding-set -all", "CAP_SYS_PTRACE"),
                                 ("--bounding-set -bpf,-sys_admin", "CAP_SYS_ADMIN")):
-            result = self.node1.attempt(f"setpriv {limits} etlm trace --duration 1")
+            result = self.node1.attempt(f"setpriv {limits} etlm trace --duration 1s")
             self.assertEqual((result.status, result.stdout), (1, ""), limits)
             self.assertIn(message, result.stderr)
 
@@ -184,7 +184,7 @@ class Trace(TraceCase):
     @slow
     def test_upgraded_daemon_is_followed(self) -> None:
         pool = Pool(self.node1)
-        tracer = start_tracer(self.node1, "etlm trace --json --interval 1")
+        tracer = start_tracer(self.node1, "etlm trace --json --interval 1s")
         self.node1.run("lab-etlmd stop; cd /usr/local/bin && cp etlmd new && mv new etlmd")
         self.lab.stack.join(self.node1)
         while b'"restarts": 1' not in tracer.stdout:

@@ -55,7 +55,7 @@ static void fencer_close(struct fencer *fencer)
 
 static void daemon_start(struct daemon *daemon)
 {
-	const struct etcd_grpc_options options = { etcd_cluster_endpoints(etcd), 3, 2000 };
+	const struct etcd_grpc_options options = { etcd_cluster_endpoints(etcd), 3, 2000, NULL };
 
 	daemon->link = (struct kernel_link){ .send = link_send, .close = link_close };
 	daemon->options.run++;

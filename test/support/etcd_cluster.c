@@ -123,7 +123,7 @@ static void note_status(void *status, const struct etcd_reply *reply)
 
 void etcd_cluster_await(struct etcd_cluster *cluster, size_t member)
 {
-	struct etcd_grpc_options options = { &cluster->endpoints[member], 1, 1000 };
+	struct etcd_grpc_options options = { &cluster->endpoints[member], 1, 1000, NULL };
 	struct etcd_txn *read = etcd_txn_new(cluster->arena);
 	struct etcd_transport *transport;
 	uint64_t limit_ms;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/fields.h"
-#include "cli/trace_report.h"
+#include "cli/trace/trace_report.h"
 #include "trace/cases.h"
 #include "trace/histogram.h"
 #include "trace/hot_locks.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/tracee.h"
+#include "cli/trace/tracee.h"
 #include "trace/cases.h"
 
 static char folder[64];

@@ -297,7 +297,7 @@ START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
 	endpoint = arena_printf(arena, "%s%s", hosts[_i], strchr(address(0), ':'));
 	ck_assert_int_eq(uv_loop_init(&loop), 0);
 	transport = grpc_backend_open(
-		&loop, &(struct etcd_grpc_options){ &endpoint, 1, PATIENT_DEADLINE_MS });
+		&loop, &(struct etcd_grpc_options){ &endpoint, 1, PATIENT_DEADLINE_MS, NULL });
 	transport->txn(transport, txn_put("a", "1"), answer_note, &answer);
 	while (!answer.done)
 		uv_run(&loop, UV_RUN_ONCE);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/attendance.h"
+#include "cli/health/attendance.h"
 
 #include <stdlib.h>
 

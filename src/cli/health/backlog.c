@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/backlog.h"
+#include "cli/health/backlog.h"
 
 #include "cli/text.h"
 #include "etcd/schema.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/report.h"
+#include "cli/health/report.h"
 
 #include "cli/fields.h"
 #include "cli/print.h"

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/fields.h"
+#include "cli/health/report.h"
+#include "cli/health/survey.h"
 #include "cli/inquiry.h"
-#include "cli/report.h"
-#include "cli/survey.h"
 #include "cli/text.h"
 
 /* The daemon and etcd use up this time side by side. */
@@ -101,17 +101,20 @@ static json_t *gather_report(const struct config *config)
 			 problems, "daemon", daemon, "etcd", etcd);
 }
 
-int command_status(const struct config *config, bool as_json)
+static int status_run(struct invocation *invocation)
 {
-	json_t *report = gather_report(config);
+	json_t *report = gather_report(invocation_config(invocation));
 	bool ready = json_is_true(json_object_get(report, "ready"));
 
-	if (as_json) {
-		json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-		putchar('\n');
-	} else {
-		report_print(report);
-	}
-	json_decref(report);
+	invocation_print(invocation, report, report_print);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+const struct command status_command = {
+	.name = "status",
+	.summary = "show this node, the members, the volumes and any recovery",
+	.details = "Shows this node as its daemon sees it, and the cluster as etcd has it.\n"
+		   "\nExamples:\n  etlm status\n  etlm status --json | jq .problems\n"
+		   "\nExit codes:\n  0  ready\n  1  not ready; the output says why\n",
+	.run = status_run,
+};

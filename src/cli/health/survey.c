@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/survey.h"
+#include "cli/health/survey.h"
 
-#include "cli/attendance.h"
-#include "cli/backlog.h"
 #include "cli/format.h"
+#include "cli/health/attendance.h"
+#include "cli/health/backlog.h"
 #include "cli/text.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/format.h"
 #include "cli/text.h"
 #include "etcd/scan.h"
@@ -205,8 +205,10 @@ static const char *confirmation_run(struct confirmation *confirmation, struct cl
 	return NULL;
 }
 
-int command_fence_confirm(const struct config *config, const char *node)
+static int confirm_run(struct invocation *invocation)
 {
+	const char *node = invocation_node(invocation);
+	const struct config *config = invocation_config(invocation);
 	struct arena *arena = arena_new();
 	struct confirmation confirmation = {
 		.arena = arena,
@@ -227,3 +229,17 @@ int command_fence_confirm(const struct config *config, const char *node)
 	arena_free(arena);
 	return failure ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const struct command fence_confirm_command = {
+	.name = "fence confirm",
+	.operand = "NODE",
+	.summary = "declare that NODE is powered off, so that the others recover it",
+	.details =
+		"Declares that NODE is powered off, when no way to fence can prove it.\n"
+		"\nConfirm only what you have seen. If NODE is merely cut off or paused, it goes\n"
+		"on writing under locks that others now hold, which destroys the file system\n"
+		"on each of its volumes.\n"
+		"\nExamples:\n  etlm fence confirm n3\n"
+		"\nExit codes:\n  0  it is recorded\n  1  refused, or etcd did not answer\n",
+	.run = confirm_run,
+};

@@ -5,7 +5,7 @@
 #include <uuid/uuid.h>
 
 #include "cli/client.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/format.h"
 #include "cli/text.h"
 
@@ -55,8 +55,9 @@ static int founding_report(const struct founding *founding)
 	return EXIT_SUCCESS;
 }
 
-int command_init(const struct config *config)
+static int init_run(struct invocation *invocation)
 {
+	const struct config *config = invocation_config(invocation);
 	struct founding founding = { .arena = arena_new(), .cluster = config->cluster };
 	int exit_code = EXIT_FAILURE;
 	struct client client;
@@ -76,3 +77,12 @@ int command_init(const struct config *config)
 	arena_free(founding.arena);
 	return exit_code;
 }
+
+const struct command init_command = {
+	.name = "init",
+	.summary = "found the cluster in the configured etcd",
+	.details = "Founds the cluster in etcd. Running it again changes nothing.\n"
+		   "\nExamples:\n  etlm init\n"
+		   "\nExit codes:\n  0  the cluster exists\n  1  refused, or etcd did not answer\n",
+	.run = init_run,
+};

@@ -8,17 +8,28 @@
 #include <uv.h>
 
 #include "base/log.h"
-#include "cli/commands.h"
-#include "cli/trace_report.h"
-#include "cli/tracee.h"
+#include "cli/command.h"
+#include "cli/trace/trace_report.h"
+#include "cli/trace/tracee.h"
 #include "trace/probes.h"
 #include "trace/tally.h"
 
 #define MODULE_FOLDER "/sys/module/lock_etcd"
 /* How often the events are read and the daemon is looked for. */
 #define TICK_MS 100
-#define MS_PER_S UINT64_C(1000)
+#define DEFAULT_INTERVAL_MS 5000
+#define MAX_TIME_MS 86400000
+#define DEFAULT_BUFFER_KIB 4096
+#define MIN_BUFFER_KIB 4
+#define MAX_BUFFER_KIB 1048576
 #define NS_PER_MS 1000000
+
+struct trace_options {
+	unsigned interval_ms; /* 0 for one report, at the end */
+	unsigned duration_ms; /* 0 to run until a signal */
+	unsigned buffer_kib;
+	bool as_json;
+};
 
 struct trace {
 	const struct trace_options *options;
@@ -78,9 +89,9 @@ static bool trace_follow_daemon(struct trace *trace)
 	       probes_attach_daemon(trace->probes, trace->tracee.program_fd);
 }
 
-static uint64_t deadline_after(uint64_t start_ms, unsigned seconds)
+static uint64_t deadline_after(uint64_t start_ms, unsigned ms)
 {
-	return seconds ? start_ms + seconds * MS_PER_S : UINT64_MAX;
+	return ms ? start_ms + ms : UINT64_MAX;
 }
 
 /* Sleeps for a tick at most. True if one of the @signals came. */
@@ -105,8 +116,8 @@ static bool trace_run(struct trace *trace)
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	trace->interval_began_ms = now_ms();
-	end_ms = deadline_after(trace->interval_began_ms, options->duration_s);
-	report_ms = deadline_after(trace->interval_began_ms, options->interval_s);
+	end_ms = deadline_after(trace->interval_began_ms, options->duration_ms);
+	report_ms = deadline_after(trace->interval_began_ms, options->interval_ms);
 	fputs("Tracing. Press Ctrl-C to stop.\n", stderr);
 
 	while (!over) {
@@ -119,14 +130,33 @@ static bool trace_run(struct trace *trace)
 		if ((over || now >= report_ms) && !trace_end_interval(trace))
 			return false;
 		while (report_ms <= now)
-			report_ms = deadline_after(report_ms, options->interval_s);
+			report_ms = deadline_after(report_ms, options->interval_ms);
 	}
 	return following;
 }
 
-int command_trace(const struct config *config, const struct trace_options *options)
+static struct trace_options read_options(const struct invocation *invocation)
 {
-	struct trace trace = { .options = options };
+	struct trace_options options = {
+		.interval_ms = invocation_duration_ms(invocation, "interval", TICK_MS, MAX_TIME_MS),
+		.duration_ms = invocation_duration_ms(invocation, "duration", TICK_MS, MAX_TIME_MS),
+		.buffer_kib =
+			invocation_number(invocation, "buffer", MIN_BUFFER_KIB, MAX_BUFFER_KIB),
+		.as_json = invocation->as_json,
+	};
+
+	if (!options.interval_ms && !options.duration_ms)
+		options.interval_ms = DEFAULT_INTERVAL_MS;
+	if (!options.buffer_kib)
+		options.buffer_kib = DEFAULT_BUFFER_KIB;
+	return options;
+}
+
+static int trace_start(struct invocation *invocation)
+{
+	const struct trace_options options = read_options(invocation);
+	const struct config *config = invocation_config(invocation);
+	struct trace trace = { .options = &options };
 	bool traced = false;
 
 	log_set_sink(print_error, LOG_ERROR);
@@ -137,7 +167,7 @@ int command_trace(const struct config *config, const struct trace_options *optio
 	if (!tracee_init(&trace.tracee, config->socket))
 		return EXIT_FAILURE;
 	trace.tally = tally_new();
-	trace.probes = probes_load(options->buffer_kib, trace_take_event, trace.tally);
+	trace.probes = probes_load(options.buffer_kib, trace_take_event, trace.tally);
 	if (trace.probes) {
 		traced = probes_attach_daemon(trace.probes, trace.tracee.program_fd) &&
 			 probes_attach_module(trace.probes) && trace_run(&trace);
@@ -147,3 +177,20 @@ int command_trace(const struct config *config, const struct trace_options *optio
 	tracee_fini(&trace.tracee);
 	return traced ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+static const struct command trace_command = {
+	.name = "trace",
+	.summary = "show where this node's lock requests spend their time",
+	.options = OPTIONS(
+		{ "interval", "TIME", "report this often; default: 5s, or once after --duration" },
+		{ "duration", "TIME", "stop after this long; default: at Ctrl-C" },
+		{ "buffer", "KIB", "room for events that are yet to be read; default: 4096" }),
+	.details = "Shows histograms of lock requests by stage and type, the share granted in the\n"
+		   "kernel, and the hottest locks. It needs root, and a kernel with BPF.\n"
+		   "\nExamples:\n  etlm trace\n  etlm trace --duration 1min --json\n"
+		   "\nExit codes:\n  0  it ran to its end, or to a signal\n"
+		   "  1  it could not start, or could not follow a new daemon\n",
+	.run = trace_start,
+};
+
+const struct command *const trace_commands[] = { &trace_command, NULL };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/trace_report.h"
+#include "cli/trace/trace_report.h"
 
 #include <sys/param.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/tracee.h"
+#include "cli/trace/tracee.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "cli/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/must.h"
+#include "config/values.h"
+#include "etcd/schema.h"
+
+#define MESSAGE_BYTES 4096
+
+void invocation_refuse(const char *what, const char *word)
+{
+	char message[MESSAGE_BYTES];
+
+	snprintf(message, sizeof(message), "%s \"%s\"", what, word);
+	log_make_printable(message);
+	fprintf(stderr, "error: %s\nTry \"etlm --help\".\n", message);
+	exit(EXIT_USAGE);
+}
+
+const struct config *invocation_config(struct invocation *invocation)
+{
+	char error[MESSAGE_BYTES];
+
+	if (!invocation->config.texts &&
+	    config_load(&invocation->config, invocation->config_path, error, sizeof(error))) {
+		log_make_printable(error);
+		fprintf(stderr, "error: %s\n", error);
+		exit(EXIT_USAGE);
+	}
+	return &invocation->config;
+}
+
+const char *invocation_node(const struct invocation *invocation)
+{
+	if (!schema_name_valid(invocation->operand))
+		invocation_refuse("no node can be named", invocation->operand);
+	return invocation->operand;
+}
+
+const char *invocation_option(const struct invocation *invocation, const char *name)
+{
+	const struct command_option *options = invocation->command->options;
+	size_t index = 0;
+
+	while (options[index].name && strcmp(options[index].name, name) != 0)
+		index++;
+	ASSERT(options[index].name);
+	return invocation->values[index];
+}
+
+unsigned invocation_number(const struct invocation *invocation, const char *name, unsigned min,
+			   unsigned max)
+{
+	const char *word = invocation_option(invocation, name);
+	unsigned number = 0;
+
+	if (word && !value_read_number(word, min, max, &number))
+		invocation_refuse(arena_printf(invocation->arena,
+					       "--%s takes a whole number from %u to %u, not", name,
+					       min, max),
+				  word);
+	return number;
+}
+
+unsigned invocation_duration_ms(const struct invocation *invocation, const char *name,
+				unsigned min_ms, unsigned max_ms)
+{
+	const char *word = invocation_option(invocation, name);
+	struct arena *arena = invocation->arena;
+	unsigned ms = 0;
+
+	if (word && !value_read_duration(word, min_ms, max_ms, &ms))
+		invocation_refuse(arena_printf(arena, "--%s takes %s, not", name,
+					       value_describe_durations(arena, min_ms, max_ms)),
+				  word);
+	return ms;
+}
+
+void invocation_print(const struct invocation *invocation, json_t *result,
+		      void (*print)(const json_t *result))
+{
+	if (invocation->as_json) {
+		json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		putchar('\n');
+	} else if (print) {
+		print(result);
+	}
+	json_decref(result);
+}
+
+int invocation_fail(const struct invocation *invocation, const char *format, ...)
+{
+	char message[MESSAGE_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	log_make_printable(message);
+	fprintf(stderr, "error: %s\n", message);
+	invocation_print(invocation, json_pack("{ss}", "error", message), NULL);
+	return EXIT_FAILURE;
+}

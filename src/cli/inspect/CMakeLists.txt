@@ -1,0 +1,1 @@
+target_sources(etlm PRIVATE commands.c)

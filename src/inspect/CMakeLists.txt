@@ -1,0 +1,1 @@
+add_library(etlm_informant STATIC informant.c)
