@@ -63,6 +63,14 @@ static void client_connect(struct client *client, const struct config *config, s
 							    &config->access });
 }
 
+static struct etcd_transport *client_open_one(struct client *client, const char *address,
+					      unsigned patience_ms)
+{
+	const struct etcd_grpc_options one = { &address, 1, patience_ms, &client->config->access };
+
+	return etcd_grpc_open(&client->loop, &one);
+}
+
 int client_init(struct client *client, const struct config *config, unsigned patience_ms)
 {
 	struct arena *arena = arena_new();
@@ -70,15 +78,12 @@ int client_init(struct client *client, const struct config *config, unsigned pat
 	struct call *calls = arena_alloc(arena, count * sizeof(*calls));
 	struct etcd_txn *probe = etcd_txn_new(arena);
 
-	*client = (struct client){ .arena = arena, .endpoint_count = count };
+	*client = (struct client){ .arena = arena, .config = config };
 	ASSERT(uv_loop_init(&client->loop) == 0);
 	etcd_get(&probe->then, etcd_key(schema_format_key(arena, config->cluster)));
 	for (size_t i = 0; i < count; i++) {
-		const struct etcd_grpc_options one = { (const char *const *)&config->endpoints[i],
-						       1, patience_ms, &config->access };
-
 		calls[i].client = client;
-		calls[i].transport = etcd_grpc_open(&client->loop, &one);
+		calls[i].transport = client_open_one(client, config->endpoints[i], patience_ms);
 		calls[i].transport->txn(calls[i].transport, probe, call_take_reply, &calls[i]);
 	}
 	winner = client_await_any(client, calls, count);
@@ -104,6 +109,52 @@ void client_fini(struct client *client)
 	arena_free(client->arena);
 }
 
+struct poll {
+	struct call call;
+	struct etcd_reply *reply;
+};
+
+static const char *keep_text(struct arena *arena, const char *text)
+{
+	return text ? arena_printf(arena, "%s", text) : NULL;
+}
+
+static void poll_take_reply(void *arg, const struct etcd_reply *reply)
+{
+	struct poll *poll = arg;
+	struct arena *arena = poll->call.client->arena;
+
+	call_take_reply(&poll->call, reply);
+	*poll->reply = *reply;
+	poll->reply->error = poll->call.error;
+	poll->reply->version = keep_text(arena, reply->version);
+	poll->reply->alarms = keep_text(arena, reply->alarms);
+}
+
+size_t client_status(struct client *client, unsigned patience_ms,
+		     const struct client_endpoint **endpoints)
+{
+	size_t count = client->config->endpoint_count;
+	struct client_endpoint *all = arena_alloc(client->arena, count * sizeof(*all));
+	struct poll *polls = arena_alloc(client->arena, count * sizeof(*polls));
+
+	for (size_t i = 0; i < count; i++) {
+		struct etcd_transport *transport;
+
+		all[i].address = client->config->endpoints[i];
+		transport = client_open_one(client, all[i].address, patience_ms);
+		polls[i] = (struct poll){ { .client = client, .transport = transport },
+					  &all[i].reply };
+		transport->status(transport, poll_take_reply, &polls[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		client_await_any(client, &polls[i].call, 1);
+		polls[i].call.transport->close(polls[i].call.transport);
+	}
+	*endpoints = all;
+	return count;
+}
+
 int client_txn(struct client *client, const struct etcd_txn *txn, client_result_fn *take, void *arg)
 {
 	struct call call = { .client = client, .take = take, .arg = arg };
@@ -118,7 +169,7 @@ int client_txn(struct client *client, const struct etcd_txn *txn, client_result_
 int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
 		  void *arg)
 {
-	for (size_t retries = client->endpoint_count + 1;; retries--) {
+	for (size_t retries = client->config->endpoint_count + 1;; retries--) {
 		int error = client_txn(client, txn, take, arg);
 
 		client->in_doubt |= error == -ETIMEDOUT;

@@ -15,17 +15,29 @@ struct client {
 	uv_loop_t loop;
 	struct arena *arena;
 	struct etcd_transport *transport;
-	size_t endpoint_count;
+	const struct config *config;
 	bool in_doubt;	   /* a transaction of client_insist() went unanswered */
 	const char *error; /* of the last call that failed; lives until client_fini() */
 };
 
 /*
  * Asks all endpoints at once and goes on with the first that answers within @patience_ms.
- * Returns 0 or -EHOSTUNREACH; client_fini() is due either way.
+ * Returns 0 or -EHOSTUNREACH; client_fini() is due either way. @config outlives the client.
  */
 int client_init(struct client *client, const struct config *config, unsigned patience_ms);
 void client_fini(struct client *client);
+
+struct client_endpoint {
+	const char *address;
+	struct etcd_reply reply; /* to a status call; .error says why there is none */
+};
+
+/*
+ * Asks all endpoints at once for their status, and waits at most @patience_ms. It also works after
+ * client_init() has failed. Returns the length of *@endpoints, which lives until client_fini().
+ */
+size_t client_status(struct client *client, unsigned patience_ms,
+		     const struct client_endpoint **endpoints);
 
 /* What it is given lives until it returns. It must not call the client. */
 typedef void client_result_fn(void *arg, const struct etcd_result *result);

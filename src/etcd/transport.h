@@ -26,7 +26,13 @@ struct etcd_reply {
 	struct etcd_result result; /* txn */
 	int64_t lease;		   /* lease_grant */
 	int64_t ttl_s;		   /* lease_grant, lease_renew */
-	uint64_t used_bytes;	   /* status: of the database, without its free pages */
+
+	/* The rest is for status. */
+	uint64_t size_bytes; /* of the database, which is what counts against the quota */
+	uint64_t used_bytes; /* the same without its free pages */
+	const char *version;
+	const char *alarms; /* in etcd's words, or NULL */
+	bool is_leader, is_learner;
 };
 
 typedef void etcd_reply_fn(void *arg, const struct etcd_reply *reply);

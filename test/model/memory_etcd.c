@@ -238,7 +238,10 @@ static struct etcd_reply call_apply(struct memory_etcd *etcd, const struct call 
 
 	if (call->kind == CALL_STATUS)
 		return (struct etcd_reply){ .revision = store->revision,
-					    .used_bytes = store_used_bytes(store) };
+					    .size_bytes = store_used_bytes(store),
+					    .used_bytes = store_used_bytes(store),
+					    .version = "3.4.0",
+					    .is_leader = true };
 	if (call->kind == CALL_COMPACT)
 		return compact_apply(etcd, call->number);
 	if (call->kind == CALL_TXN)

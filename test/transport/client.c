@@ -93,7 +93,12 @@ void answer_note(void *arg, const struct etcd_reply *reply)
 	answer->revision = reply->revision;
 	answer->lease = reply->lease;
 	answer->ttl_s = reply->ttl_s;
+	answer->size_bytes = reply->size_bytes;
 	answer->used_bytes = reply->used_bytes;
+	answer->version = reply->version ? arena_printf(arena, "%s", reply->version) : NULL;
+	answer->alarms = reply->alarms ? arena_printf(arena, "%s", reply->alarms) : NULL;
+	answer->is_leader = reply->is_leader;
+	answer->is_learner = reply->is_learner;
 	text_open(&text);
 	if (reply->status) {
 		ck_assert_ptr_nonnull(reply->error);

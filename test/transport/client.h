@@ -25,9 +25,10 @@ struct answer {
 	const struct etcd_txn *txn; /* what was asked, if it was a transaction */
 	bool done;
 	int status;
-	const char *text, *error;
+	const char *text, *error, *version, *alarms;
 	int64_t revision, lease, ttl_s;
-	uint64_t used_bytes;
+	uint64_t size_bytes, used_bytes;
+	bool is_leader, is_learner;
 };
 
 /* An etcd_reply_fn for a struct answer. */

@@ -16,6 +16,17 @@ START_TEST(status_gives_the_revision_and_changes_nothing)
 }
 END_TEST
 
+START_TEST(status_describes_a_healthy_sole_member)
+{
+	struct answer status = store_status();
+
+	ck_assert_uint_ge(status.size_bytes, status.used_bytes);
+	ck_assert_mem_eq(status.version, "3.", 2);
+	ck_assert_ptr_null(status.alarms);
+	ck_assert(status.is_leader && !status.is_learner);
+}
+END_TEST
+
 START_TEST(compaction_keeps_its_own_revision_and_only_moves_forward)
 {
 	put("a", "1");
@@ -54,6 +65,7 @@ END_TEST
 void add_upkeep_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, status_gives_the_revision_and_changes_nothing);
+	tcase_add_test(tcase, status_describes_a_healthy_sole_member);
 	tcase_add_test(tcase, compaction_keeps_its_own_revision_and_only_moves_forward);
 	tcase_add_test(tcase, compaction_frees_the_bytes_of_old_versions);
 }

@@ -157,10 +157,16 @@ static void status_replied(struct rpc *rpc, const void *message, struct arena *a
 	const Pb__StatusReply *status = message;
 	struct etcd_reply reply = {
 		.revision = status->header ? status->header->revision : 0,
+		.size_bytes = status->size_bytes,
 		.used_bytes = status->used_bytes,
+		.version = status->version,
+		.alarms = status->n_alarms ? status->alarms[0] : NULL,
+		.is_leader = status->header && status->header->member == status->leader,
+		.is_learner = status->is_learner,
 	};
 
-	(void)arena;
+	for (size_t i = 1; i < status->n_alarms; i++)
+		reply.alarms = arena_printf(arena, "%s; %s", reply.alarms, status->alarms[i]);
 	request_answer(rpc, &reply);
 }
 
