@@ -61,6 +61,7 @@ static void compactor_take_status(void *arg, const struct etcd_reply *reply)
 	compactor->state = COMPACTOR_ANSWERED;
 	if (reply->status)
 		return;
+	compactor->used_bytes = reply->used_bytes;
 	compactor_note_revision(compactor, reply->revision);
 	compactor_warn_if_nearly_full(compactor, reply->used_bytes);
 	compactor->asked = compactor->revisions[COMPACTOR_KEPT_MINUTES];

@@ -14,7 +14,7 @@
 /* The transport's thread owns it, and it must live until the transport is closed. */
 struct compactor {
 	struct etcd_transport *transport;
-	uint64_t quota_bytes;
+	uint64_t quota_bytes, used_bytes;
 	enum { COMPACTOR_RESTING, COMPACTOR_CALLING, COMPACTOR_ANSWERED } state;
 	uint64_t next_ms;
 	/* Newest first, at least a minute apart; 0 where there is none yet. */

@@ -5,6 +5,7 @@
 
 #include "etcd/purge.h"
 #include "node/compactor.h"
+#include "node/meter.h"
 #include "node/session.h"
 
 enum job_state { JOB_NOT_STARTED, JOB_RUNNING, JOB_DONE };
@@ -44,6 +45,7 @@ struct volume {
 	/* The kernel's side. */
 	bool synced, refused, closed, abandoned, withdrawn;
 	struct records for_workers[NODE_MAX_WORKERS];
+	struct request_meter request_meter;
 
 	/* etcd's side. */
 	struct feed feed; /* of the roster and the waits */
@@ -86,6 +88,8 @@ struct node {
 	bool releasing_fence;
 	struct release release;
 	uint64_t now_ms;
+	struct commit_meter commit_meter;
+	uint64_t requests, fences, fence_failures;
 };
 
 /* volume.c: the life of a mount */

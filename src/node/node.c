@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Routes the kernel's records and the shards' outputs, and polls the node's parts in turn. */
 #include <stdlib.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/log.h"
@@ -42,6 +43,15 @@ static struct volume *node_volume(const struct node *node, uint32_t space)
 	return volume;
 }
 
+static void node_count_lock(struct volume *volume, const struct etlm_lock *lock)
+{
+	if (lock->request) {
+		PROBE(request_received, lock->head.space, lock->request);
+		volume->node->requests++;
+	}
+	request_meter_take_lock(&volume->request_meter, lock);
+}
+
 static void node_take_record(struct node *node, const union etlm_record *record)
 {
 	struct volume *volume = node_volume(node, record->head.space);
@@ -65,8 +75,8 @@ static void node_take_record(struct node *node, const union etlm_record *record)
 		volume->abandoned = record->head.kind == ETLM_ABANDON;
 		break;
 	default:
-		if (record->head.kind == ETLM_LOCK && record->lock.request)
-			PROBE(request_received, record->head.space, record->lock.request);
+		if (record->head.kind == ETLM_LOCK)
+			node_count_lock(volume, &record->lock);
 		records_copy(
 			&volume->for_workers[shard_of(record->named.name, node->options.workers)],
 			record);
@@ -108,8 +118,11 @@ void node_take_output(struct node *node, unsigned worker, struct shard_output *o
 	if (volume && !volume->ended) {
 		if (output->records.size)
 			node_tell_sequence(node, volume);
-		etlm_for_each_record(record, output->records.bytes, output->records.size)
+		etlm_for_each_record(record, output->records.bytes, output->records.size) {
+			if (record->head.kind == ETLM_ANSWER)
+				request_meter_take_answer(&volume->request_meter, &record->answer);
 			records_copy(&node->to_kernel, record);
+		}
 		if (output->batch)
 			volume->parked[worker] = output->batch;
 		output->batch = NULL;
@@ -167,6 +180,7 @@ uint64_t node_poll(struct node *node, uint64_t now_ms)
 		recoveries_release_fence(node);
 	wake_at(&wake_ms, release_poll(node));
 	wake_at(&wake_ms, committer_poll(&session->committer, now_ms));
+	commit_meter_watch(&node->commit_meter, &session->committer, now_ms);
 	wake_at(&wake_ms, session_poll(session, node->volumes, now_ms));
 	if (session->registered)
 		wake_at(&wake_ms, compactor_poll(&node->compactor, now_ms));
@@ -175,11 +189,30 @@ uint64_t node_poll(struct node *node, uint64_t now_ms)
 
 struct node_status node_status(const struct node *node)
 {
-	return (struct node_status){
+	enum standing standing = session_standing(&node->session);
+	struct node_status status = {
 		.registered = node->session.registered,
 		.problem = node->problem.error ? node->problem.text : NULL,
-		.commits = node->session.committer.commits,
+		.halted = standing == STANDING_HALTED || standing == STANDING_REWOUND,
+		.etcd_used_bytes = node->compactor.used_bytes,
+		.requests = node->requests,
+		.commits = node->commit_meter.commits,
+		.commit_failures = node->commit_meter.failures,
+		.commit_ms_sum = node->commit_meter.ms_sum,
+		.fences = node->fences,
+		.fence_failures = node->fence_failures,
+		.lease_losses = node->session.lease_losses,
 	};
+
+	memcpy(status.commit_ms_buckets, node->commit_meter.ms_buckets,
+	       sizeof(status.commit_ms_buckets));
+	for (const struct volume *volume = node->volumes; volume; volume = volume->next) {
+		status.waiting += request_meter_count(&volume->request_meter);
+		status.oldest_wait_ms =
+			MAX(status.oldest_wait_ms,
+			    request_meter_oldest_ms(&volume->request_meter, node->now_ms));
+	}
+	return status;
 }
 
 bool node_recovery_status(const struct node *node, size_t index, struct recovery_status *status)

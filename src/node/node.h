@@ -50,10 +50,26 @@ void node_take_job(struct node *node, const struct fence_job *job);
  */
 uint64_t node_poll(struct node *node, uint64_t now_ms);
 
+#define COMMIT_MS_BUCKETS 11
+/* The most that each bucket takes, in rising order. The last bucket takes the rest. */
+extern const uint64_t commit_ms_bounds[COMMIT_MS_BUCKETS - 1];
+
 struct node_status {
 	bool registered;
-	const char *problem; /* why locks and mounts have to wait, or NULL */
+	const char *problem;	  /* why locks and mounts have to wait, or NULL */
+	bool halted;		  /* etcd was wiped or restored, and locking has stopped */
+	uint64_t etcd_used_bytes; /* as of the last minute; 0 until it is known */
+	/* The kernel's unanswered requests, those of fcntl aside, and the age of the oldest. */
+	uint64_t waiting, oldest_wait_ms;
+
+	/* The rest count from the node's start. */
+	uint64_t requests; /* that the kernel could not grant by itself, those of fcntl aside */
 	uint64_t commits;
+	uint64_t commit_failures; /* attempts, each of which is repeated */
+	/* From the first attempt to the reply. Each commit is in one bucket only. */
+	uint64_t commit_ms_buckets[COMMIT_MS_BUCKETS], commit_ms_sum;
+	uint64_t fences, fence_failures; /* this node's tries that gave proof, and that failed */
+	uint64_t lease_losses;
 };
 
 struct volume_status {

@@ -198,6 +198,7 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 	recovery->busy = recovery->cutting_off = false;
 	recovery->proof = job->proof;
 	if (job->proof) {
+		volume->node->fences++;
 		recovery->failure[0] = '\0';
 		recovery->retry_ms = 0;
 		log_line(LOG_WARNING, "fenced node=%s volume=%s by=\"%s\"", job->victim.node.text,
@@ -209,6 +210,7 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 		recovery->retry_ms = volume->node->now_ms + FENCE_RETRY_MS;
 	recovery->tries = job->has_more ? job->tries + 1 : 0;
 	snprintf(recovery->failure, sizeof(recovery->failure), "%s", job->detail);
+	volume->node->fence_failures += job->error != EINPROGRESS;
 	if (job->error == EINPROGRESS)
 		log_line(LOG_INFO, "fence awaits its proof node=%s volume=%s reason=\"%s\"",
 			 job->victim.node.text, job->volume, job->detail);

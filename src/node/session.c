@@ -14,6 +14,7 @@
 static void session_lose_lease(struct session *session)
 {
 	log_line(LOG_WARNING, "lease lost; taking a new one");
+	session->lease_losses++;
 	session->lease = 0;
 	session->announced = 0;
 	session->next_ms = 0;

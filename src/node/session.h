@@ -39,6 +39,7 @@ struct session {
 	uint64_t sent_ms, next_ms;
 	int64_t lease;
 	int64_t announced; /* when the member key was put on .lease; 0 if it has not been */
+	uint64_t lease_losses;
 	uint64_t renewed_ms, registered_ms;
 	uint64_t lenient_until_ms; /* nobody is doomed before this */
 

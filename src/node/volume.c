@@ -38,6 +38,7 @@ void volume_free(struct volume *volume)
 	for (unsigned worker = 0; worker < NODE_MAX_WORKERS; worker++)
 		shard_output_fini(&(struct shard_output){ .records = volume->for_workers[worker],
 							  .batch = volume->parked[worker] });
+	request_meter_clear(&volume->request_meter);
 	arena_free(volume->arena);
 	free(volume);
 }
@@ -220,6 +221,9 @@ uint64_t volume_poll(struct volume *volume)
 	const struct session *session = &volume->node->session;
 	uint64_t wake_ms = NEVER_MS;
 
+	if (volume->closed)
+		request_meter_clear(&volume->request_meter);
+	request_meter_poll(&volume->request_meter, volume->node->now_ms);
 	if (session_standing(session) != STANDING_GOOD)
 		volume_give_up(volume);
 	else if ((volume->started || volume_has_usable_name(volume)) && session->registered &&

@@ -182,6 +182,13 @@ static bool scenario_awaits_grace(struct world *world)
 	return false;
 }
 
+static void scenario_check_counters(const struct world *world)
+{
+	for (unsigned index = 0; index < world->machine_count; index++)
+		REQUIRE(!node_status(world->machines[index].node).waiting,
+			"%c counts a request that is over", 'A' + index);
+}
+
 /* Once holders give way, every request ends: without faults, before any timer fires. */
 static void scenario_drain(struct world *world, uint64_t patience_ms)
 {
@@ -197,8 +204,10 @@ static void scenario_drain(struct world *world, uint64_t patience_ms)
 			continue;
 		waiter = scenario_waiter(world);
 		locker = scenario_busy_locker(world);
-		if (!waiter && !locker)
+		if (!waiter && !locker) {
+			scenario_check_counters(world);
 			return;
+		}
 		REQUIRE(!locker || world_next_wake(world) - start_ms <= patience_ms,
 			"%c pid %u still waits", 'A' + locker->node, locker->pid);
 		REQUIRE(!waiter ||
