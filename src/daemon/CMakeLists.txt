@@ -1,4 +1,4 @@
-add_library(etlm_reactor STATIC logger.c mailbox.c reactor.c worker.c)
+add_library(etlm_reactor STATIC mailbox.c reactor.c worker.c)
 target_link_libraries(etlm_reactor PUBLIC etlm_keeper etlm_node PkgConfig::LIBUV Threads::Threads)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
@@ -8,6 +8,10 @@ target_link_libraries(etlm_control PUBLIC etlm_node PkgConfig::LIBUV PRIVATE Pkg
 add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
 target_link_libraries(etlm_keeper PUBLIC etlm_grpc)
 
-add_executable(etlmd main.c)
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
+add_library(etlm_monitor STATIC journal.c logger.c notifier.c)
+target_link_libraries(etlm_monitor PUBLIC etlm_reactor PRIVATE PkgConfig::SYSTEMD)
+
+add_executable(etlmd arguments.c main.c)
 target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
-                      etlm_reactor)
+                      etlm_monitor)

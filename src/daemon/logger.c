@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/must.h"
+#include "daemon/journal.h"
 #include "daemon/mailbox.h"
 
 /* Together these limit the log to 640 lines a second, whatever a peer does. */
@@ -20,6 +21,7 @@ struct line {
 static struct mailbox lines;
 static atomic_uint dropped;
 static uv_thread_t writer;
+static bool to_journal;
 
 static void logger_queue(enum log_level level, const char *text)
 {
@@ -30,24 +32,47 @@ static void logger_queue(enum log_level level, const char *text)
 		dropped++;
 }
 
+static void logger_write(const struct line *line)
+{
+	static const struct {
+		const char *name;
+		int priority;
+	} levels[] = {
+		[LOG_ERROR] = { "error", 3 },
+		[LOG_WARNING] = { "warning", 4 },
+		[LOG_INFO] = { "info", 6 },
+		[LOG_DEBUG] = { "debug", 7 },
+	};
+
+	if (!to_journal || !journal_write(levels[line->level].priority, line->text))
+		fprintf(stderr, "%s: %s\n", levels[line->level].name, line->text);
+}
+
+static void logger_admit_loss(void)
+{
+	struct line line = { .level = LOG_WARNING };
+	unsigned lost = atomic_exchange(&dropped, 0);
+
+	if (!lost)
+		return;
+	snprintf(line.text, sizeof(line.text), "log lines dropped count=%u", lost);
+	logger_write(&line);
+}
+
 static void logger_run(void *arg)
 {
-	static const char *const levels[] = { "error", "warning", "info", "debug" };
 	struct mail mail;
 
 	(void)arg;
 	do {
 		const struct line *queued;
-		unsigned lost;
 
 		mail = mailbox_take(&lines, UINT64_MAX);
 		queued = mail.items;
 		for (size_t i = 0; i < mail.count; i++)
-			fprintf(stderr, "%s: %s\n", levels[queued[i].level], queued[i].text);
+			logger_write(&queued[i]);
 		free(mail.items);
-		lost = atomic_exchange(&dropped, 0);
-		if (lost)
-			fprintf(stderr, "warning: log lines dropped count=%u\n", lost);
+		logger_admit_loss();
 		if (!mail.closed)
 			uv_sleep(PAUSE_MS);
 	} while (!mail.closed);
@@ -55,6 +80,7 @@ static void logger_run(void *arg)
 
 void logger_start(enum log_level limit)
 {
+	to_journal = journal_is_stderr();
 	mailbox_init(&lines, sizeof(struct line), QUEUED_LINES);
 	log_set_sink(logger_queue, limit);
 	ASSERT(uv_thread_create(&writer, logger_run, NULL) == 0);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Writes the log to standard error from a thread of its own, so that no other thread blocks. */
+/*
+ * Writes the log from a thread of its own, so that no other thread blocks: to the journal if
+ * standard error leads there, and else to standard error.
+ */
 #ifndef ETLM_DAEMON_LOGGER_H
 #define ETLM_DAEMON_LOGGER_H
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-/* etlmd: options, start and stop. */
+/* etlmd: start and stop. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -9,8 +8,10 @@
 
 #include "base/must.h"
 #include "config/config.h"
+#include "daemon/arguments.h"
 #include "daemon/control.h"
 #include "daemon/logger.h"
+#include "daemon/notifier.h"
 #include "daemon/reactor.h"
 #include "daemon/reclaim.h"
 #include "etcd/grpc_transport.h"
@@ -19,42 +20,6 @@
 #include "kernel/netlink.h"
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
-#define EXIT_USAGE 2
-
-static const char usage[] =
-	"usage: etlmd [--config FILE]\n"
-	"\n"
-	"Serves this node's GFS2 locks from etcd. It stays in the foreground and logs to standard\n"
-	"error. Mounts outlive it: while it is away, locks that need etcd wait.\n"
-	"\n"
-	"  -c, --config FILE  default: " CONFIG_DEFAULT_PATH "\n"
-	"  -h, --help\n"
-	"  -V, --version\n";
-
-/* Returns the path of the configuration, or exits. */
-static const char *parse_arguments(int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ 0 },
-	};
-	const char *path = CONFIG_DEFAULT_PATH;
-	int option;
-
-	while ((option = getopt_long(argc, argv, "c:hV", options, NULL)) == 'c')
-		path = optarg;
-	if (option == 'h' || option == 'V') {
-		fputs(option == 'h' ? usage : "etlmd " ETLM_VERSION "\n", stdout);
-		exit(EXIT_SUCCESS);
-	}
-	if (option != -1 || optind < argc) {
-		fputs(usage, stderr);
-		exit(EXIT_USAGE);
-	}
-	return path;
-}
 
 static bool read_boot_id(char boot[UUID_TEXT_BYTES])
 {
@@ -120,8 +85,10 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 							  parts.transport, etcd_grpc_endpoint });
 	if (control) {
 		struct informant *informant = informant_start(config);
+		struct notifier *notifier = notifier_open(loop, reactor_node(reactor));
 
 		run_until_stopped(loop);
+		notifier_close(notifier);
 		informant_stop(informant);
 		control_close(control);
 	}
@@ -171,7 +138,7 @@ static int run(const struct config *config)
 
 int main(int argc, char **argv)
 {
-	const char *path = parse_arguments(argc, argv);
+	const char *path = arguments_parse(argc, argv);
 	struct config config;
 	char error[512];
 	int status;
