@@ -71,7 +71,7 @@ void nudges_decide(struct table *table, struct table_lock *lock)
 	unsigned int mode = lock->nudge_due;
 
 	lock->nudge_due = ETLM_NL;
-	if (mode == ETLM_NL || lock->completion_due || !lock_takes_nudge(table, lock, mode) ||
+	if (mode == ETLM_NL || !lock_takes_nudge(table, lock, mode) ||
 	    !table->inode_is_idle(table, lock->by_name.key.number))
 		return;
 	lock->nudges_left--;

@@ -2,15 +2,23 @@
 /* The life of a call that locks, unlocks or tests bytes. */
 #include "files.h"
 
-static int plock_apply(struct table_file *file, struct table_plock *plock)
+/* The link to the call's owner, or else the NULL that ends the list. */
+static struct table_owner **owner_link(struct table_file *file, const struct table_plock *plock)
 {
 	struct table_owner **link = &file->owners;
+
+	while (*link && (*link)->id != plock->owner)
+		link = &(*link)->next;
+	return link;
+}
+
+static int plock_apply(struct table_file *file, struct table_plock *plock)
+{
+	struct table_owner **link = owner_link(file, plock);
 	struct table_owner *owner;
 	struct etlm_extents held;
 	int error = -ENOLCK;
 
-	while (*link && (*link)->id != plock->owner)
-		link = &(*link)->next;
 	if (!*link) {
 		*link = table_alloc(sizeof(**link));
 		(*link)->id = plock->owner;
@@ -121,13 +129,10 @@ const struct etlm_extents *table_plock_owned(struct table *table, const struct t
 {
 	static const struct etlm_extents nothing;
 	const struct etlm_name name = { ETLM_PLOCK, plock->number };
-	const struct table_file *file = file_at(index_find(&table->files, name));
+	struct table_file *file = file_at(index_find(&table->files, name));
+	const struct table_owner *owner = file ? *owner_link(file, plock) : NULL;
 
-	for (const struct table_owner *owner = file ? file->owners : NULL; owner;
-	     owner = owner->next)
-		if (owner->id == plock->owner)
-			return &owner->held;
-	return &nothing;
+	return owner ? &owner->held : &nothing;
 }
 
 static int request_take_reply(struct table *table, struct table_file *file,

@@ -162,7 +162,7 @@ static struct etcd_txn *encode_name_step(const struct encoder *encoder,
 	if (writes->compare_count)
 		encode_own_keys(encoder, &writes->otherwise, step, &step->otherwise);
 
-	if (etlm_shares_lvb(step->name) && step->lvb_write.state != ETLM_LVB_ABSENT)
+	if (step->lvb_write.state != ETLM_LVB_ABSENT)
 		etcd_put(&txn->then, lvb_key(encoder, step->name).key,
 			 schema_lvb_value(encoder->arena, &step->lvb_write));
 	/* GFS2 asks only for the locks of journals that it has found on the disk. */

@@ -61,7 +61,7 @@ static void purge_take_owned(struct purge *purge, const struct etcd_kv *kv, enum
 	item = APPEND(purge->items, purge->item_count);
 	item->key = arena_copy(purge->arena, kv->key, kv->key_size);
 	if (kind == KEY_HOLD && schema_parse_hold(purge->space, kv, &hold) != PARSED_NAMELESS &&
-	    etlm_writes_lvb(hold.mode) && lock_has_lvb(hold.name) && etlm_shares_lvb(hold.name))
+	    etlm_writes_lvb(hold.mode) && lock_has_lvb(hold.name))
 		item->lvb_key = schema_name_prefix(purge->arena, purge->space, KEY_LVB, hold.name);
 }
 

@@ -89,10 +89,10 @@ static inline bool wait_is_for_holder(const struct lock_wait *wait)
 	       (wait->state == WAIT_TRYING && wait->name.type == ETLM_JOURNAL);
 }
 
-/* Whether GFS2 gives this lock a value block. */
+/* Whether GFS2 gives this lock a value block that peers get to read. */
 static inline bool lock_has_lvb(struct etlm_name name)
 {
-	return name.type == ETLM_INODE || name.type == ETLM_RGRP || name.type == ETLM_QUOTA ||
+	return name.type == ETLM_RGRP || name.type == ETLM_QUOTA ||
 	       (name.type == ETLM_NONDISK && name.number == ETLM_CONTROL_LOCK);
 }
 

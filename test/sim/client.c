@@ -11,6 +11,11 @@
 	'A' + (client)->node, schema_type_text((client)->resource->name.type),                     \
 		(client)->resource->name.number
 
+static bool gfs2_uses_lvb(struct etlm_name name)
+{
+	return name.type == ETLM_INODE || lock_has_lvb(name);
+}
+
 static uint64_t releases;
 
 struct client *client_of(struct resource *resource, unsigned node)
@@ -148,7 +153,7 @@ static void client_lower(struct client *client, unsigned mode)
 {
 	struct resource *resource = client->resource;
 
-	if (etlm_writes_lvb(client->held) && lock_has_lvb(resource->name) &&
+	if (etlm_writes_lvb(client->held) && gfs2_uses_lvb(resource->name) &&
 	    !client->space->shut_out) {
 		memcpy(resource->lvb, client->lvb, ETLM_LVB_BYTES);
 		resource->lvb_invalid = false;
@@ -168,7 +173,7 @@ int client_lock(struct client *client, struct sim_space *space, unsigned mode, u
 
 	if (client->granted)
 		flags |= DLM_LKF_CONVERT | (lowers || flags & DLM_LKF_NOQUEUE ? 0 : DLM_LKF_QUECVT);
-	if (lock_has_lvb(client->resource->name))
+	if (gfs2_uses_lvb(client->resource->name))
 		flags |= DLM_LKF_VALBLK;
 	client->lksb.sb_lvbptr = flags & DLM_LKF_VALBLK ? client->lvb : NULL;
 
@@ -229,7 +234,7 @@ void client_fail(struct client *client)
 {
 	struct resource *resource = client->resource;
 
-	resource->lvb_invalid |= etlm_writes_lvb(client->held) && lock_has_lvb(resource->name);
+	resource->lvb_invalid |= etlm_writes_lvb(client->held) && gfs2_uses_lvb(resource->name);
 	resource->lvb_doubtful = resource->lvb_lost = true;
 }
 
@@ -238,7 +243,7 @@ void client_forget(struct client *client)
 	struct resource *resource = client->resource;
 
 	if (etlm_writes_lvb(client->held) && !client->space->shut_out)
-		resource->lvb_invalid = lock_has_lvb(resource->name);
+		resource->lvb_invalid = gfs2_uses_lvb(resource->name);
 	/* It may have been granted more than it has heard of. */
 	if (client->busy && etlm_writes_lvb(client->wanted))
 		resource->lvb_doubtful = true;
