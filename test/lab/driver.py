@@ -57,7 +57,7 @@ def _passes(case: LabCase, rig: Rig) -> bool:
         print(traceback)
     if not result.wasSuccessful():
         print(f"seed {rig.seed}\n{rig.evidence()}")
-    if not result.wasSuccessful():
+    if case.spoils_the_lab or not result.wasSuccessful():
         rig.discard()
     return result.wasSuccessful()
 

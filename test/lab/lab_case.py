@@ -71,6 +71,8 @@ class LabCase(unittest.TestCase):
     # The short run has time for only these on the older kernel.
     on_every_kernel = False
     fence = Settings.fence
+    # The next test then gets a new lab.
+    spoils_the_lab = False
 
     rig: Rig
 

@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 
+import nfs
 from lab_case import ETLM_ONLY, LabCase, slow
 from labkit import etcd, paths
 from labkit.lab import on_each
@@ -17,7 +18,6 @@ from labkit.workload import new_folder
 from lockers import HostLocker, Locker, install_locker
 
 _PING_PONG = paths.CACHE / "ctdb/usr/bin/ping_pong"
-_NFS = paths.CACHE / "nfs"
 _OWNERS = range(3)
 
 
@@ -207,36 +207,6 @@ class Lockd(ByteLockCase):
 
     stacks = ETLM_ONLY
 
-    def serve(self) -> None:
-        self.node1.run(f"""set -e
-            export PATH={_NFS}/sbin:{_NFS}/usr/sbin:$PATH
-            export LD_LIBRARY_PATH={_NFS}/lib/x86_64-linux-gnu:{_NFS}/usr/lib/x86_64-linux-gnu
-            cp -rn {_NFS}/etc/. /etc
-            grep -q ^_rpc: /etc/passwd || echo _rpc:x:990:990::/:/bin/false >>/etc/passwd
-            mkdir -p /run/rpcbind /var/lib/nfs/sm /var/lib/nfs/sm.bak /mnt/nfs
-            touch /var/lib/nfs/etab /var/lib/nfs/rmtab
-            modprobe -a nfsd nfsv3
-            mount -t nfsd nfsd /proc/fs/nfsd
-            start() {{ setsid "$@" </dev/null &>>/var/log/lab/nfs.log & echo $! >>/run/nfs.pids; }}
-            await() {{ timeout 30 sh -c "until rpcinfo -T tcp 127.0.0.1 $1; do sleep 0.2; done"; }}
-            start rpcbind -f
-            await 100000
-            start rpc.statd -F --no-notify
-            exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=1 127.0.0.1:{self.folder}
-            start rpc.mountd -F
-            await 100024
-            await 100005
-            rpc.nfsd --no-nfs-version 4 --grace-time 10 2
-            mount.nfs 127.0.0.1:{self.folder} /mnt/nfs -o vers=3""")
-
-    def stop_serving(self) -> None:
-        self.node1.run("""set -e
-            umount /mnt/nfs
-            echo 0 >/proc/fs/nfsd/threads
-            kill $(</run/nfs.pids)
-            rm /run/nfs.pids /var/lib/nfs/etab
-            umount /proc/fs/nfsd""")
-
     def check_waits(self, client: Locker, peer: Locker, neighbour: Locker) -> None:
         self.queue(client, "wait 0 WRITE 0 5")
         client.signal("USR1")
@@ -256,9 +226,9 @@ class Lockd(ByteLockCase):
 
     @slow
     def test_nfs_client_and_a_peer_keep_each_other_out(self) -> None:
-        self.serve()
+        nfs.serve(self.node1, self.folder)
         peer, neighbour = self.start(self.node2, self.node1)
-        client = Locker(self.node1, "/mnt/nfs/file")
+        client = Locker(self.node1, f"{nfs.MOUNT_POINT}/file")
         self.lockers.append(client)
 
         self.assertEqual(peer.ask("try 0 WRITE 0 10"), "ok")
@@ -271,4 +241,4 @@ class Lockd(ByteLockCase):
         client.ask("close 0")
         self.assertEqual(peer.ask("wait 0 WRITE 0 0"), "ok")
         self.end_lockers()
-        self.stop_serving()
+        nfs.stop_serving(self.node1)
