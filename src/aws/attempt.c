@@ -11,7 +11,7 @@
 #define MAX_REQUEST_MS 10000
 #define MIN_REQUESTS 3
 
-static uint64_t now_ms(void)
+uint64_t attempt_now_ms(void)
 {
 	struct timespec now;
 
@@ -23,22 +23,23 @@ void attempt_allow(struct attempt *attempt, unsigned duration_ms)
 {
 	unsigned share_ms = duration_ms / MIN_REQUESTS;
 
-	attempt->deadline_ms = now_ms() + duration_ms;
+	attempt->deadline_ms = attempt_now_ms() + duration_ms;
 	attempt->request_ms = share_ms < MAX_REQUEST_MS ? share_ms : MAX_REQUEST_MS;
 	attempt->failure = "no reply in time";
 }
 
 bool attempt_is_over(const struct attempt *attempt)
 {
-	return (attempt->abandoned && *attempt->abandoned) || now_ms() >= attempt->deadline_ms;
+	return (attempt->abandoned && *attempt->abandoned) ||
+	       attempt_now_ms() >= attempt->deadline_ms;
 }
 
 bool attempt_pause(const struct attempt *attempt, unsigned duration_ms)
 {
-	uint64_t end_ms = now_ms() + duration_ms;
+	uint64_t end_ms = attempt_now_ms() + duration_ms;
 
 	while (!attempt_is_over(attempt)) {
-		if (now_ms() >= end_ms)
+		if (attempt_now_ms() >= end_ms)
 			return true;
 		poll(NULL, 0, ATTEMPT_TICK_MS);
 	}

@@ -21,6 +21,9 @@ struct attempt {
 	const char *failure; /* for people; never holds a secret or a server's free text */
 };
 
+/* The clock of .deadline_ms. */
+uint64_t attempt_now_ms(void);
+
 void attempt_allow(struct attempt *attempt, unsigned duration_ms);
 bool attempt_is_over(const struct attempt *attempt);
 /* Returns false, as soon as it is so, if the attempt is over. */

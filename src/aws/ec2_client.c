@@ -7,11 +7,16 @@
 #include "aws/http.h"
 #include "aws/metadata.h"
 
-#define API_VERSION "2016-11-15"
+struct ec2_service {
+	const char *name, *version;
+	const char *code_path; /* in a refusal */
+};
 
-int ec2_client_init(struct ec2_client *client, struct attempt *attempt, const char *region,
-		    const char *endpoint, const char *metadata_url)
+static int client_init(struct ec2_client *client, const char *metadata_url)
 {
+	struct attempt *attempt = client->attempt;
+	const char *region = client->region;
+
 	if (!region && metadata_url) {
 		int error = metadata_get(attempt, metadata_url, "placement/region", &region);
 
@@ -21,11 +26,31 @@ int ec2_client_init(struct ec2_client *client, struct attempt *attempt, const ch
 	if (!region || !aws_is_name(region))
 		return attempt_fail(attempt, -EINVAL,
 				    "no valid region; set region or metadata_url");
-	if (!endpoint)
-		endpoint = arena_printf(attempt->arena, "https://ec2.%s.amazonaws.com%s/", region,
-					strncmp(region, "cn-", 3) == 0 ? ".cn" : "");
-	*client = (struct ec2_client){ .attempt = attempt, .region = region, .url = endpoint };
+	client->region = region;
+	if (!client->url)
+		client->url = arena_printf(attempt->arena, "https://%s.%s.amazonaws.com%s/",
+					   client->service->name, region,
+					   strncmp(region, "cn-", 3) == 0 ? ".cn" : "");
 	return credentials_find(attempt, metadata_url, &client->credentials);
+}
+
+int ec2_client_init(struct ec2_client *client, struct attempt *attempt, const char *region,
+		    const char *endpoint, const char *metadata_url)
+{
+	static const struct ec2_service ec2 = { "ec2", "2016-11-15", "Response/Errors/Error/Code" };
+
+	*client = (struct ec2_client){ attempt, &ec2, region, endpoint, { 0 } };
+	return client_init(client, metadata_url);
+}
+
+int ec2_client_init_auto_scaling(struct ec2_client *client, struct attempt *attempt,
+				 const char *region, const char *endpoint, const char *metadata_url)
+{
+	static const struct ec2_service auto_scaling = { "autoscaling", "2011-01-01",
+							 "ErrorResponse/Error/Code" };
+
+	*client = (struct ec2_client){ attempt, &auto_scaling, region, endpoint, { 0 } };
+	return client_init(client, metadata_url);
 }
 
 int ec2_client_call(const struct ec2_client *client, const char *action, const char *parameters,
@@ -39,9 +64,10 @@ int ec2_client_call(const struct ec2_client *client, const char *action, const c
 		.label = action,
 		.method = "POST",
 		.url = client->url,
-		.form = arena_printf(arena, "Action=%s&Version=" API_VERSION "&%s", action,
-				     parameters),
-		.scope = arena_printf(arena, "aws:amz:%s:ec2", client->region),
+		.form = arena_printf(arena, "Action=%s&Version=%s&%s", action,
+				     client->service->version, parameters),
+		.scope =
+			arena_printf(arena, "aws:amz:%s:%s", client->region, client->service->name),
 		.key_id = credentials->key_id,
 		.secret = credentials->secret,
 	};
@@ -63,7 +89,7 @@ int ec2_client_call(const struct ec2_client *client, const char *action, const c
 		return 0;
 
 	/* Not the message, which may quote the request and so the token. */
-	code = xml_text(document, "Response/Errors/Error/Code");
+	code = xml_text(document, client->service->code_path);
 	if (!aws_is_name(code))
 		return attempt_fail(attempt, -EBADMSG, "%s: unreadable reply, HTTP %ld", action,
 				    http.status);

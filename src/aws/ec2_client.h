@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Signed calls to EC2's query API. */
+/* Signed calls to the query APIs of EC2 and of EC2 Auto Scaling. */
 #ifndef ETLM_AWS_EC2_CLIENT_H
 #define ETLM_AWS_EC2_CLIENT_H
 
@@ -8,6 +8,7 @@
 
 struct ec2_client {
 	struct attempt *attempt;
+	const struct ec2_service *service;
 	const char *region, *url;
 	struct credentials credentials;
 };
@@ -20,6 +21,9 @@ struct ec2_reply {
 /* Any of the three strings may be NULL. Returns 0 or a negative errno. There is no fini. */
 int ec2_client_init(struct ec2_client *client, struct attempt *attempt, const char *region,
 		    const char *endpoint, const char *metadata_url);
+int ec2_client_init_auto_scaling(struct ec2_client *client, struct attempt *attempt,
+				 const char *region, const char *endpoint,
+				 const char *metadata_url);
 
 /*
  * @parameters is a form, already encoded. The call may reach EC2 more than once. Returns 0,

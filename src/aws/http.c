@@ -128,3 +128,14 @@ const char *http_header(struct arena *arena, const char *name, const char *value
 {
 	return arena_printf(arena, "%s: %.*s", name, (int)strcspn(value, "\r\n"), value);
 }
+
+const char *http_escape(struct arena *arena, const char *text)
+{
+	char *escaped = curl_easy_escape(NULL, text, 0);
+	const char *copy;
+
+	ASSERT(escaped);
+	copy = arena_copy(arena, escaped, strlen(escaped));
+	curl_free(escaped);
+	return copy;
+}

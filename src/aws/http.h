@@ -30,5 +30,7 @@ int http_send(struct attempt *attempt, const struct http_request *request,
 
 /* @value ends at its first line break, so that it cannot add a header of its own. */
 const char *http_header(struct arena *arena, const char *name, const char *value);
+/* @text as a value in a form. */
+const char *http_escape(struct arena *arena, const char *text);
 
 #endif

@@ -3,12 +3,15 @@
 
 #include <expat.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/must.h"
 
 struct builder {
 	struct arena *arena;
 	struct xml *open;
+	char text[1024]; /* the longest name in AWS has 255 characters */
+	size_t text_size;
 };
 
 static void element_start(void *arg, const char *name, const char **attributes)
@@ -22,6 +25,7 @@ static void element_start(void *arg, const char *name, const char **attributes)
 	node->next = builder->open->children;
 	builder->open->children = node;
 	builder->open = node;
+	builder->text_size = 0;
 }
 
 static void element_end(void *arg, const char *name)
@@ -29,20 +33,23 @@ static void element_end(void *arg, const char *name)
 	struct builder *builder = arg;
 
 	(void)name;
+	builder->open->text = arena_copy(builder->arena, builder->text, builder->text_size);
+	builder->text_size = 0;
 	builder->open = builder->open->parent;
 }
 
 static void element_add_text(void *arg, const char *text, int size)
 {
-	struct xml *node = ((struct builder *)arg)->open;
-	size_t used = strlen(node->text), room = sizeof(node->text) - 1 - used;
+	struct builder *builder = arg;
+	size_t kept = MIN((size_t)size, sizeof(builder->text) - 1 - builder->text_size);
 
-	memcpy(node->text + used, text, (size_t)size < room ? (size_t)size : room);
+	memcpy(builder->text + builder->text_size, text, kept);
+	builder->text_size += kept;
 }
 
 const struct xml *xml_parse(struct arena *arena, const char *text)
 {
-	struct builder builder = { arena, arena_alloc(arena, sizeof(struct xml)) };
+	struct builder builder = { .arena = arena, .open = arena_alloc(arena, sizeof(struct xml)) };
 	XML_Parser parser = XML_ParserCreate(NULL);
 	enum XML_Status status;
 

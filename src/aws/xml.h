@@ -7,7 +7,7 @@
 
 struct xml {
 	const char *name;
-	char text[64]; /* cut short; ids, states and error codes are shorter */
+	const char *text; /* what follows its last child; cut short past 1023 bytes */
 	struct xml *parent, *children, *next; /* in no particular order */
 };
 

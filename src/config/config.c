@@ -8,16 +8,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/must.h"
 #include "base/nearest.h"
 #include "config/endpoint.h"
+#include "config/instance.h"
 #include "config/keys.h"
 #include "config/values.h"
 
 #define MAX_LINE_BYTES 8192
+#define METADATA_URL "http://169.254.169.254"
+/* A command answers within 2 s. A service may start before the network is quite up. */
+#define COMMAND_PATIENCE_MS 1500
+#define SERVICE_PATIENCE_MS 30000
 #define BLANKS " \t\r\n"
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -107,11 +113,13 @@ static const char *suggest_section(struct loader *loader, const char *section)
 	return arena_printf(loader->arena, "there are %s", choices);
 }
 
-static int handle_key(void *arg, const char *heading, const char *name, const char *value)
+static int handle_key(void *arg, const char *heading, const char *name, const char *rest)
 {
 	struct loader *loader = arg;
 	const char *section = unwrapped(loader, heading, strlen(heading));
+	char *value = arena_copy(loader->arena, rest, strlen(rest));
 
+	value_drop_comment(value);
 	/* Pasted from a web page, it would look right in any other message. */
 	if (strstr(name, NO_BREAK_SPACE) || strstr(value, NO_BREAK_SPACE))
 		fail(loader, -EINVAL, loader->line,
@@ -120,7 +128,7 @@ static int handle_key(void *arg, const char *heading, const char *name, const ch
 	for (enum key_id id = 0; id < KEYS; id++) {
 		if (strcasecmp(keys[id].section, section) == 0 && key_is_named(id, name)) {
 			loader->name = name;
-			set_key(loader, id, unwrapped(loader, value, strlen(value)));
+			set_key(loader, id, value_unwrap(value));
 			return true;
 		}
 	}
@@ -191,12 +199,15 @@ static char *read_line(char *line, int size, void *arg)
 
 static void parse(struct loader *loader)
 {
+	struct stat file;
 	int bad_line;
 
+	loader->world_readable = !fstat(fileno(loader->file), &file) && file.st_mode & S_IROTH;
 	ini_max_line = MAX_LINE_BYTES + 2;
 	/* Otherwise an indented key would continue the value above it. */
 	ini_allow_multiline = false;
-	ini_inline_comment_prefixes = "#;";
+	/* inih would end a password at a '#' even within quotes. */
+	ini_allow_inline_comments = false;
 	ini_stop_on_first_error = true;
 	bad_line = ini_parse_stream(read_line, loader, handle_key, loader);
 	if (bad_line)
@@ -249,7 +260,33 @@ static void check_access(struct loader *loader)
 			 "may lead beyond loopback; set ca for TLS, or \"plaintext = yes\"");
 }
 
-static void complete(struct loader *loader)
+static void identify_instance(struct loader *loader, bool for_service)
+{
+	struct config *config = loader->config;
+	const char *failure;
+	int error;
+
+	/* Copied to another node, it would pass for proof that this one has stopped. */
+	if (loader->set_at[EC2_INSTANCE])
+		fail_key(loader, EC2_INSTANCE,
+			 "remove it; with [aws] enabled it comes from the metadata service");
+	if (!config->fence.ec2.metadata_url)
+		config->fence.ec2.metadata_url = METADATA_URL;
+	if (loader->status || (loader->set_at[NODE] && !for_service))
+		return;
+	error = instance_find(config, COMMAND_PATIENCE_MS, &failure);
+	if (error == -ETIMEDOUT && for_service) {
+		fprintf(stderr, "warning: waiting for this instance's id: %s\n", failure);
+		error = instance_find(config, SERVICE_PATIENCE_MS, &failure);
+	}
+	if (error)
+		fail(loader, -EHOSTUNREACH, loader->set_at[AWS_ENABLED],
+		     "[aws] enabled: cannot learn this instance's id: %s", failure);
+	else if (!loader->set_at[NODE])
+		snprintf(config->node, sizeof(config->node), "%s", config->fence.ec2.instance);
+}
+
+static void complete(struct loader *loader, bool for_service)
 {
 	struct config *config = loader->config;
 
@@ -258,15 +295,20 @@ static void complete(struct loader *loader)
 			fail_key(loader, id, "required, but not set");
 	}
 	check_access(loader);
-	if (!loader->set_at[NODE])
+	if (config_fences_by(config, FENCE_BY_AGENT) && !loader->set_at[AGENT_PROGRAM])
+		fail_key(loader, AGENT_PROGRAM, "required, since [fence] methods lists agent");
+	if (!loader->set_at[METRICS_LISTEN])
+		key_read(loader, METRICS_LISTEN, (char[]){ "127.0.0.1" });
+	if (config->aws.enabled)
+		identify_instance(loader, for_service);
+	else if (!loader->set_at[NODE])
 		name_node_after_host(loader);
 	if (!loader->set_at[AGENT_PLUG])
 		memcpy(config->fence.agent.plug, config->node, sizeof(config->node));
-	if (config_fences_by(config, FENCE_BY_AGENT) && !loader->set_at[AGENT_PROGRAM])
-		fail_key(loader, AGENT_PROGRAM, "required, since [fence] methods lists agent");
 }
 
-int config_load(struct config *config, const char *path, char *error, size_t error_size)
+static int load(struct config *config, const char *path, bool for_service, char *error,
+		size_t error_size)
 {
 	struct loader loader = { .config = config, .arena = arena_new(), .path = path };
 
@@ -288,13 +330,14 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 			.drain_ms = 30000,
 			.watchdog = { .device = "/dev/watchdog", .timeout_s = 10, .outage_s = 130 },
 		},
+		.aws.timeout_ms = 600000,
 		.texts = arena_new(),
 	};
 	loader.file = fopen(path, "re");
 	if (loader.file) {
 		parse(&loader);
 		fclose(loader.file);
-		complete(&loader);
+		complete(&loader, for_service);
 	} else {
 		fail(&loader, -errno, 0, "%m");
 	}
@@ -302,6 +345,16 @@ int config_load(struct config *config, const char *path, char *error, size_t err
 		config_fini(config);
 	arena_free(loader.arena);
 	return loader.status;
+}
+
+int config_load(struct config *config, const char *path, char *error, size_t error_size)
+{
+	return load(config, path, false, error, error_size);
+}
+
+int config_load_for_service(struct config *config, const char *path, char *error, size_t error_size)
+{
+	return load(config, path, true, error, error_size);
 }
 
 void config_fini(struct config *config)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "config/endpoint.h"
 #include "etcd/access.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/etlm/etlm.conf"
@@ -48,6 +49,13 @@ struct fence_config {
 	} watchdog;
 };
 
+struct aws_config {
+	bool enabled;
+	const char *endpoint; /* of Auto Scaling's API, or NULL */
+	const char *hook;     /* or NULL */
+	unsigned timeout_ms;  /* for each step of leaving the cluster */
+};
+
 struct config {
 	char cluster[33];
 	char node[64];
@@ -61,15 +69,26 @@ struct config {
 	char socket[108];
 	bool debug;
 	struct fence_config fence;
+	struct listen_address metrics;
+	struct aws_config aws;
+	/* An agent option that looks like a secret, if every user may read the file; or NULL. */
+	const char *exposed_option;
 	struct arena *texts; /* owns the strings above */
 };
 
 /*
  * Returns 0, -EINVAL for a mistake in the file, or the error of reading it. On failure @error
  * says where and why, and there is nothing to free. One thread at a time: inih's options are
- * global.
+ * global. Where the node is named after its EC2 instance, it may wait 1.5 s for the metadata
+ * service, and returns -EHOSTUNREACH if that gives no id.
  */
 int config_load(struct config *config, const char *path, char *error, size_t error_size);
+/*
+ * The same for a program that starts with the machine. With AWS enabled it always sets
+ * .fence.ec2.instance. It waits up to 30 s more for that, and says so on standard error.
+ */
+int config_load_for_service(struct config *config, const char *path, char *error,
+			    size_t error_size);
 void config_fini(struct config *config);
 
 bool config_fences_by(const struct config *config, enum fence_method method);

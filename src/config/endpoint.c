@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "config/values.h"
@@ -49,9 +50,9 @@ static bool skip_prefix(const char **text, const char *prefix)
 	return true;
 }
 
-const char *endpoint_parse(struct arena *arena, const char *text, struct endpoint *endpoint)
+static const char *parse(struct arena *arena, const char *text, unsigned port,
+			 struct endpoint *endpoint)
 {
-	unsigned port = DEFAULT_PORT;
 	const char *problem, *path;
 	char *host, *colon;
 
@@ -76,4 +77,38 @@ const char *endpoint_parse(struct arena *arena, const char *text, struct endpoin
 	problem = check_host(arena, host, &endpoint->loopback);
 	endpoint->address = arena_printf(arena, "%s:%u", host, port);
 	return problem;
+}
+
+const char *endpoint_parse(struct arena *arena, const char *text, struct endpoint *endpoint)
+{
+	return parse(arena, text, DEFAULT_PORT, endpoint);
+}
+
+const char *endpoint_parse_listen(struct arena *arena, const char *text, unsigned default_port,
+				  struct listen_address *address)
+{
+	struct endpoint endpoint;
+	const char *problem = parse(arena, text, default_port, &endpoint), *colon, *host;
+	in_port_t port;
+
+	if (problem)
+		return problem;
+	if (endpoint.scheme == SCHEME_HTTPS)
+		return "asks for TLS, which is not offered here";
+	address->text = endpoint.address;
+	colon = strrchr(address->text, ':');
+	port = htons(strtoul(colon + 1, NULL, 10));
+	if (*address->text == '[') {
+		host = arena_copy(arena, address->text + 1, colon - address->text - 2);
+		address->v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6, .sin6_port = port };
+		inet_pton(AF_INET6, host, &address->v6.sin6_addr);
+		return NULL;
+	}
+	host = arena_copy(arena, address->text, colon - address->text);
+	address->v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+					    .sin_port = port,
+					    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	if (strcasecmp(host, "localhost") != 0 && !inet_pton(AF_INET, host, &address->v4.sin_addr))
+		return "is a name; give an IP address, or 0.0.0.0 for all";
+	return NULL;
 }

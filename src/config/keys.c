@@ -13,6 +13,7 @@
 #define MAX_WORD_BYTES 128
 #define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 #define MAX_RETRIES 10
+#define METRICS_PORT 9479
 #define OPTION_PREFIX "option."
 #define SEPARATORS ", \t"
 
@@ -170,9 +171,22 @@ static const char *read_path(struct loader *loader, char *value)
 	return keep_in_field(loader, value);
 }
 
+static const char *read_listen(struct loader *loader, char *value)
+{
+	const char *problem;
+	bool on;
+
+	if (value_read_bool(value, &on) && !on)
+		return NULL;
+	problem = endpoint_parse_listen(loader->config->texts, value, METRICS_PORT, field(loader));
+	return problem ? arena_printf(loader->arena, "\"%.64s\" %s; write ADDRESS:PORT or off",
+				      value, problem)
+		       : NULL;
+}
+
 static const char *read_url(struct loader *loader, char *value)
 {
-	if (strstr(value, "http://") != value && strstr(value, "https://") != value)
+	if (strcasestr(value, "http://") != value && strcasestr(value, "https://") != value)
 		return refuse(loader, value, "an http:// or https:// URL");
 	return keep_in_field(loader, value);
 }
@@ -183,6 +197,15 @@ static const char *read_aws_name(struct loader *loader, char *value)
 
 	if (!value_read_name(value, "-", name, sizeof(name)))
 		return refuse(loader, value, "1 to 31 letters, digits and '-'");
+	return keep_in_field(loader, name);
+}
+
+static const char *read_hook(struct loader *loader, char *value)
+{
+	char name[256];
+
+	if (!value_read_name(value, "-_/", name, sizeof(name)))
+		return refuse(loader, value, "1 to 255 letters, digits, '-', '_' and '/'");
 	return keep_in_field(loader, name);
 }
 
@@ -225,6 +248,17 @@ static const char *read_plug(struct loader *loader, char *value)
 	return refuse(loader, value, "1 to 63 printable ASCII characters without spaces");
 }
 
+/* Agents' own names for them. "password_script" and its like only say where a secret is. */
+static bool names_secret(const char *name)
+{
+	static const char *const secrets[] = { "pass", "secret", "token", "key", "community" };
+	bool found = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+		found |= strcasestr(name, secrets[i]) != NULL;
+	return found && !strcasestr(name, "script") && !strcasestr(name, "file");
+}
+
 /* The value may be a secret, so no message quotes it. */
 static const char *read_option(struct loader *loader, char *value)
 {
@@ -246,6 +280,8 @@ static const char *read_option(struct loader *loader, char *value)
 			return arena_printf(loader->arena, "%s is already set", name);
 	}
 	*APPEND(agent->options, agent->option_count) = line;
+	if (loader->world_readable && names_secret(name))
+		loader->config->exposed_option = keep(loader, name);
 	return NULL;
 }
 
@@ -275,6 +311,7 @@ const struct key keys[KEYS] = {
 	[WORKERS] = { "daemon", "workers", NUMBER(workers, 1, 8) },
 	[SOCKET] = { "daemon", "socket", .read = read_socket },
 	[DEBUG] = { "daemon", "debug", read_switch, INTO(debug) },
+	[METRICS_LISTEN] = { "metrics", "listen", read_listen, INTO(metrics) },
 	[METHODS] = { "fence", "methods", .read = read_methods },
 	[RESERVATION_TIMEOUT] = { "reservation", "timeout", TIMEOUT_OF(FENCE_BY_RESERVATION) },
 	[RESERVATION_RETRIES] = { "reservation", "retries", RETRIES_OF(FENCE_BY_RESERVATION) },
@@ -295,6 +332,10 @@ const struct key keys[KEYS] = {
 			       SECONDS(fence.watchdog.timeout_s, 2 * SECOND, 10 * MINUTE) },
 	[WATCHDOG_OUTAGE] = { "watchdog", "outage",
 			      SECONDS(fence.watchdog.outage_s, 5 * SECOND, HOUR) },
+	[AWS_ENABLED] = { "aws", "enabled", read_switch, INTO(aws.enabled) },
+	[AWS_ENDPOINT] = { "aws", "autoscaling_endpoint", read_url, INTO(aws.endpoint) },
+	[AWS_HOOK] = { "aws", "hook", read_hook, INTO(aws.hook) },
+	[AWS_TIMEOUT] = { "aws", "drain_timeout", MS(aws.timeout_ms, 100, 24 * HOUR) },
 };
 
 bool key_is_named(enum key_id id, const char *name)

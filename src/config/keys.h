@@ -26,6 +26,7 @@ enum key_id {
 	WORKERS,
 	SOCKET,
 	DEBUG,
+	METRICS_LISTEN,
 	METHODS,
 	RESERVATION_TIMEOUT,
 	RESERVATION_RETRIES,
@@ -44,6 +45,10 @@ enum key_id {
 	WATCHDOG_DEVICE,
 	WATCHDOG_TIMEOUT,
 	WATCHDOG_OUTAGE,
+	AWS_ENABLED,
+	AWS_ENDPOINT,
+	AWS_HOOK,
+	AWS_TIMEOUT,
 	KEYS
 };
 
@@ -55,7 +60,7 @@ struct loader {
 	const struct key *key;		    /* being read */
 	const char *name;		    /* as that key is written */
 	int set_at[KEYS], section_at[KEYS]; /* lines, or 0 */
-	bool plaintext;
+	bool plaintext, world_readable;
 	const char *remote; /* the first endpoint that is not loopback */
 	unsigned schemes;   /* that the endpoints spell out */
 

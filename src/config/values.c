@@ -19,10 +19,25 @@ static char *trim(char *text)
 	return text + strspn(text, " \t");
 }
 
+static char *closing_quote(char *text)
+{
+	return *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+}
+
+void value_drop_comment(char *text)
+{
+	char *closing = closing_quote(text), *mark = closing ? closing : text;
+
+	while ((mark = strpbrk(mark, "#;")) && mark > text && !strchr(" \t", mark[-1]))
+		mark++;
+	if (mark)
+		*mark = '\0';
+}
+
 char *value_unwrap(char *text)
 {
 	char *start = trim(text);
-	char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+	char *closing = closing_quote(start);
 
 	/* In a list of quoted items, the first quote does not pair with the last. */
 	if (!closing || closing[1])

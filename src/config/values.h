@@ -11,6 +11,9 @@
 /* Drops the spaces around @text, in place, and then one pair of quotes and the spaces within. */
 char *value_unwrap(char *text);
 
+/* Ends @text, in place, at a '#' or ';' that follows a space and is not within leading quotes. */
+void value_drop_comment(char *text);
+
 bool value_read_bool(const char *text, bool *value);
 bool value_read_number(const char *text, unsigned min, unsigned max, unsigned *value);
 /* A number, which may have decimals, and one of ms, s, m or min, and h. */

@@ -1,5 +1,8 @@
-add_library(etlm_reactor STATIC mailbox.c reactor.c worker.c)
-target_link_libraries(etlm_reactor PUBLIC etlm_keeper etlm_node PkgConfig::LIBUV Threads::Threads)
+add_library(etlm_mailbox STATIC mailbox.c)
+target_link_libraries(etlm_mailbox PUBLIC etlm_base PkgConfig::LIBUV Threads::Threads)
+
+add_library(etlm_reactor STATIC reactor.c worker.c)
+target_link_libraries(etlm_reactor PUBLIC etlm_keeper etlm_mailbox etlm_node)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_library(etlm_control STATIC control.c)
@@ -9,9 +12,14 @@ add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
 target_link_libraries(etlm_keeper PUBLIC etlm_grpc)
 
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
-add_library(etlm_monitor STATIC journal.c logger.c notifier.c)
-target_link_libraries(etlm_monitor PUBLIC etlm_reactor PRIVATE PkgConfig::SYSTEMD)
+add_library(etlm_logger STATIC journal.c logger.c)
+target_link_libraries(etlm_logger PUBLIC etlm_mailbox PRIVATE PkgConfig::SYSTEMD)
+
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
+add_library(etlm_monitor STATIC exporter.c metrics.c notifier.c)
+target_link_libraries(etlm_monitor PUBLIC etlm_logger etlm_node
+                      PRIVATE PkgConfig::MICROHTTPD PkgConfig::SYSTEMD)
 
 add_executable(etlmd arguments.c main.c)
 target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
-                      etlm_monitor)
+                      etlm_monitor etlm_reactor)

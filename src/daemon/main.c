@@ -7,9 +7,11 @@
 #include <sys/resource.h>
 
 #include "base/must.h"
-#include "config/config.h"
+#include "config/boot.h"
+#include "config/instance.h"
 #include "daemon/arguments.h"
 #include "daemon/control.h"
+#include "daemon/exporter.h"
 #include "daemon/logger.h"
 #include "daemon/notifier.h"
 #include "daemon/reactor.h"
@@ -18,18 +20,6 @@
 #include "fence/open.h"
 #include "inspect/informant.h"
 #include "kernel/netlink.h"
-
-#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
-
-static bool read_boot_id(char boot[UUID_TEXT_BYTES])
-{
-	FILE *file = fopen(BOOT_ID_PATH, "re");
-	bool found = file && fgets(boot, UUID_TEXT_BYTES, file);
-
-	if (file)
-		fclose(file);
-	return found;
-}
 
 static void stop_loop(uv_signal_t *signal, int number)
 {
@@ -86,9 +76,15 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 	if (control) {
 		struct informant *informant = informant_start(config);
 		struct notifier *notifier = notifier_open(loop, reactor_node(reactor));
+		struct exporter *exporter =
+			exporter_open(loop, &config->metrics, reactor_node(reactor), options);
 
+		/* The control socket's folder exists by now. */
+		if (config->aws.enabled && instance_note(config))
+			log_line(LOG_WARNING, "cannot note this instance's id error=\"%m\"");
 		run_until_stopped(loop);
 		notifier_close(notifier);
+		exporter_close(exporter);
 		informant_stop(informant);
 		control_close(control);
 	}
@@ -108,7 +104,7 @@ static int run(const struct config *config)
 	uv_loop_t loop;
 	bool served;
 
-	if (!failure && !read_boot_id(options.self.boot))
+	if (!failure && !boot_id_read(options.self.boot))
 		failure = "read " BOOT_ID_PATH;
 	/* A renewal that waits behind the node's own load gets the node fenced. */
 	if (!failure && setpriority(PRIO_PROCESS, 0, PRIO_MIN))
@@ -122,11 +118,20 @@ static int run(const struct config *config)
 		return EXIT_FAILURE;
 	}
 	snprintf(options.self.node.text, sizeof(options.self.node.text), "%s", config->node);
-	machine_id_read(options.self.machine);
+	if (config->aws.enabled)
+		snprintf(options.self.machine, sizeof(options.self.machine), "%s",
+			 config->fence.ec2.instance);
+	else
+		machine_id_read(options.self.machine);
 	ASSERT(getrandom(&options.run, sizeof(options.run), 0) == sizeof(options.run));
 	signal(SIGPIPE, SIG_IGN);
 
 	logger_start(config->debug ? LOG_DEBUG : LOG_INFO);
+	if (config->exposed_option)
+		log_line(LOG_WARNING,
+			 "every user can read a fence agent's secret; run chmod 600 on the "
+			 "configuration option=%s",
+			 config->exposed_option);
 	ASSERT(uv_loop_init(&loop) == 0);
 	served = serve(&loop, config, &options, keeper);
 	uv_run(&loop, UV_RUN_DEFAULT);
@@ -141,11 +146,12 @@ int main(int argc, char **argv)
 	const char *path = arguments_parse(argc, argv);
 	struct config config;
 	char error[512];
-	int status;
+	int status = config_load_for_service(&config, path, error, sizeof(error));
 
-	if (config_load(&config, path, error, sizeof(error))) {
+	if (status) {
+		log_make_printable(error);
 		fprintf(stderr, "error: %s\n", error);
-		return EXIT_USAGE;
+		return status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE;
 	}
 	status = run(&config);
 	config_fini(&config);

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What the configuration reader makes of good files, untidy ones and wrong ones. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/must.h"
 #include "config/config.h"
+#include "config/keys.h"
 #include "support/suite.h"
 
 #define CLUSTER "[cluster]\nname = c\n"
@@ -20,6 +23,7 @@
 
 static struct arena *arena;
 static struct config config;
+static mode_t mode = 0644;
 
 /* Returns the message after the file's name, or "" if the file is good. */
 static const char *load_bytes(const char *bytes, size_t size)
@@ -29,6 +33,7 @@ static const char *load_bytes(const char *bytes, size_t size)
 	char error[512];
 
 	ck_assert_int_eq(write(fd, bytes, size), (ssize_t)size);
+	ck_assert_int_eq(fchmod(fd, mode), 0);
 	status = config_load(&config, path, error, sizeof(error));
 	close(fd);
 	if (!status)
@@ -62,7 +67,7 @@ START_TEST(sample_loads_and_leaves_the_defaults)
 	*strchrnul(host, '.') = '\0';
 	ck_assert_str_eq(config.cluster, "mycluster");
 	ck_assert_str_eq(config.node, host);
-	ck_assert_uint_eq(config.endpoint_count, 3);
+	ck_assert_uint_eq(config.endpoint_count, 1);
 	ck_assert_uint_eq(config.timeout_ms, 2000);
 	ck_assert_uint_eq(config.workers, sysconf(_SC_NPROCESSORS_ONLN) > 1 ? 2 : 1);
 	ck_assert(!config.lean);
@@ -73,6 +78,8 @@ START_TEST(sample_loads_and_leaves_the_defaults)
 	ck_assert(config_fences_by(&config, FENCE_BY_RESERVATION));
 	ck_assert_str_eq(config.fence.agent.plug, host);
 	ck_assert_ptr_null(config.fence.ec2.metadata_url);
+	ck_assert(!config.aws.enabled);
+	ck_assert_str_eq(config.metrics.text, "127.0.0.1:9479");
 }
 END_TEST
 
@@ -127,6 +134,102 @@ START_TEST(agent_option_is_never_quoted)
 {
 	ck_assert_str_eq(load(MINIMAL "[agent]\noption.password = a\noption.password = secret\n"),
 			 ":7: [agent] option.NAME: password is already set");
+}
+END_TEST
+
+START_TEST(quotes_keep_a_comment_mark_in_a_password)
+{
+	ck_assert_str_eq(load(MINIMAL "[agent]\noption.password = \"a #b ;c\" # it's \"safe\"\n"),
+			 "");
+	ck_assert_str_eq(config.fence.agent.options[0], "password=a #b ;c");
+}
+END_TEST
+
+static const struct {
+	const char *option;
+	mode_t mode;
+	bool exposed;
+} secrets[] = {
+	{ "password", 0644, true }, { "Secret_Key", 0604, true },	{ "passwd", 0640, false },
+	{ "ip", 0644, false },	    { "password_script", 0644, false },
+};
+
+START_TEST(secret_that_every_user_can_read_is_named)
+{
+	mode = secrets[_i].mode;
+	ck_assert_str_eq(
+		load(arena_printf(arena, MINIMAL "[agent]\noption.%s = x\n", secrets[_i].option)),
+		"");
+	ck_assert_pstr_eq(config.exposed_option, secrets[_i].exposed ? secrets[_i].option : NULL);
+}
+END_TEST
+
+static const struct {
+	const char *value, *host;
+	unsigned port;
+} listeners[] = {
+	{ "0.0.0.0", "0.0.0.0", 9479 },
+	{ "http://LocalHost:1/", "127.0.0.1", 1 },
+	{ "[fd00::1]:65535", "fd00::1", 65535 },
+	{ "[::]", "::", 9479 },
+};
+
+START_TEST(metrics_address_is_read)
+{
+	const struct listen_address *address = &config.metrics;
+	char host[INET6_ADDRSTRLEN];
+	bool v6;
+
+	ck_assert_str_eq(
+		load(arena_printf(arena, MINIMAL "[metrics]\nlisten = %s\n", listeners[_i].value)),
+		"");
+	v6 = address->any.sa_family == AF_INET6;
+	inet_ntop(address->any.sa_family,
+		  v6 ? (const void *)&address->v6.sin6_addr : &address->v4.sin_addr, host,
+		  sizeof(host));
+	ck_assert_str_eq(host, listeners[_i].host);
+	ck_assert_uint_eq(ntohs(v6 ? address->v6.sin6_port : address->v4.sin_port),
+			  listeners[_i].port);
+}
+END_TEST
+
+START_TEST(metrics_can_be_turned_off)
+{
+	ck_assert_str_eq(load(MINIMAL "[metrics]\nlisten = Off\n"), "");
+	ck_assert_ptr_null(config.metrics.text);
+}
+END_TEST
+
+static const char *read_file(const char *path)
+{
+	const size_t room = 32768;
+	char *text = arena_alloc(arena, room);
+	FILE *file = fopen(path, "re");
+
+	ck_assert_ptr_nonnull(file);
+	ck_assert_uint_lt(fread(text, 1, room, file), room);
+	fclose(file);
+	return text;
+}
+
+START_TEST(sample_and_manual_have_every_key)
+{
+	const char *sample = read_file(SAMPLE_PATH), *manual = read_file(MANUAL_PATH);
+
+	for (const struct key *key = keys; key < keys + KEYS; key++) {
+		const char *section = strstr(sample, arena_printf(arena, "\n[%s]\n", key->section));
+		const char *end = section ? strstr(section + 1, "\n[") : NULL;
+		const char *line;
+
+		ck_assert_msg(section, "the sample lacks [%s]", key->section);
+		line = strstr(section, arena_printf(arena, "%s%s =", key->required ? "\n" : "\n#",
+						    key->name));
+		ck_assert_msg(line && (!end || line < end), "the sample lacks [%s] %s",
+			      key->section, key->name);
+		ck_assert_msg(strstr(manual, arena_printf(arena, "| `%s` | `%s` |", key->section,
+							  key->name)),
+			      "the manual lacks [%s] %s", key->section, key->name);
+	}
 }
 END_TEST
 
@@ -235,6 +338,13 @@ static const struct {
 	{ MINIMAL "[agent]\noption. = a\n", ":6: [agent] option.NAME: NAME must be" },
 	{ MINIMAL "[ec2]\nendpoint = a\n", ":6: [ec2] endpoint: \"a\" is not an http" },
 	{ MINIMAL "[ec2]\nregion = a/b\n", ":6: [ec2] region: \"a/b\" is not" },
+	{ MINIMAL "[aws]\nhook = a b\n", ":6: [aws] hook: \"a b\" is not" },
+	{ MINIMAL "[metrics]\nlisten = node1:9479\n",
+	  ":6: [metrics] listen: \"node1:9479\" is a name" },
+	{ MINIMAL "[metrics]\nlisten = 9479\n",
+	  ":6: [metrics] listen: \"9479\" has no valid IPv4" },
+	{ MINIMAL "[metrics]\nlisten = https://[::]\n",
+	  ":6: [metrics] listen: \"https://[::]\" asks for" },
 	{ MINIMAL "  [::1]:2379\n", ":5: [::1]: unknown section" },
 	{ MINIMAL "  b:2379\n", ":5: [etcd] b: unknown key" },
 	{ ENDPOINTS ",\n", ":4: [etcd] endpoints: lists no endpoint" },
@@ -308,6 +418,12 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, fence_settings_are_read);
 	tcase_add_test(tcase, agent_option_is_never_quoted);
 	tcase_add_test(tcase, tls_needs_no_consent_to_plain_text);
+	tcase_add_test(tcase, quotes_keep_a_comment_mark_in_a_password);
+	tcase_add_loop_test(tcase, secret_that_every_user_can_read_is_named, 0,
+			    ARRAY_SIZE(secrets));
+	tcase_add_loop_test(tcase, metrics_address_is_read, 0, ARRAY_SIZE(listeners));
+	tcase_add_test(tcase, metrics_can_be_turned_off);
+	tcase_add_test(tcase, sample_and_manual_have_every_key);
 	tcase_add_test(tcase, utf16_is_named);
 	tcase_add_test(tcase, unreadable_file_gives_its_error);
 	suite_add_tcase(suite, tcase);

@@ -2,15 +2,12 @@
 /* EC2 fencing against mock_aws.py, which explains the scripts. */
 #include <errno.h>
 #include <pthread.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/must.h"
+#include "ec2/mock.h"
 #include "fence/ec2.h"
 #include "support/suite.h"
 
@@ -19,56 +16,21 @@
 #define MAY_FENCE "Self=running DryRun=DryRunOperation"
 #define CANNOT_STOP "Stop=UnsupportedOperation "
 
-static pid_t mock;
-static FILE *mock_output;
-static char url[64];
+static const char *url;
 static struct ec2_options options;
 static struct fence_job job;
 
-static void mock_start(const char *script)
+static void start(const char *script)
 {
-	const char *argv[] = { "python3", MOCK_PATH, script, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-
-	ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	ck_assert(!posix_spawnp(&mock, argv[0], &actions, NULL, (char *const *)argv, environ));
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	mock_output = fdopen(ends[0], "r");
-	ck_assert_int_eq(fscanf(mock_output, "%63s%*c", url), 1);
+	url = mock_start(script, NULL);
 	options = (struct ec2_options){ .endpoint = url,
 					.metadata_url = url,
 					.deadline_ms = PATIENT_MS };
 }
 
-/* Ends the mock. */
-static const char *mock_calls(void)
-{
-	static char calls[1024];
-	size_t size;
-
-	shutdown(fileno(mock_output), SHUT_WR);
-	size = fread(calls, 1, sizeof(calls), mock_output);
-	calls[size ? size - 1 : 0] = '\0';
-	return calls;
-}
-
-static void setup(void)
-{
-	unsetenv("AWS_ACCESS_KEY_ID");
-	unsetenv("AWS_SECRET_ACCESS_KEY");
-	unsetenv("AWS_SESSION_TOKEN");
-}
-
 static void teardown(void)
 {
-	mock_calls();
-	fclose(mock_output);
-	ck_assert_int_eq(waitpid(mock, NULL, 0), mock);
+	mock_stop();
 	ck_assert_ptr_null(strstr(job.detail, "secret"));
 }
 
@@ -93,7 +55,7 @@ static void use_environment(const char *secret)
 
 START_TEST(enrolment_learns_everything_from_the_metadata_service_and_ignores_proxies)
 {
-	mock_start(MAY_FENCE);
+	start(MAY_FENCE);
 	/* The mock would refuse the absolute URL that a proxy is sent. */
 	setenv("http_proxy", url, 1);
 	setenv("no_proxy", "", 1);
@@ -107,7 +69,7 @@ END_TEST
 
 START_TEST(without_a_metadata_service_enrolment_says_what_is_missing)
 {
-	mock_start(MAY_FENCE);
+	start(MAY_FENCE);
 	options.metadata_url = NULL;
 	ec2_enrol(&options, &job);
 	expect_failure(EINVAL, "set instance");
@@ -131,7 +93,7 @@ END_TEST
 
 START_TEST(wrong_secret_in_the_environment_is_refused_despite_a_role)
 {
-	mock_start(MAY_FENCE);
+	start(MAY_FENCE);
 	use_environment("wrong-secret");
 	ec2_enrol(&options, &job);
 	expect_failure(EACCES, "DescribeInstances: AuthFailure");
@@ -150,7 +112,7 @@ static const struct {
 
 START_TEST(node_that_could_not_fence_is_not_enrolled)
 {
-	mock_start(refused_enrolments[_i].script);
+	start(refused_enrolments[_i].script);
 	ec2_enrol(&options, &job);
 	expect_failure(refused_enrolments[_i].error, refused_enrolments[_i].detail);
 	ck_assert_str_eq(job.handle.instance, "");
@@ -179,7 +141,7 @@ static const struct {
 
 START_TEST(proof_takes_an_accepted_request_and_agreeing_answers)
 {
-	mock_start(proofs[_i].script);
+	start(proofs[_i].script);
 	cut_off(VOLUME);
 	ck_assert_msg(!job.error, "%s", job.detail);
 	ck_assert_int_eq(job.proof, proofs[_i].proof);
@@ -189,7 +151,7 @@ END_TEST
 
 START_TEST(refused_requests_prove_nothing_whatever_the_descriptions_say)
 {
-	mock_start(CANNOT_STOP "Instance=stopped Detach=InvalidAttachment.NotFound Volume=absent");
+	start(CANNOT_STOP "Instance=stopped Detach=InvalidAttachment.NotFound Volume=absent");
 	cut_off(VOLUME);
 	expect_failure(EACCES, "stopping i-0bbb: StopInstances: UnsupportedOperation; "
 			       "detaching: DetachVolume: InvalidAttachment.NotFound");
@@ -198,7 +160,7 @@ END_TEST
 
 START_TEST(stop_and_detachment_each_end_at_their_own_deadline)
 {
-	mock_start("Stop=stopping Instance=stopping Detach=detaching Volume=busy");
+	start("Stop=stopping Instance=stopping Detach=detaching Volume=busy");
 	options.deadline_ms = 1500;
 	cut_off(VOLUME);
 	expect_failure(ETIMEDOUT, "; detaching: ");
@@ -207,22 +169,22 @@ END_TEST
 
 START_TEST(throttled_call_backs_off)
 {
-	struct timespec start, end;
+	struct timespec begin, end;
 
-	mock_start("Stop=RequestLimitExceeded,RequestLimitExceeded,RequestLimitExceeded,Blocked");
-	clock_gettime(CLOCK_MONOTONIC, &start);
+	start("Stop=RequestLimitExceeded,RequestLimitExceeded,RequestLimitExceeded,Blocked");
+	clock_gettime(CLOCK_MONOTONIC, &begin);
 	cut_off(NULL);
 	clock_gettime(CLOCK_MONOTONIC, &end);
 	expect_failure(EACCES, "Blocked");
 	ck_assert_str_eq(mock_calls(), "Stop Stop Stop Stop");
 	ck_assert_int_ge(
-		(end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000, 1700);
+		(end.tv_sec - begin.tv_sec) * 1000 + (end.tv_nsec - begin.tv_nsec) / 1000000, 1700);
 }
 END_TEST
 
 START_TEST(hanging_call_is_repeated_within_the_deadline)
 {
-	mock_start("Stop=hang,Blocked");
+	start("Stop=hang,Blocked");
 	options.deadline_ms = 9000;
 	cut_off(NULL);
 	expect_failure(EACCES, "Blocked");
@@ -241,12 +203,12 @@ START_TEST(abandoning_ends_every_hanging_call)
 	pthread_t threads[ARRAY_SIZE(jobs)];
 	static atomic_bool abandoned;
 
-	mock_start("Stop=hang Detach=hang");
+	start("Stop=hang Detach=hang");
 	options.abandoned = &abandoned;
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
 		jobs[i] = (struct fence_job){ .handle.instance = "i-0bbb" };
 		ck_assert(!pthread_create(&threads[i], NULL, cut_off_in_thread, &jobs[i]));
-		ck_assert_int_eq(fscanf(mock_output, "%*s%*c"), 0);
+		mock_await_call();
 	}
 	abandoned = true;
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
@@ -262,7 +224,7 @@ Suite *test_suite(void)
 	Suite *suite = suite_create("EC2 fencing");
 	TCase *tcase = tcase_create("ec2");
 
-	tcase_add_checked_fixture(tcase, setup, teardown);
+	tcase_add_checked_fixture(tcase, NULL, teardown);
 	tcase_add_test(tcase,
 		       enrolment_learns_everything_from_the_metadata_service_and_ignores_proxies);
 	tcase_add_test(tcase, without_a_metadata_service_enrolment_says_what_is_missing);

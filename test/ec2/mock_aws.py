@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""EC2's query API and the instance metadata service, on a loopback port.
+"""The query APIs of EC2 and Auto Scaling, and the instance metadata service, on a loopback port.
 
-The one argument is a script such as "Stop=hang,stopping Instance=running,stopped": each
+The first argument is a script such as "Stop=hang,stopping Instance=running,stopped": each
 call gets its next reply, and the last one for ever. A reply is a state, a capitalised error code,
 "hang", or one of FAULTS. "Role=none" takes the role away. The mock prints its URL, then a word
-for each call, and ends with its input.
+for each call to an API, and ends with its input. With a second argument, it appends those words
+to that file instead.
 """
 import hashlib
 import hmac
@@ -14,6 +15,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
+from xml.sax.saxutils import escape
 
 REGION, SELF, VICTIM, VOLUME = "eu-west-1", "i-0aaa", "i-0bbb", "vol-0ccc"
 ROLE = {"Code": "Success", "AccessKeyId": "ASIAROLE", "SecretAccessKey": "role/secret+",
@@ -26,9 +28,22 @@ METADATA = {
     "iam/security-credentials/": "fencer",
     "iam/security-credentials/fencer": json.dumps(ROLE),
 }
+# Items that a script may set, and the words that it has for their values.
+SCRIPTED_ITEMS = {"instance-id": "Id", "autoscaling/target-lifecycle-state": "Target"}
+ITEM_WORDS = {"own": SELF, "html": "<html>Terminated</html>"}
+
+GROUP = "pr\u00f6d & <test>=100%+" + "x" * 230
+HOOK = "stack/EtlmDrain-1"
+HOOKS = {
+    "ours": [("etlm-launch", "LAUNCHING"), (HOOK, "TERMINATING"), ("logs", "TERMINATING")],
+    "foreign": [("logs", "TERMINATING")],
+    "two": [(HOOK, "TERMINATING"), ("etlm-old", "TERMINATING")],
+}
+LIFECYCLE_STATES = {"serving": "InService", "early": "Terminating", "waiting": "Terminating:Wait",
+                    "past": "Terminating:Proceed"}
 
 STOP = {"Action": "StopInstances", "Force": "true", "SkipOsShutdown": "true"}
-CALLS = [
+EC2_CALLS = [
     ("DryRun", {**STOP, "InstanceId.1": SELF, "DryRun": "true"}),
     ("Self", {"Action": "DescribeInstances", "InstanceId.1": SELF}),
     ("Stop", {**STOP, "InstanceId.1": VICTIM}),
@@ -37,8 +52,18 @@ CALLS = [
                 "Force": "true"}),
     ("Volume", {"Action": "DescribeVolumes", "VolumeId.1": VOLUME}),
 ]
+ACTION = {"AutoScalingGroupName": GROUP, "LifecycleHookName": HOOK, "InstanceId": SELF}
+AUTO_SCALING_CALLS = [
+    ("Group", {"Action": "DescribeAutoScalingInstances", "InstanceIds.member.1": SELF}),
+    ("Hooks", {"Action": "DescribeLifecycleHooks", "AutoScalingGroupName": GROUP}),
+    ("Heartbeat", {"Action": "RecordLifecycleActionHeartbeat", **ACTION}),
+    ("Complete", {"Action": "CompleteLifecycleAction", "LifecycleActionResult": "CONTINUE",
+                  **ACTION}),
+]
+SERVICES = {"2016-11-15": ("ec2", EC2_CALLS), "2011-01-01": ("autoscaling", AUTO_SCALING_CALLS)}
 ERROR_STATUS = {"DryRunOperation": 412, "UnauthorizedOperation": 403, "AuthFailure": 401,
-                "RequestLimitExceeded": 503}
+                "RequestLimitExceeded": 503, "ResourceContention": 500, "ExpiredToken": 403,
+                "AccessDenied": 403}
 
 # Each spoils a reply that would otherwise count towards proof.
 FAULTS = {
@@ -82,10 +107,34 @@ def result(form, state):
             f'  <requestId>1</requestId>\n  {inner}\n</{action}Response>')
 
 
-def is_signed(headers, body):
+def auto_scaling_result(form, word):
+    action, inner = form["Action"], ""
+    if action == "DescribeAutoScalingInstances":
+        inner = element("AutoScalingInstances", "" if word == "none" else element(
+            "member", InstanceId=SELF, AutoScalingGroupName=escape(GROUP),
+            LifecycleState=LIFECYCLE_STATES[word]))
+    elif action == "DescribeLifecycleHooks":
+        # A real hook waits at least 30 s.
+        inner = element("LifecycleHooks", *(
+            element("member", LifecycleHookName=name, HeartbeatTimeout="1",
+                    LifecycleTransition=f"autoscaling:EC2_INSTANCE_{transition}")
+            for name, transition in HOOKS[word]))
+    return (f'<{action}Response xmlns="http://autoscaling.amazonaws.com/doc/2011-01-01/">\n'
+            f'  {element(action + "Result", inner)}\n'
+            f'  {element("ResponseMetadata", RequestId="1")}\n</{action}Response>')
+
+
+def renew_role():
+    """From now on only the new credentials are good."""
+    ROLE["Token"] += "y"
+    KEYS["ASIAROLE"] = (ROLE["SecretAccessKey"], ROLE["Token"])
+    METADATA["iam/security-credentials/fencer"] = json.dumps(ROLE)
+
+
+def is_signed(headers, body, service):
     """Checks a version 4 signature of a POST to the root."""
     match = re.fullmatch(
-        rf"AWS4-HMAC-SHA256 Credential=(\w+)/(\d{{8}}/{REGION}/ec2/aws4_request), ?"
+        rf"AWS4-HMAC-SHA256 Credential=(\w+)/(\d{{8}}/{REGION}/{service}/aws4_request), ?"
         r"SignedHeaders=(\S+), ?Signature=(\w+)", headers.get("Authorization", ""))
     if not match or match[1] not in KEYS:
         return False
@@ -106,23 +155,30 @@ def is_signed(headers, body):
 
 class Handler(BaseHTTPRequestHandler):
     script = {}
+    log = sys.stdout
 
     def log_message(self, *args):
         pass
 
     def answer(self, status, body):
         self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
+        self.send_header("Content-Length", str(len(body.encode())))
         try:
+            self.end_headers()
             self.wfile.write(body.encode())
         except ConnectionError:
             pass  # The client may stop reading a huge reply.
 
-    def refuse(self, code):
+    def next_reply(self, call, default):
+        replies = self.script.get(call, [default])
+        return replies.pop(0) if len(replies) > 1 else replies[0]
+
+    def refuse(self, code, service):
         # EC2 too may quote the request, token and all.
         error = element("Error", Code=code, Message=self.headers.get("X-Amz-Security-Token", ""))
-        self.answer(ERROR_STATUS.get(code, 400), element("Response", Errors=error, RequestID="1"))
+        self.answer(ERROR_STATUS.get(code, 400),
+                    element("Response", Errors=error, RequestID="1") if service == "ec2"
+                    else element("ErrorResponse", error, RequestId="1"))
 
     def do_PUT(self):
         asked = self.headers["X-aws-ec2-metadata-token-ttl-seconds"]
@@ -133,30 +189,36 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         item = self.path.removeprefix("/latest/meta-data/")
+        value = self.next_reply(SCRIPTED_ITEMS.get(item), METADATA.get(item, "none"))
         if self.headers["X-aws-ec2-metadata-token"] != METADATA_TOKEN:
             self.answer(401, "")
-        elif item not in METADATA or ("Role" in self.script and item.startswith("iam/")):
+        elif value == "hang":
+            threading.Event().wait()
+        elif value == "none" or ("Role" in self.script and item.startswith("iam/")):
             self.answer(404, "")
         else:
-            self.answer(200, METADATA[item])
+            self.answer(200, ITEM_WORDS.get(value, value))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         form = dict(parse_qsl(body.decode()))
-        call = next((name for name, known in CALLS if form == {**known, "Version": "2016-11-15"}),
-                    "Unknown")
-        replies = self.script.get(call, ["InvalidAction"])
-        reply = replies.pop(0) if len(replies) > 1 else replies[0]
-        print(call, end=" ", flush=True)
-        if self.path != "/" or not is_signed(self.headers, body):
-            self.refuse("AuthFailure")
+        service, calls = SERVICES[form.pop("Version")]
+        call = next((name for name, known in calls if form == known), "Unknown")
+        reply = self.next_reply(call, "InvalidAction")
+        print(call + " ", end="", file=self.log, flush=True)
+        if self.path != "/" or not is_signed(self.headers, body, service):
+            self.refuse("AuthFailure", service)
         elif reply == "hang":
             threading.Event().wait()
         elif reply in FAULTS:
             state = "stopped" if "InstanceId.1" in form else "absent"
             self.answer(200, FAULTS[reply](result(form, state)))
         elif reply[0].isupper():
-            self.refuse(reply)
+            if reply == "ExpiredToken":
+                renew_role()
+            self.refuse(reply, service)
+        elif service == "autoscaling":
+            self.answer(200, auto_scaling_result(form, reply))
         else:
             self.answer(200, result(form, reply))
 
@@ -165,6 +227,8 @@ def main():
     for rule in sys.argv[1].split():
         call, replies = rule.split("=")
         Handler.script[call] = replies.split(",")
+    if len(sys.argv) > 2:
+        Handler.log = open(sys.argv[2], "a")
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     print(f"http://127.0.0.1:{server.server_port}", flush=True)

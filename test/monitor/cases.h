@@ -6,6 +6,7 @@
 
 TCase *arguments_cases(void);
 TCase *log_cases(void);
+TCase *metrics_cases(void);
 TCase *readiness_cases(void);
 
 #endif

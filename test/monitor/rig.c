@@ -20,7 +20,8 @@ static uv_timer_t tick;
 static void link_send(struct kernel_link *link, const void *bytes, size_t size)
 {
 	(void)link;
-	sim_kernel_receive(&rig.kernel, bytes, size);
+	if (!rig.kernel_is_deaf)
+		sim_kernel_receive(&rig.kernel, bytes, size);
 }
 
 static void link_close(struct kernel_link *link)

@@ -13,6 +13,7 @@ struct rig {
 	struct node_options options;
 	struct reactor *reactor; /* NULL while the daemon is stopped */
 	struct sim_kernel kernel;
+	bool kernel_is_deaf; /* it takes no records */
 };
 
 extern struct rig rig;

@@ -8,6 +8,7 @@ Suite *test_suite(void)
 
 	suite_add_tcase(suite, arguments_cases());
 	suite_add_tcase(suite, log_cases());
+	suite_add_tcase(suite, metrics_cases());
 	suite_add_tcase(suite, readiness_cases());
 	return suite;
 }

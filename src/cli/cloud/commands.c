@@ -2,4 +2,6 @@
 /* The commands that serve a node on AWS. */
 #include "cli/command.h"
 
-const struct command *const cloud_commands[] = { NULL };
+extern const struct command lifecycle_command;
+
+const struct command *const cloud_commands[] = { &lifecycle_command, NULL };
