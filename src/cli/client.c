@@ -51,24 +51,18 @@ static size_t client_await_any(struct client *client, const struct call *calls, 
 	}
 }
 
-static void client_connect(struct client *client, const struct config *config, size_t first)
+/* Starts at the endpoint with the index @first. */
+static struct etcd_transport *client_open(struct client *client, size_t first, unsigned deadline_ms)
 {
+	const struct config *config = client->config;
 	size_t count = config->endpoint_count;
 	const char **endpoints = arena_alloc(client->arena, count * sizeof(*endpoints));
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(first + i) % count];
-	client->transport = etcd_grpc_open(
-		&client->loop, &(struct etcd_grpc_options){ endpoints, count, config->timeout_ms,
-							    &config->access });
-}
-
-static struct etcd_transport *client_open_one(struct client *client, const char *address,
-					      unsigned patience_ms)
-{
-	const struct etcd_grpc_options one = { &address, 1, patience_ms, &client->config->access };
-
-	return etcd_grpc_open(&client->loop, &one);
+	return etcd_grpc_open(
+		&client->loop,
+		&(struct etcd_grpc_options){ endpoints, count, deadline_ms, &config->access });
 }
 
 int client_init(struct client *client, const struct config *config, unsigned patience_ms)
@@ -83,21 +77,43 @@ int client_init(struct client *client, const struct config *config, unsigned pat
 	etcd_get(&probe->then, etcd_key(schema_format_key(arena, config->cluster)));
 	for (size_t i = 0; i < count; i++) {
 		calls[i].client = client;
-		calls[i].transport = client_open_one(client, config->endpoints[i], patience_ms);
+		calls[i].transport = client_open(client, i, patience_ms);
 		calls[i].transport->txn(calls[i].transport, probe, call_take_reply, &calls[i]);
 	}
 	winner = client_await_any(client, calls, count);
-	if (winner < count)
-		client_connect(client, config, winner);
-	for (size_t i = 0; i < count; i++)
-		calls[i].transport->close(calls[i].transport);
-	if (winner < count)
+	for (size_t i = 0; i < count; i++) {
+		if (i != winner)
+			calls[i].transport->close(calls[i].transport);
+	}
+	if (winner < count) {
+		client->transport = calls[winner].transport;
+		while (etcd_grpc_is_discovering(client->transport))
+			uv_run(&client->loop, UV_RUN_ONCE);
+		etcd_grpc_set_deadline(client->transport, config->timeout_ms);
 		return 0;
+	}
 
 	client->error = calls[0].error;
 	for (size_t i = 1; i < count; i++)
 		client->error = arena_printf(arena, "%s; %s", client->error, calls[i].error);
 	return -EHOSTUNREACH;
+}
+
+/* Those of the configuration, in its order, then those that have been discovered, then NULL. */
+static const char *client_address(const struct client *client, size_t index)
+{
+	if (index < client->config->endpoint_count)
+		return client->config->endpoints[index];
+	return client->transport ? etcd_grpc_known_endpoint(client->transport, index) : NULL;
+}
+
+static size_t client_count_endpoints(const struct client *client)
+{
+	size_t count = 0;
+
+	while (client_address(client, count))
+		count++;
+	return count;
 }
 
 void client_fini(struct client *client)
@@ -134,15 +150,18 @@ static void poll_take_reply(void *arg, const struct etcd_reply *reply)
 size_t client_status(struct client *client, unsigned patience_ms,
 		     const struct client_endpoint **endpoints)
 {
-	size_t count = client->config->endpoint_count;
+	size_t count = client_count_endpoints(client);
+	struct etcd_access access = client->config->access;
 	struct client_endpoint *all = arena_alloc(client->arena, count * sizeof(*all));
 	struct poll *polls = arena_alloc(client->arena, count * sizeof(*polls));
 
+	access.discover = false;
 	for (size_t i = 0; i < count; i++) {
+		const struct etcd_grpc_options one = { &all[i].address, 1, patience_ms, &access };
 		struct etcd_transport *transport;
 
-		all[i].address = client->config->endpoints[i];
-		transport = client_open_one(client, all[i].address, patience_ms);
+		all[i].address = keep_text(client->arena, client_address(client, i));
+		transport = etcd_grpc_open(&client->loop, &one);
 		polls[i] = (struct poll){ { .client = client, .transport = transport },
 					  &all[i].reply };
 		transport->status(transport, poll_take_reply, &polls[i]);
@@ -169,7 +188,7 @@ int client_txn(struct client *client, const struct etcd_txn *txn, client_result_
 int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
 		  void *arg)
 {
-	for (size_t retries = client->config->endpoint_count + 1;; retries--) {
+	for (size_t retries = client_count_endpoints(client) + 1;; retries--) {
 		int error = client_txn(client, txn, take, arg);
 
 		client->in_doubt |= error == -ETIMEDOUT;

@@ -33,8 +33,9 @@ struct client_endpoint {
 };
 
 /*
- * Asks all endpoints at once for their status, and waits at most @patience_ms. It also works after
- * client_init() has failed. Returns the length of *@endpoints, which lives until client_fini().
+ * Asks all endpoints at once for their status, discovered ones too, and waits at most @patience_ms.
+ * It also works after client_init() has failed. Returns the length of *@endpoints, which lives
+ * until client_fini().
  */
 size_t client_status(struct client *client, unsigned patience_ms,
 		     const struct client_endpoint **endpoints);

@@ -12,7 +12,7 @@ struct etcd_grpc_options {
 	const char *const *endpoints; /* "host:port" each; copied */
 	size_t endpoint_count;
 	unsigned deadline_ms;		  /* for each call */
-	const struct etcd_access *access; /* may be NULL; outlives the transport */
+	const struct etcd_access *access; /* may be NULL; copied */
 };
 
 /* The loop's thread owns the transport. After close(), the loop must run until it drains. */
@@ -22,7 +22,14 @@ typedef struct etcd_transport *etcd_open_fn(uv_loop_t *loop,
 /* On gRPC's C core, or on bare HTTP/2, which takes less CPU. */
 etcd_open_fn etcd_grpc_open, etcd_lean_open;
 
-/* The endpoint that the next call will use. */
+/* The endpoint that the next call will use. Like the next one's, it lives until the loop runs. */
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport);
+/* The endpoints that it was given, then those that it has discovered, then NULL. */
+const char *etcd_grpc_known_endpoint(const struct etcd_transport *transport, size_t index);
+/* Discovery begins with the first call, and takes no longer than that may. */
+bool etcd_grpc_is_discovering(const struct etcd_transport *transport);
+
+/* For later calls. */
+void etcd_grpc_set_deadline(struct etcd_transport *transport, unsigned deadline_ms);
 
 #endif

@@ -6,7 +6,7 @@
  *
  * Every call ends, within the transport's deadline, with one of these statuses. A transport
  * never repeats a call that may have been applied, but after a failure that blames the member
- * it uses the next endpoint.
+ * it uses the next endpoint. It does repeat one that etcd has refused for a stale token.
  *
  *   0           done
  *   -EAGAIN     not applied; worth repeating

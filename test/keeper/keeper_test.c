@@ -14,6 +14,7 @@
 #include "base/must.h"
 #include "daemon/keeper_loop.h"
 #include "support/etcd_cluster.h"
+#include "support/mock_etcd.h"
 #include "support/suite.h"
 #include "transport/client.h"
 
@@ -74,12 +75,12 @@ static unsigned tell(const struct parent *parent, int64_t lease)
 }
 
 /* @second is another endpoint, or NULL. */
-static struct parent parent_start(unsigned limit_ms, const char *second)
+static struct parent parent_start_at(unsigned limit_ms, const char *first, const char *second)
 {
 	const char *argv[] = { PARENT_PATH,
 			       arena_printf(arena, "%u", limit_ms),
 			       arena_printf(arena, "%s/socket", folder),
-			       etcd_cluster_endpoints(backend->cluster)[0],
+			       first,
 			       second,
 			       NULL };
 	posix_spawn_file_actions_t actions;
@@ -101,6 +102,11 @@ static struct parent parent_start(unsigned limit_ms, const char *second)
 	ck_assert_int_gt(parent.keeper, 0);
 	keepers[keeper_count++] = parent.keeper;
 	return parent;
+}
+
+static struct parent parent_start(unsigned limit_ms, const char *second)
+{
+	return parent_start_at(limit_ms, etcd_cluster_endpoints(backend->cluster)[0], second);
 }
 
 static void parent_kill(const struct parent *parent)
@@ -184,6 +190,24 @@ START_TEST(lease_outlives_a_stopped_daemon_and_a_frozen_member)
 }
 END_TEST
 
+START_TEST(lease_is_kept_through_a_member_that_no_configuration_names)
+{
+	char *url = arena_printf(arena, "http://%s", etcd_cluster_endpoints(backend->cluster)[0]);
+	struct mock_etcd *named = mock_etcd_start(backend->loop);
+	struct parent parent;
+
+	mock_etcd_add_member(named, url, false);
+	named->methods[MOCK_RENEW].hangs = true;
+	parent = parent_start_at(NO_LIMIT_MS, named->address, NULL);
+	while (!named->methods[MOCK_MEMBERS].calls)
+		backend->step(backend);
+	tell(&parent, put_leased("member", TTL_S));
+	parent_kill(&parent);
+	expect_member_kept();
+	mock_etcd_stop(named);
+}
+END_TEST
+
 START_TEST(keeper_gives_up_at_its_limit_and_serves_a_daemon_that_returns)
 {
 	struct parent parent = parent_start(1000, NULL);
@@ -258,6 +282,7 @@ Suite *test_suite(void)
 	tcase_add_test(tcase,
 		       lease_outlives_a_killed_daemon_and_polite_signals_until_it_is_revoked);
 	tcase_add_test(tcase, lease_outlives_a_stopped_daemon_and_a_frozen_member);
+	tcase_add_test(tcase, lease_is_kept_through_a_member_that_no_configuration_names);
 	tcase_add_test(tcase, keeper_gives_up_at_its_limit_and_serves_a_daemon_that_returns);
 	tcase_add_test(tcase, lease_zero_leaves_nothing_to_keep);
 	tcase_add_test(tcase, crash_loop_leaves_only_the_latest_keepers);

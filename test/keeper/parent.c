@@ -23,7 +23,9 @@ static void count_line(enum log_level level, const char *line)
 
 int main(int argc, char **argv)
 {
-	struct config config = { .endpoints = argv + 3, .endpoint_count = argc - 3 };
+	struct config config = { .endpoints = argv + 3,
+				 .endpoint_count = argc - 3,
+				 .access.discover = true };
 	struct keeper *keeper;
 	int64_t lease;
 

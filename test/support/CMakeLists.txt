@@ -6,3 +6,8 @@ target_link_libraries(check_main PUBLIC PkgConfig::CHECK)
 add_library(etcd_cluster STATIC etcd_cluster.c)
 target_link_libraries(etcd_cluster PUBLIC etlm_grpc PkgConfig::CHECK)
 target_sources(etcd_cluster INTERFACE grpc_suppressions.c)
+
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
+add_library(mock_etcd STATIC mock_etcd.c)
+target_link_libraries(mock_etcd
+  PUBLIC etlm_base etlm_proto PkgConfig::LIBUV PkgConfig::CHECK PRIVATE PkgConfig::NGHTTP2)

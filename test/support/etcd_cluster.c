@@ -2,6 +2,7 @@
 #include "support/etcd_cluster.h"
 
 #include <check.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <netinet/in.h>
@@ -17,16 +18,17 @@
 #include "etcd/grpc_transport.h"
 
 #define MAX_MEMBERS 5
-#define MAX_CTL_ARGS 10
+#define MAX_ARGS 32
 #define AWAIT_LIMIT_MS 60000
 #define AWAIT_PAUSE_MS 20
 
 struct etcd_cluster {
 	struct arena *arena;
+	struct etcd_cluster_options options;
 	char *folder;
-	size_t count;
+	size_t count, founder_count;
 	const char *endpoints[MAX_MEMBERS], *peers[MAX_MEMBERS];
-	const char *founders;
+	const char *initial_cluster;
 	size_t quota_bytes;	 /* 0 for etcd's default */
 	pid_t pids[MAX_MEMBERS]; /* 0 while down */
 	int sockets[2 * MAX_MEMBERS];
@@ -72,26 +74,47 @@ static pid_t spawn(struct etcd_cluster *cluster, const char *const *argv, int in
 	return pid;
 }
 
+/* Both lists end in NULL. */
+static void add_args(const char *argv[MAX_ARGS], const char *const *args)
+{
+	size_t count = 0;
+
+	while (argv[count])
+		count++;
+	while (args && *args) {
+		ck_assert_uint_lt(count + 1, MAX_ARGS);
+		argv[count++] = *args++;
+	}
+}
+
+static const char *client_url(struct etcd_cluster *cluster, size_t member)
+{
+	return arena_printf(cluster->arena, "%s://%s",
+			    cluster->options.access.ca ? "https" : "http",
+			    cluster->endpoints[member]);
+}
+
 void etcd_cluster_start(struct etcd_cluster *cluster, size_t member)
 {
 	struct arena *arena = cluster->arena;
-	const char *argv[] = {
+	const char *argv[MAX_ARGS] = {
 		"etcd",
 		arena_printf(arena, "--name=m%zu", member),
 		arena_printf(arena, "--data-dir=%s/m%zu", cluster->folder, member),
-		arena_printf(arena, "--listen-client-urls=http://%s", cluster->endpoints[member]),
-		arena_printf(arena, "--advertise-client-urls=http://%s",
-			     cluster->endpoints[member]),
+		arena_printf(arena, "--listen-client-urls=%s", client_url(cluster, member)),
+		arena_printf(arena, "--advertise-client-urls=%s", client_url(cluster, member)),
 		arena_printf(arena, "--listen-peer-urls=http://%s", cluster->peers[member]),
 		arena_printf(arena, "--initial-advertise-peer-urls=http://%s",
 			     cluster->peers[member]),
-		arena_printf(arena, "--initial-cluster=%s", cluster->founders),
+		arena_printf(arena, "--initial-cluster=%s", cluster->initial_cluster),
+		arena_printf(arena, "--initial-cluster-state=%s",
+			     member < cluster->founder_count ? "new" : "existing"),
 		arena_printf(arena, "--quota-backend-bytes=%zu", cluster->quota_bytes),
 		/* A slow disk must not cost a leader. */
 		"--unsafe-no-fsync",
-		NULL,
 	};
 
+	add_args(argv, cluster->options.flags);
 	ck_assert_int_eq(cluster->pids[member], 0);
 	cluster->pids[member] = spawn(cluster, argv, STDIN_FILENO);
 }
@@ -118,12 +141,13 @@ void etcd_cluster_pause(struct etcd_cluster *cluster, size_t member)
 
 static void note_status(void *status, const struct etcd_reply *reply)
 {
-	*(int *)status = reply->status;
+	*(int *)status = reply->status == -EINVAL ? 0 : reply->status;
 }
 
 void etcd_cluster_await(struct etcd_cluster *cluster, size_t member)
 {
-	struct etcd_grpc_options options = { &cluster->endpoints[member], 1, 1000, NULL };
+	struct etcd_grpc_options options = { &cluster->endpoints[member], 1, 1000,
+					     &cluster->options.access };
 	struct etcd_txn *read = etcd_txn_new(cluster->arena);
 	struct etcd_transport *transport;
 	uint64_t limit_ms;
@@ -137,7 +161,10 @@ void etcd_cluster_await(struct etcd_cluster *cluster, size_t member)
 	do {
 		uv_sleep(AWAIT_PAUSE_MS);
 		status = 1;
-		transport->txn(transport, read, note_status, &status);
+		if (member < cluster->founder_count)
+			transport->txn(transport, read, note_status, &status);
+		else
+			transport->status(transport, note_status, &status);
 		while (status > 0)
 			uv_run(&loop, UV_RUN_ONCE);
 	} while (status && uv_now(&loop) < limit_ms);
@@ -160,17 +187,15 @@ void etcd_cluster_set_quota(struct etcd_cluster *cluster, size_t bytes)
 void etcd_cluster_ctl(struct etcd_cluster *cluster, const char *const *args, const void *input,
 		      size_t input_size)
 {
-	const char *argv[MAX_CTL_ARGS] = {
-		"etcdctl",
-		arena_printf(cluster->arena, "--endpoints=%s", cluster->endpoints[0]),
-	};
+	const struct etcd_access *access = &cluster->options.access;
+	const char *argv[MAX_ARGS] = { "etcdctl", "--endpoints", client_url(cluster, 0) };
 	FILE *file = tmpfile();
 	int status;
 
-	for (size_t i = 2; *args; i++) {
-		ck_assert_uint_lt(i + 1, MAX_CTL_ARGS);
-		argv[i] = *args++;
-	}
+	if (access->ca)
+		add_args(argv, (const char *[]){ "--cacert", access->ca, "--cert", access->cert,
+						 "--key", access->key, NULL });
+	add_args(argv, args);
 	ck_assert_ptr_nonnull(file);
 	if (input)
 		ck_assert_int_eq(pwrite(fileno(file), input, input_size, 0), (ssize_t)input_size);
@@ -184,23 +209,56 @@ const char *const *etcd_cluster_endpoints(const struct etcd_cluster *cluster)
 	return cluster->endpoints;
 }
 
+static size_t plan_member(struct etcd_cluster *cluster)
+{
+	size_t member = cluster->count++;
+
+	ck_assert_uint_lt(member, MAX_MEMBERS);
+	cluster->endpoints[member] = reserve_port(cluster);
+	cluster->peers[member] = reserve_port(cluster);
+	cluster->initial_cluster =
+		arena_printf(cluster->arena, "%s%sm%zu=http://%s", cluster->initial_cluster,
+			     member ? "," : "", member, cluster->peers[member]);
+	return member;
+}
+
+size_t etcd_cluster_add_learner(struct etcd_cluster *cluster)
+{
+	size_t member = plan_member(cluster);
+	const char *args[] = {
+		"member",
+		"add",
+		"--learner",
+		arena_printf(cluster->arena, "m%zu", member),
+		arena_printf(cluster->arena, "--peer-urls=http://%s", cluster->peers[member]),
+		NULL,
+	};
+
+	etcd_cluster_ctl(cluster, args, NULL, 0);
+	etcd_cluster_start(cluster, member);
+	etcd_cluster_await(cluster, member);
+	return member;
+}
+
 struct etcd_cluster *etcd_cluster_new(size_t member_count)
+{
+	return etcd_cluster_new_with(member_count, &(struct etcd_cluster_options){ 0 });
+}
+
+struct etcd_cluster *etcd_cluster_new_with(size_t member_count,
+					   const struct etcd_cluster_options *options)
 {
 	struct arena *arena = arena_new();
 	struct etcd_cluster *cluster = arena_alloc(arena, sizeof(*cluster));
 
-	ck_assert_uint_le(member_count, MAX_MEMBERS);
 	cluster->arena = arena;
-	cluster->count = member_count;
+	cluster->options = *options;
+	cluster->founder_count = member_count;
 	cluster->folder = arena_printf(arena, "%s/etlm-etcd-XXXXXX", P_tmpdir);
 	ck_assert_ptr_nonnull(mkdtemp(cluster->folder));
-	cluster->founders = "";
-	for (size_t i = 0; i < member_count; i++) {
-		cluster->endpoints[i] = reserve_port(cluster);
-		cluster->peers[i] = reserve_port(cluster);
-		cluster->founders = arena_printf(arena, "%s%sm%zu=http://%s", cluster->founders,
-						 i ? "," : "", i, cluster->peers[i]);
-	}
+	cluster->initial_cluster = "";
+	for (size_t i = 0; i < member_count; i++)
+		plan_member(cluster);
 	for (size_t i = 0; i < member_count; i++)
 		etcd_cluster_start(cluster, i);
 	for (size_t i = 0; i < member_count; i++)
@@ -247,7 +305,7 @@ void etcd_cluster_restore_snapshot(struct etcd_cluster *cluster)
 			arena_printf(arena, "--data-dir=%s", data),
 			arena_printf(arena, "--initial-advertise-peer-urls=http://%s",
 				     cluster->peers[i]),
-			arena_printf(arena, "--initial-cluster=%s", cluster->founders),
+			arena_printf(arena, "--initial-cluster=%s", cluster->initial_cluster),
 			NULL,
 		};
 

@@ -8,7 +8,8 @@
 struct backend {
 	struct etcd_transport *transport;
 	struct memory_etcd *memory;   /* the in-memory backend's */
-	struct etcd_cluster *cluster; /* the gRPC backend's */
+	struct etcd_cluster *cluster; /* the gRPC backend's; freed with it, unless NULL */
+	uv_loop_t *loop;	      /* the gRPC backend's */
 
 	/* Lets something happen. The test fails if nothing will. */
 	void (*step)(struct backend *self);
@@ -26,5 +27,9 @@ extern etcd_open_fn *grpc_backend_open;
 
 struct backend *memory_backend_new(void);
 struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms);
+/* With neither a cluster nor a transport yet. */
+struct backend *grpc_backend_new_bare(void);
+/* Closes its transport, if it has one, and opens another. */
+void grpc_backend_aim(struct backend *self, const struct etcd_grpc_options *options);
 
 #endif

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "transport/client.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define RETRY_PAUSE_MS 50
 
 struct backend *backend;
 struct arena *arena;
@@ -130,6 +133,15 @@ struct answer *txn_start(const struct etcd_txn *txn)
 struct answer txn_run(const struct etcd_txn *txn)
 {
 	return answer_await(txn_start(txn));
+}
+
+struct answer txn_persist(const struct etcd_txn *txn)
+{
+	struct answer answer;
+
+	while ((answer = txn_run(txn)).status == -EAGAIN || answer.status == -ETIMEDOUT)
+		backend->pass_time(backend, RETRY_PAUSE_MS);
+	return answer;
 }
 
 static struct answer

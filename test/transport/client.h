@@ -37,6 +37,8 @@ struct answer answer_await(struct answer *answer);
 
 struct answer *txn_start(const struct etcd_txn *txn);
 struct answer txn_run(const struct etcd_txn *txn);
+/* Repeats it as a caller would, until it is done or refused: elections take their time. */
+struct answer txn_persist(const struct etcd_txn *txn);
 struct answer lease_grant(int64_t ttl_s);
 struct answer lease_renew(int64_t lease);
 struct answer lease_revoke(int64_t lease);

@@ -11,7 +11,6 @@
 #include "transport/client.h"
 
 #define SHORT_DEADLINE_MS 3000
-#define RETRY_PAUSE_MS 50
 
 static void start(size_t member_count, unsigned deadline_ms)
 {
@@ -24,18 +23,6 @@ static const char *address(size_t member)
 }
 
 #define expect_at(member) ck_assert_str_eq(etcd_grpc_endpoint(backend->transport), address(member))
-
-/* As a caller would: elections take as long as they take. */
-static struct answer persist(const struct etcd_txn *txn)
-{
-	struct answer answer;
-
-	while ((answer = txn_run(txn)).status) {
-		ck_assert(answer.status == -EAGAIN || answer.status == -ETIMEDOUT);
-		backend->pass_time(backend, RETRY_PAUSE_MS);
-	}
-	return answer;
-}
 
 static void await_members_but_first(void)
 {
@@ -139,7 +126,7 @@ START_TEST(any_call_to_a_frozen_member_times_out_and_ends_its_watches)
 	/* At once, while the old stream is still on its way out. It may meet an election. */
 	lease_renew(lease);
 	watcher_await_end(watcher);
-	ck_assert_str_eq(persist(txn_get(everything)).text, "then([a=1@2])");
+	ck_assert_str_eq(txn_persist(txn_get(everything)).text, "then([a=1@2])");
 	ck_assert_int_eq(lease_renew(lease).ttl_s, 600);
 }
 END_TEST
@@ -235,6 +222,7 @@ START_TEST(full_etcd_leaves_writes_in_doubt_until_it_is_cleared)
 		backend->pass_time(backend, 10);
 	ck_assert_str_eq(answer.text, "ETIMEDOUT");
 	ck_assert_ptr_nonnull(strstr(answer.error, "database space exceeded"));
+	ck_assert_ptr_nonnull(strstr(store_status().alarms, "NOSPACE"));
 
 	expect_txn(txn_put("c", ""), "ETIMEDOUT");
 	ck_assert_str_eq(lease_grant(600).text, "ETIMEDOUT");

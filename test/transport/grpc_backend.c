@@ -39,30 +39,44 @@ static void reconnect(struct backend *self)
 
 static void free_backend(struct backend *self)
 {
-	self->transport->close(self->transport);
+	if (self->transport)
+		self->transport->close(self->transport);
 	uv_run(&grpc_of(self)->loop, UV_RUN_DEFAULT);
 	ck_assert_int_eq(uv_loop_close(&grpc_of(self)->loop), 0);
-	etcd_cluster_free(self->cluster);
+	if (self->cluster)
+		etcd_cluster_free(self->cluster);
 	free(self);
 }
 
-struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms)
+struct backend *grpc_backend_new_bare(void)
 {
 	struct backend *self = must_calloc(1, sizeof(struct grpc_backend));
 
 	*self = (struct backend){
-		.cluster = etcd_cluster_new(member_count),
+		.loop = &grpc_of(self)->loop,
 		.step = step,
 		.pass_time = pass_time,
 		.reconnect = reconnect,
 		.free = free_backend,
 	};
-	grpc_of(self)->options = (struct etcd_grpc_options){
-		.endpoints = etcd_cluster_endpoints(self->cluster),
-		.endpoint_count = member_count,
-		.deadline_ms = deadline_ms,
-	};
-	ck_assert_int_eq(uv_loop_init(&grpc_of(self)->loop), 0);
+	ck_assert_int_eq(uv_loop_init(self->loop), 0);
+	return self;
+}
+
+void grpc_backend_aim(struct backend *self, const struct etcd_grpc_options *options)
+{
+	if (self->transport)
+		self->transport->close(self->transport);
+	grpc_of(self)->options = *options;
 	reconnect(self);
+}
+
+struct backend *grpc_backend_new(size_t member_count, unsigned deadline_ms)
+{
+	struct backend *self = grpc_backend_new_bare();
+
+	self->cluster = etcd_cluster_new(member_count);
+	grpc_backend_aim(self, &(struct etcd_grpc_options){ etcd_cluster_endpoints(self->cluster),
+							    member_count, deadline_ms, NULL });
 	return self;
 }

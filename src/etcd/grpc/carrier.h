@@ -8,26 +8,34 @@
 #ifndef ETLM_ETCD_GRPC_CARRIER_H
 #define ETLM_ETCD_GRPC_CARRIER_H
 
-#include <protobuf-c/protobuf-c.h>
 #include <uv.h>
+
+#include "etcd/grpc/tls_files.h"
 
 /* Without this header, a member that has lost its leader goes quiet instead of saying so. */
 #define LEADER_HEADER "hasleader"
 #define LEADER_HEADER_VALUE "true"
+#define TOKEN_HEADER "token"
 
 struct rpc;
 
 struct carrier {
-	/* A way to one address, which outlives it. It is freed only once its calls are. */
-	void *(*link_new)(struct carrier *self, const char *address);
+	/*
+	 * A way to one address, which outlives it. It is freed only once its calls are.
+	 * @files is NULL for plain text.
+	 */
+	void *(*link_new)(struct carrier *self, const char *address, struct tls_files *files);
+	/* Of a link that has had calls, and has none now: another would need a new connection. */
+	bool (*link_is_down)(void *link);
 	void (*link_free)(void *link);
 
-	void *(*call_new)(void *link, struct rpc *rpc);
-	/* Sends @request, unless it is NULL, and wants one more message. */
-	void (*call_exchange)(void *call, const ProtobufCMessage *request);
+	/* The first exchange must follow at once. @token may be NULL. */
+	void *(*call_new)(void *link, struct rpc *rpc, const char *token);
+	/* Sends a copy of @request, unless it is NULL, and wants one more message. */
+	void (*call_exchange)(void *call, const void *request, size_t size);
 	/* Makes the call end soon. @why is static. */
 	void (*call_cancel)(void *call, const char *why);
-	/* After its end. */
+	/* Once its end has been reported, or while it is. */
 	void (*call_free)(void *call);
 
 	/* After the last link. */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "etcd/grpc/completions.h"
 
+#include <grpc/support/log.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/must.h"
 
 /* The default would be megabytes, all of them resident in a process that locks its memory. */
@@ -60,11 +62,19 @@ static void run_ready(uv_async_t *wakeup)
 	free(ready);
 }
 
+/* gRPC would write to stderr, and what GRPC_TRACE adds shows tokens and passwords. */
+static void log_for_grpc(gpr_log_func_args *entry)
+{
+	if (entry->severity == GPR_LOG_SEVERITY_ERROR)
+		log_line(LOG_DEBUG, "gRPC: %s", entry->message);
+}
+
 struct completions *completions_open(uv_loop_t *loop)
 {
 	const uv_thread_options_t options = { UV_THREAD_HAS_STACK_SIZE, POLLER_STACK_BYTES };
 	struct completions *completions = must_calloc(1, sizeof(*completions));
 
+	gpr_set_log_function(log_for_grpc);
 	grpc_init();
 	completions->queue = grpc_completion_queue_create_for_next(NULL);
 	completions->wakeup.data = completions;

@@ -3,10 +3,13 @@
 #include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc_security.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/must.h"
 #include "etcd/grpc/completions.h"
+#include "etcd/grpc/failure.h"
 #include "etcd/grpc/rpc.h"
+#include "etcd/grpc/tls_probe.h"
 
 /* One of each kind that a client can send or receive. */
 #define MAX_BATCH_OPS 6
@@ -19,18 +22,23 @@ struct core_carrier {
 struct core_link {
 	grpc_channel *channel;
 	grpc_completion_queue *queue;
+	const char *address;
+	struct tls_files *files;
 };
 
 struct core_call {
 	struct rpc *rpc;
+	const struct core_link *link;
 	grpc_call *grpc;
+	grpc_slice token;
 	struct completion exchanged, ended;
 	unsigned batches; /* outstanding */
-	bool started;
+	bool started, cancelled;
 	grpc_byte_buffer *sent, *received;
 	grpc_metadata_array headers, trailers;
 	grpc_status_code code;
 	grpc_slice details;
+	struct tls_probe *probe; /* between gRPC's end of the call and ours */
 };
 
 static const struct {
@@ -53,9 +61,19 @@ static const struct {
 	{ GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1 },
 };
 
-static void *core_link_new(struct carrier *self, const char *address)
+static grpc_channel_credentials *core_credentials(const struct tls_files *files)
 {
-	grpc_channel_credentials *plaintext = grpc_insecure_credentials_create();
+	grpc_ssl_pem_key_cert_pair identity;
+
+	if (!files)
+		return grpc_insecure_credentials_create();
+	identity = (grpc_ssl_pem_key_cert_pair){ files->key, files->cert };
+	return grpc_ssl_credentials_create_ex(files->ca, files->cert ? &identity : NULL, NULL, NULL);
+}
+
+static void *core_link_new(struct carrier *self, const char *address, struct tls_files *files)
+{
+	grpc_channel_credentials *credentials = core_credentials(files);
 	struct core_link *link = must_calloc(1, sizeof(*link));
 	struct arena *arena = arena_new();
 	grpc_arg args[ARRAY_SIZE(settings)];
@@ -68,27 +86,60 @@ static void *core_link_new(struct carrier *self, const char *address)
 		};
 	}
 	/* Without a scheme, a host that is named like one ("unix") would be taken for it. */
-	link->channel = grpc_channel_create(arena_printf(arena, "dns:///%s", address), plaintext,
+	link->channel = grpc_channel_create(arena_printf(arena, "dns:///%s", address), credentials,
 					    &(grpc_channel_args){ ARRAY_SIZE(args), args });
 	link->queue = completions_queue(((struct core_carrier *)self)->completions);
+	link->address = address;
+	link->files = tls_files_get(files);
 	arena_free(arena);
-	grpc_channel_credentials_release(plaintext);
+	grpc_channel_credentials_release(credentials);
 	return link;
 }
 
-static void core_link_free(void *link)
+static bool core_link_is_down(void *arg)
 {
-	grpc_channel_destroy(((struct core_link *)link)->channel);
+	const struct core_link *link = arg;
+
+	return grpc_channel_check_connectivity_state(link->channel, false) != GRPC_CHANNEL_READY;
+}
+
+static void core_link_free(void *arg)
+{
+	struct core_link *link = arg;
+
+	grpc_channel_destroy(link->channel);
+	tls_files_put(link->files);
 	free(link);
+}
+
+/* @why is NULL to give gRPC's own words. */
+static void core_report_end(void *arg, const char *why)
+{
+	struct core_call *call = arg;
+
+	call->probe = NULL;
+	if (why)
+		rpc_take_end(call->rpc, why, strlen(why));
+	else
+		rpc_take_end(call->rpc, (const char *)GRPC_SLICE_START_PTR(call->details),
+			     GRPC_SLICE_LENGTH(call->details));
 }
 
 static void core_batch_done(void *arg)
 {
 	struct core_call *call = arg;
+	const struct core_link *link = call->link;
 
-	if (!--call->batches)
-		rpc_take_end(call->rpc, (const char *)GRPC_SLICE_START_PTR(call->details),
-			     GRPC_SLICE_LENGTH(call->details));
+	if (--call->batches)
+		return;
+	/* gRPC does not tell a wrong CA from an expired certificate, or a refusal from a crash. */
+	if (link->files && !call->cancelled &&
+	    grpc_slice_buf_start_eq(call->details, FAILURE_CORE_UNSENT,
+				    strlen(FAILURE_CORE_UNSENT)))
+		call->probe = tls_probe_start(call->rpc->client->loop, link->address, link->files,
+					      core_report_end, call);
+	else
+		core_report_end(call, NULL);
 }
 
 static void core_report_message(struct core_call *call, grpc_byte_buffer *buffer)
@@ -133,12 +184,15 @@ static grpc_op core_receive_status(struct core_call *call)
 	};
 }
 
-static void *core_call_new(void *arg, struct rpc *rpc)
+static void *core_call_new(void *arg, struct rpc *rpc, const char *token)
 {
 	struct core_call *call = must_calloc(1, sizeof(*call));
 	const struct core_link *link = arg;
 
 	call->rpc = rpc;
+	call->link = link;
+	if (token)
+		call->token = grpc_slice_from_copied_string(token);
 	/* The deadline is a loop timer: gRPC's own would wake another thread for each call. */
 	call->grpc =
 		grpc_channel_create_call(link->channel, NULL, GRPC_PROPAGATE_DEFAULTS, link->queue,
@@ -154,31 +208,31 @@ static void *core_call_new(void *arg, struct rpc *rpc)
 	return call;
 }
 
-static grpc_byte_buffer *core_pack(const ProtobufCMessage *message)
+static grpc_byte_buffer *core_copy(const void *bytes, size_t size)
 {
-	grpc_slice slice = grpc_slice_malloc(protobuf_c_message_get_packed_size(message));
-	grpc_byte_buffer *buffer;
+	grpc_slice slice = grpc_slice_from_copied_buffer(bytes, size);
+	grpc_byte_buffer *buffer = grpc_raw_byte_buffer_create(&slice, 1);
 
-	protobuf_c_message_pack(message, GRPC_SLICE_START_PTR(slice));
-	buffer = grpc_raw_byte_buffer_create(&slice, 1);
 	grpc_slice_unref(slice);
 	return buffer;
 }
 
-static void core_call_exchange(void *arg, const ProtobufCMessage *request)
+static void core_call_exchange(void *arg, const void *request, size_t size)
 {
-	grpc_metadata has_leader = {
-		.key = grpc_slice_from_static_string(LEADER_HEADER),
-		.value = grpc_slice_from_static_string(LEADER_HEADER_VALUE),
-	};
 	struct core_call *call = arg;
+	grpc_metadata headers[] = {
+		{ .key = grpc_slice_from_static_string(LEADER_HEADER),
+		  .value = grpc_slice_from_static_string(LEADER_HEADER_VALUE) },
+		{ .key = grpc_slice_from_static_string(TOKEN_HEADER), .value = call->token },
+	};
+	size_t header_count = ARRAY_SIZE(headers) - GRPC_SLICE_IS_EMPTY(call->token);
 	grpc_op ops[MAX_BATCH_OPS];
 	size_t count = 0;
 
 	if (!call->started) {
 		ops[count++] = (grpc_op){
 			.op = GRPC_OP_SEND_INITIAL_METADATA,
-			.data.send_initial_metadata = { .count = 1, .metadata = &has_leader },
+			.data.send_initial_metadata = { .count = header_count, .metadata = headers },
 		};
 		ops[count++] = (grpc_op){
 			.op = GRPC_OP_RECV_INITIAL_METADATA,
@@ -187,7 +241,7 @@ static void core_call_exchange(void *arg, const ProtobufCMessage *request)
 		call->started = true;
 	}
 	if (request) {
-		call->sent = core_pack(request);
+		call->sent = core_copy(request, size);
 		ops[count++] = (grpc_op){ .op = GRPC_OP_SEND_MESSAGE,
 					  .data.send_message = { call->sent } };
 	}
@@ -200,10 +254,14 @@ static void core_call_exchange(void *arg, const ProtobufCMessage *request)
 	core_start_batch(call, ops, count, &call->exchanged);
 }
 
-static void core_call_cancel(void *call, const char *why)
+static void core_call_cancel(void *arg, const char *why)
 {
-	grpc_call_cancel_with_status(((struct core_call *)call)->grpc, GRPC_STATUS_CANCELLED, why,
-				     NULL);
+	struct core_call *call = arg;
+
+	call->cancelled = true;
+	if (call->probe)
+		tls_probe_cancel(call->probe);
+	grpc_call_cancel_with_status(call->grpc, GRPC_STATUS_CANCELLED, why, NULL);
 }
 
 static void core_call_free(void *arg)
@@ -213,6 +271,7 @@ static void core_call_free(void *arg)
 	grpc_metadata_array_destroy(&call->headers);
 	grpc_metadata_array_destroy(&call->trailers);
 	grpc_slice_unref(call->details);
+	grpc_slice_unref(call->token);
 	grpc_call_unref(call->grpc);
 	free(call);
 }
@@ -227,7 +286,7 @@ struct carrier *core_carrier_open(uv_loop_t *loop)
 {
 	struct core_carrier *core = must_calloc(1, sizeof(*core));
 
-	core->carrier = (struct carrier){ core_link_new,      core_link_free,	core_call_new,
+	core->carrier = (struct carrier){ core_link_new, core_link_is_down,      core_link_free,	core_call_new,
 					  core_call_exchange, core_call_cancel, core_call_free,
 					  core_close };
 	core->completions = completions_open(loop);

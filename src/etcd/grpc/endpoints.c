@@ -8,9 +8,12 @@
 
 static struct channel *channel_new(struct carrier *carrier, const char *address)
 {
-	struct channel *channel = must_calloc(1, sizeof(*channel));
+	size_t size = strlen(address) + 1;
+	struct channel *channel = must_calloc(1, sizeof(*channel) + size);
 
-	*channel = (struct channel){ carrier, carrier->link_new(carrier, address), address, 1 };
+	channel->carrier = carrier;
+	channel->references = 1;
+	memcpy(channel->address, address, size);
 	return channel;
 }
 
@@ -18,7 +21,7 @@ struct channel *endpoints_get_channel(struct endpoints *endpoints)
 {
 	if (!endpoints->channel)
 		endpoints->channel =
-			channel_new(endpoints->carrier, endpoints->addresses[endpoints->current]);
+			channel_new(endpoints->carrier, endpoints->ring[endpoints->current].address);
 	endpoints->channel->references++;
 	return endpoints->channel;
 }
@@ -27,7 +30,8 @@ void endpoints_put_channel(struct channel *channel)
 {
 	if (--channel->references)
 		return;
-	channel->carrier->link_free(channel->link);
+	if (channel->link)
+		channel->carrier->link_free(channel->link);
 	free(channel);
 }
 
@@ -44,24 +48,71 @@ void endpoints_rotate(struct endpoints *endpoints)
 	endpoints->current = (endpoints->current + 1) % endpoints->count;
 }
 
+void endpoints_drop_dead_channel(struct endpoints *endpoints)
+{
+	const struct channel *channel = endpoints->channel;
+
+	if (channel && channel->references == 1 && channel->link &&
+	    endpoints->carrier->link_is_down(channel->link))
+		leave_channel(endpoints);
+}
+
+struct ring_entry *endpoints_find(const struct endpoints *endpoints, const char *address)
+{
+	for (size_t i = 0; i < endpoints->count; i++) {
+		if (!strcasecmp(endpoints->ring[i].address, address))
+			return &endpoints->ring[i];
+	}
+	return NULL;
+}
+
+static struct ring_entry *ring_append(struct endpoints *endpoints, const char *address)
+{
+	struct ring_entry *entry = APPEND(endpoints->ring, endpoints->count);
+
+	entry->address = strdup(address);
+	ASSERT(entry->address);
+	return entry;
+}
+
+static void ring_cut(struct endpoints *endpoints, size_t count)
+{
+	while (endpoints->count > count)
+		free(endpoints->ring[--endpoints->count].address);
+}
+
+static size_t ring_include(struct endpoints *endpoints, const char *address)
+{
+	const struct ring_entry *entry = endpoints_find(endpoints, address);
+
+	if (!entry)
+		entry = ring_append(endpoints, address);
+	return entry - endpoints->ring;
+}
+
+void endpoints_set_discovered(struct endpoints *endpoints, const char *const *addresses,
+			      size_t count)
+{
+	const char *in_use = strdupa(endpoints->ring[endpoints->current].address);
+
+	ring_cut(endpoints, endpoints->given_count);
+	for (size_t i = 0; i < count; i++)
+		ring_include(endpoints, addresses[i]);
+	endpoints->current = ring_include(endpoints, in_use);
+}
+
 void endpoints_init(struct endpoints *endpoints, struct carrier *carrier,
 		    const char *const *addresses, size_t count)
 {
-	struct arena *arena = arena_new();
-
 	ASSERT(count > 0);
-	*endpoints = (struct endpoints){
-		.carrier = carrier,
-		.arena = arena,
-		.addresses = arena_alloc(arena, count * sizeof(*addresses)),
-		.count = count,
-	};
+	*endpoints = (struct endpoints){ .carrier = carrier, .given_count = count };
 	for (size_t i = 0; i < count; i++)
-		endpoints->addresses[i] = arena_copy(arena, addresses[i], strlen(addresses[i]));
+		ring_append(endpoints, addresses[i]);
 }
 
 void endpoints_fini(struct endpoints *endpoints)
 {
 	leave_channel(endpoints);
-	arena_free(endpoints->arena);
+	ring_cut(endpoints, 0);
+	free(endpoints->ring);
 }

@@ -8,39 +8,74 @@
 
 static const struct {
 	const char *start;
-	struct failure failure;
-} known[] = {
+	int status;
+	bool blames_member;
+} plain[] = {
 	/* From the carrier, which had no connection to send the call on. */
-	{ FAILURE_UNSENT, { -EAGAIN, true } },
-	{ "DNS resolution failed", { -EAGAIN, true } },
+	{ FAILURE_UNSENT, -EAGAIN, true },
+	{ FAILURE_CORE_UNSENT, -EAGAIN, true },
+	{ "DNS resolution failed", -EAGAIN, true },
 
-	{ "etcdserver: no leader", { -EAGAIN, true } },
-	{ "etcdserver: too many requests", { -EAGAIN, true } },
-	{ "etcdserver: rpc not supported for learner", { -EAGAIN, true } },
-	{ "etcdserver: invalid auth token", { -EAGAIN, false } },
-	{ "etcdserver: revision of auth store is old", { -EAGAIN, false } },
+	{ "etcdserver: no leader", -EAGAIN, true },
+	{ "etcdserver: too many requests", -EAGAIN, true },
+	{ "etcdserver: rpc not supported for learner", -EAGAIN, true },
+	{ FAILURE_NO_LOGIN, -EAGAIN, false },
 
-	{ "etcdserver: requested lease not found", { -ENOENT, false } },
+	{ "etcdserver: requested lease not found", -ENOENT, false },
 
-	{ "etcdserver: too many operations in txn request", { -EINVAL, false } },
-	{ "etcdserver: duplicate key given in txn request", { -EINVAL, false } },
-	{ "etcdserver: key is not provided", { -EINVAL, false } },
-	{ "etcdserver: request is too large", { -EINVAL, false } },
-	{ "grpc: received message larger than max", { -EINVAL, false } },
-	{ "etcdserver: too large lease TTL", { -EINVAL, false } },
-	{ "etcdserver: mvcc: required revision", { -EINVAL, false } },
-	{ "etcdserver: permission denied", { -EINVAL, false } },
-	{ "etcdserver: user name is empty", { -EINVAL, false } },
+	{ "etcdserver: too many operations in txn request", -EINVAL, false },
+	{ "etcdserver: duplicate key given in txn request", -EINVAL, false },
+	{ "etcdserver: key is not provided", -EINVAL, false },
+	{ "etcdserver: request is too large", -EINVAL, false },
+	{ "grpc: received message larger than max", -EINVAL, false },
+	{ "etcdserver: too large lease TTL", -EINVAL, false },
+	{ "etcdserver: mvcc: required revision", -EINVAL, false },
+	{ "etcdserver: authentication failed", -EINVAL, false },
+	{ "auth: authentication failed", -EINVAL, false },
 
 	/* The write that crosses the quota is applied and still gets this answer. */
-	{ "etcdserver: mvcc: database space exceeded", { -ETIMEDOUT, false } },
+	{ "etcdserver: mvcc: database space exceeded", -ETIMEDOUT, false },
 };
+
+/*
+ * etcd checks a token before it proposes a write, and the user's rights before it applies any part
+ * of one. Only a read can get one of these after it has run.
+ */
+static const struct {
+	const char *text;
+	struct failure failure;
+} of_access[] = {
+	{ "invalid auth token", { -EAGAIN, false, ACCESS_STALE, "" } },
+	{ "revision of auth store is old", { -EAGAIN, false, ACCESS_STALE, "" } },
+	{ "revision in header is old", { -EAGAIN, false, ACCESS_STALE, "" } },
+	{ "user name is empty",
+	  { -EINVAL, false, ACCESS_ANONYMOUS, "; set [etcd] user and password_file" } },
+	{ "permission denied",
+	  { -EINVAL, false, ACCESS_DENIED, "; check the user's role, and [etcd] prefix" } },
+	{ "authentication is not enabled", { -EINVAL, false, ACCESS_OPEN, "" } },
+};
+
+/* Returns the rest of @text, or NULL if it does not start so. */
+static const char *after(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+}
 
 struct failure failure_classify(const char *message)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (strncmp(message, known[i].start, strlen(known[i].start)) == 0)
-			return known[i].failure;
+	/* Some calls and releases pass on the errors of etcd's auth package untranslated. */
+	const char *rest = after(message, "etcdserver: ");
+
+	if (!rest)
+		rest = after(message, "auth: ");
+	for (size_t i = 0; rest && i < ARRAY_SIZE(of_access); i++) {
+		if (after(rest, of_access[i].text))
+			return of_access[i].failure;
 	}
-	return (struct failure){ -ETIMEDOUT, true };
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
+		if (after(message, plain[i].start))
+			return (struct failure){ plain[i].status, plain[i].blames_member,
+						 ACCESS_UNSAID, "" };
+	}
+	return (struct failure){ -ETIMEDOUT, true, ACCESS_UNSAID, "" };
 }

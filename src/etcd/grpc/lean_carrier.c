@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <utlist.h>
+#include <utstring.h>
 
 #include "base/must.h"
 #include "etcd/grpc/failure.h"
@@ -25,11 +26,6 @@
 			NGHTTP2_NV_FLAG_NONE                                                       \
 	}
 
-struct bytes {
-	uint8_t *data;
-	size_t size, capacity;
-};
-
 struct lean_carrier {
 	struct carrier carrier; /* first, so that the two convert */
 	uv_loop_t *loop;
@@ -37,7 +33,9 @@ struct lean_carrier {
 
 struct lean_link {
 	const char *address;
+	struct tls_files *files;
 	uv_timer_t chores;
+	UT_string frames;
 	struct lean_call *calls; /* whose end has not been reported */
 
 	/* NULL between connections. */
@@ -51,21 +49,12 @@ struct lean_call {
 	struct lean_link *link;
 	int32_t id; /* of its stream; 0 before the first request, and once it is over */
 	bool over;
-	struct bytes to_send, received;
+	const char *token; /* until its first request */
+	UT_string to_send, received;
 	size_t sent;
-	char why[200];
+	char why[FAILURE_TEXT_BYTES];
 	struct lean_call *prev, *next;
 };
-
-static uint8_t *bytes_extend(struct bytes *bytes, size_t size)
-{
-	if (bytes->size + size > bytes->capacity) {
-		bytes->capacity = 2 * (bytes->size + size);
-		bytes->data = must_resize(bytes->data, bytes->capacity, 1);
-	}
-	bytes->size += size;
-	return bytes->data + bytes->size - size;
-}
 
 static struct lean_call *lean_find(const struct lean_link *link, int32_t id)
 {
@@ -115,7 +104,6 @@ static void lean_disconnect(struct lean_link *link, const char *why)
 
 static void lean_write(struct lean_link *link)
 {
-	struct bytes frames = { 0 };
 	const uint8_t *data;
 	ssize_t size;
 
@@ -123,9 +111,10 @@ static void lean_write(struct lean_link *link)
 	if (!link->connected || link->receiving)
 		return;
 	while ((size = nghttp2_session_mem_send(link->session, &data)) > 0)
-		memcpy(bytes_extend(&frames, size), data, size);
-	if (frames.size)
-		stream_write(link->stream, frames.data, frames.size);
+		utstring_bincpy(&link->frames, data, size);
+	if (link->frames.i)
+		stream_write(link->stream, link->frames.d, link->frames.i);
+	link->frames.i = 0;
 	if (size < 0 || !nghttp2_session_want_read(link->session))
 		lean_disconnect(link, "the connection has ended");
 }
@@ -154,13 +143,13 @@ static ssize_t lean_give_data(nghttp2_session *session, int32_t id, uint8_t *buf
 	(void)session, (void)source;
 	if (!call)
 		return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-	size = MIN(size, call->to_send.size - call->sent);
+	size = MIN(size, call->to_send.i - call->sent);
 	if (!size)
 		return NGHTTP2_ERR_DEFERRED;
-	memcpy(buffer, call->to_send.data + call->sent, size);
+	memcpy(buffer, call->to_send.d + call->sent, size);
 	call->sent += size;
-	if (call->sent == call->to_send.size) {
-		call->sent = call->to_send.size = 0;
+	if (call->sent == call->to_send.i) {
+		call->sent = call->to_send.i = 0;
 		if (!call->rpc->method->streams)
 			*flags |= NGHTTP2_DATA_FLAG_EOF;
 	}
@@ -176,14 +165,14 @@ static int lean_take_data(nghttp2_session *session, uint8_t flags, int32_t id, c
 	(void)session, (void)flags;
 	if (!call || !size)
 		return 0;
-	memcpy(bytes_extend(&call->received, size), data, size);
-	while (!call->over && call->received.size - taken >= PREFIX_BYTES) {
-		const uint8_t *prefix = call->received.data + taken;
+	utstring_bincpy(&call->received, data, size);
+	while (!call->over && call->received.i - taken >= PREFIX_BYTES) {
+		const char *prefix = call->received.d + taken;
 		uint32_t length;
 
 		memcpy(&length, prefix + 1, sizeof(length));
 		length = ntohl(length);
-		if (call->received.size - taken - PREFIX_BYTES < length)
+		if (call->received.i - taken - PREFIX_BYTES < length)
 			break;
 		taken += PREFIX_BYTES + (size_t)length;
 		if (prefix[0])
@@ -191,9 +180,9 @@ static int lean_take_data(nghttp2_session *session, uint8_t flags, int32_t id, c
 		else
 			rpc_take_message(call->rpc, prefix + PREFIX_BYTES, length);
 	}
-	call->received.size -= taken;
+	call->received.i -= taken;
 	if (taken)
-		memmove(call->received.data, call->received.data + taken, call->received.size);
+		memmove(call->received.d, call->received.d + taken, call->received.i);
 	return 0;
 }
 
@@ -259,7 +248,7 @@ static void lean_received(void *arg, const void *bytes, size_t size)
 		lean_disconnect(link, nghttp2_strerror((int)taken));
 	/* A request may have been waiting for room in etcd's window. */
 	DL_FOREACH(link->calls, call)
-		link->write_due |= call->to_send.size;
+		link->write_due |= call->to_send.i;
 	if (link->write_due)
 		lean_write(link);
 	else if (!uv_is_active((uv_handle_t *)&link->chores))
@@ -267,13 +256,8 @@ static void lean_received(void *arg, const void *bytes, size_t size)
 	lean_report_ends(link);
 }
 
-static void lean_broken(void *arg, int error)
+static void lean_broken(void *link, const char *why)
 {
-	struct lean_link *link = arg;
-	char why[sizeof(link->calls->why)];
-
-	snprintf(why, sizeof(why), "%s: %s", link->connected ? "connection lost" : FAILURE_UNSENT,
-		 uv_strerror(error));
 	lean_disconnect(link, why);
 }
 
@@ -295,7 +279,7 @@ static void lean_connect(struct lean_link *link)
 	nghttp2_session_callbacks_del(callbacks);
 	ASSERT(nghttp2_submit_settings(link->session, 0, settings, ARRAY_SIZE(settings)) == 0);
 	ASSERT(nghttp2_session_set_local_window_size(link->session, 0, 0, WINDOW_BYTES) == 0);
-	link->stream = stream_open(link->chores.loop, link->address, &events, link);
+	link->stream = stream_open(link->chores.loop, link->address, link->files, &events, link);
 }
 
 static void lean_start(struct lean_call *call)
@@ -304,20 +288,21 @@ static void lean_start(struct lean_call *call)
 	struct lean_link *link = call->link;
 	const nghttp2_nv headers[] = {
 		HEADER(":method", "POST"),
-		HEADER(":scheme", "http"),
+		HEADER(":scheme", link->files ? "https" : "http"),
 		HEADER(":path", call->rpc->method->path),
 		HEADER(":authority", link->address),
 		HEADER("content-type", "application/grpc"),
 		HEADER("te", "trailers"),
 		HEADER(LEADER_HEADER, LEADER_HEADER_VALUE),
+		HEADER(TOKEN_HEADER, call->token ? call->token : ""),
 	};
+	size_t count = ARRAY_SIZE(headers) - !call->token;
 
 	if (!link->session)
 		lean_connect(link);
 	/* Not once etcd has said goodbye, or the ids have run out. The client then moves on. */
 	if (nghttp2_session_check_request_allowed(link->session)) {
-		call->id = nghttp2_submit_request(link->session, NULL, headers, ARRAY_SIZE(headers),
-						  &body, NULL);
+		call->id = nghttp2_submit_request(link->session, NULL, headers, count, &body, NULL);
 		ASSERT(call->id > 0);
 		return;
 	}
@@ -325,20 +310,18 @@ static void lean_start(struct lean_call *call)
 	uv_timer_start(&link->chores, lean_do_chores, 0, 0);
 }
 
-static void lean_call_exchange(void *arg, const ProtobufCMessage *request)
+static void lean_call_exchange(void *arg, const void *request, size_t size)
 {
 	struct lean_call *call = arg;
-	uint32_t length;
-	uint8_t *prefix;
+	uint8_t prefix[PREFIX_BYTES] = { 0 };
+	uint32_t length = htonl(size);
 
 	if (!request || call->over)
 		return;
-	length = protobuf_c_message_get_packed_size(request);
-	prefix = bytes_extend(&call->to_send, PREFIX_BYTES + (size_t)length);
-	protobuf_c_message_pack(request, prefix + PREFIX_BYTES);
-	prefix[0] = 0;
-	length = htonl(length);
 	memcpy(prefix + 1, &length, sizeof(length));
+	utstring_reserve(&call->to_send, PREFIX_BYTES + size + 1);
+	utstring_bincpy(&call->to_send, prefix, sizeof(prefix));
+	utstring_bincpy(&call->to_send, request, size);
 	if (call->id)
 		nghttp2_session_resume_data(call->link->session, call->id);
 	else
@@ -346,12 +329,13 @@ static void lean_call_exchange(void *arg, const ProtobufCMessage *request)
 	lean_write(call->link);
 }
 
-static void *lean_call_new(void *link, struct rpc *rpc)
+static void *lean_call_new(void *link, struct rpc *rpc, const char *token)
 {
 	struct lean_call *call = must_calloc(1, sizeof(*call));
 
 	call->rpc = rpc;
 	call->link = link;
+	call->token = token;
 	DL_APPEND(call->link->calls, call);
 	return call;
 }
@@ -360,19 +344,25 @@ static void lean_call_free(void *arg)
 {
 	struct lean_call *call = arg;
 
-	free(call->to_send.data);
-	free(call->received.data);
+	utstring_done(&call->to_send);
+	utstring_done(&call->received);
 	free(call);
 }
 
-static void *lean_link_new(struct carrier *self, const char *address)
+static void *lean_link_new(struct carrier *self, const char *address, struct tls_files *files)
 {
 	struct lean_link *link = must_calloc(1, sizeof(*link));
 
 	link->address = address;
+	link->files = tls_files_get(files);
 	uv_timer_init(((struct lean_carrier *)self)->loop, &link->chores);
 	link->chores.data = link;
 	return link;
+}
+
+static bool lean_link_is_down(void *link)
+{
+	return !((struct lean_link *)link)->session;
 }
 
 static void lean_link_closed(uv_handle_t *chores)
@@ -385,6 +375,8 @@ static void lean_link_free(void *arg)
 	struct lean_link *link = arg;
 
 	lean_disconnect(link, NULL);
+	tls_files_put(link->files);
+	utstring_done(&link->frames);
 	uv_close((uv_handle_t *)&link->chores, lean_link_closed);
 }
 
@@ -397,7 +389,7 @@ struct carrier *lean_carrier_open(uv_loop_t *loop)
 {
 	struct lean_carrier *lean = must_calloc(1, sizeof(*lean));
 
-	lean->carrier = (struct carrier){ lean_link_new,      lean_link_free,	lean_call_new,
+	lean->carrier = (struct carrier){ lean_link_new, lean_link_is_down,      lean_link_free,	lean_call_new,
 					  lean_call_exchange, lean_call_cancel, lean_call_free,
 					  lean_close };
 	lean->loop = loop;

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 
+#include "base/log.h"
 #include "base/must.h"
+#include "etcd/grpc/failure.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/wire.h"
 
@@ -41,9 +43,14 @@ static void request_answer(struct rpc *rpc, const struct etcd_reply *reply)
 		done(request->arg, reply);
 }
 
-static void request_failed(struct rpc *rpc, int status, const char *error)
+static void request_failed(struct rpc *rpc, int status, const char *why)
 {
+	struct arena *arena = arena_new();
+	const char *error = arena_printf(arena, "%s: %s%s", rpc->channel->address, why,
+					 failure_classify(why).advice);
+
 	request_answer(rpc, &(struct etcd_reply){ .status = status, .error = error });
+	arena_free(arena);
 }
 
 static void txn_replied(struct rpc *rpc, const void *message, struct arena *arena)
@@ -51,7 +58,7 @@ static void txn_replied(struct rpc *rpc, const void *message, struct arena *aren
 	const Pb__TxnReply *txn = message;
 	struct etcd_reply reply = {
 		.revision = txn->header ? txn->header->revision : 0,
-		.result = wire_decode_result(arena, txn),
+		.result = wire_decode_result(arena, rpc->client->access.prefix, txn),
 	};
 
 	request_answer(rpc, &reply);
@@ -67,8 +74,9 @@ void rpc_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply
 		.failed = request_failed,
 	};
 	struct arena *arena = arena_new();
+	Pb__Txn *message = wire_encode_txn(arena, rpc_client_of(self)->access.prefix, txn);
 
-	request_send(request_new(self, &method), &wire_encode_txn(arena, txn)->base, done, arg);
+	request_send(request_new(self, &method), &message->base, done, arg);
 	arena_free(arena);
 }
 
@@ -122,14 +130,13 @@ static void renewal_replied(struct rpc *rpc, const void *message, struct arena *
 	if (lease->ttl_s > 0)
 		lease_replied(rpc, lease, arena);
 	else
-		request_failed(rpc, -ENOENT,
-			       arena_printf(arena, "%s: the lease is gone", rpc->channel->address));
+		request_failed(rpc, -ENOENT, "the lease is gone");
 }
 
-static void renewal_failed(struct rpc *rpc, int status, const char *error)
+static void renewal_failed(struct rpc *rpc, int status, const char *why)
 {
 	rpc->client->renewals = NULL;
-	request_failed(rpc, status, error);
+	request_failed(rpc, status, why);
 }
 
 void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done, void *arg)
@@ -138,6 +145,7 @@ void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *
 		.path = "/etcdserverpb.Lease/LeaseKeepAlive",
 		.reply_type = &pb__lease_reply__descriptor,
 		.streams = true,
+		.token = TOKEN_IF_AT_HAND,
 		.replied = renewal_replied,
 		.failed = renewal_failed,
 	};
@@ -145,7 +153,8 @@ void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *
 	struct rpc *stream = client->renewals;
 
 	ASSERT(!stream || !request_of(stream)->done);
-	if (stream && stream->cancelled)
+	/* A stream keeps the token that it began with, and that one will lapse. */
+	if (stream && (stream->cancelled || stream->login_serial != client->login.serial))
 		rpc_abandon(stream);
 	if (!stream || stream->cancelled)
 		client->renewals = request_new(self, &method);
@@ -170,13 +179,28 @@ static void status_replied(struct rpc *rpc, const void *message, struct arena *a
 	request_answer(rpc, &reply);
 }
 
+/* Some releases of etcd keep these two calls for the root role. */
+static void upkeep_failed(struct rpc *rpc, int status, const char *why)
+{
+	if (failure_classify(why).access == ACCESS_DENIED && !rpc->client->upkeep_denied) {
+		rpc->client->upkeep_denied = true;
+		log_line(LOG_WARNING,
+			 "etcd does not let this user compact it; start etcd with "
+			 "--auto-compaction-retention, or it will fill up call=%s",
+			 rpc->method->path);
+	}
+	request_failed(rpc, status, why);
+}
+
 void rpc_status(struct etcd_transport *self, etcd_reply_fn *done, void *arg)
 {
 	static const struct rpc_method method = {
 		.path = "/etcdserverpb.Maintenance/Status",
 		.reply_type = &pb__status_reply__descriptor,
+		/* A learner answers this, but lets nobody log in. */
+		.token = TOKEN_IF_AT_HAND,
 		.replied = status_replied,
-		.failed = request_failed,
+		.failed = upkeep_failed,
 	};
 	Pb__Status status = PB__STATUS__INIT;
 
@@ -189,7 +213,7 @@ void rpc_compact(struct etcd_transport *self, int64_t revision, etcd_reply_fn *d
 		.path = "/etcdserverpb.KV/Compact",
 		.reply_type = &pb__status_reply__descriptor,
 		.replied = status_replied,
-		.failed = request_failed,
+		.failed = upkeep_failed,
 	};
 	Pb__Compact compact = PB__COMPACT__INIT;
 

@@ -37,9 +37,29 @@ struct etcd_transport *etcd_lean_open(uv_loop_t *loop, const struct etcd_grpc_op
 	return transport_of(rpc_client_open(loop, lean_carrier_open(loop), options));
 }
 
+static const struct rpc_client *client_of(const struct etcd_transport *transport)
+{
+	return (const struct rpc_client *)transport;
+}
+
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport)
 {
-	const struct endpoints *endpoints = &((const struct rpc_client *)transport)->endpoints;
+	return etcd_grpc_known_endpoint(transport, client_of(transport)->endpoints.current);
+}
 
-	return endpoints->addresses[endpoints->current];
+const char *etcd_grpc_known_endpoint(const struct etcd_transport *transport, size_t index)
+{
+	const struct endpoints *endpoints = &client_of(transport)->endpoints;
+
+	return index < endpoints->count ? endpoints->ring[index].address : NULL;
+}
+
+bool etcd_grpc_is_discovering(const struct etcd_transport *transport)
+{
+	return client_of(transport)->discovery.calls > 0;
+}
+
+void etcd_grpc_set_deadline(struct etcd_transport *transport, unsigned deadline_ms)
+{
+	rpc_client_of(transport)->deadline_ms = deadline_ms;
 }
