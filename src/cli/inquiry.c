@@ -26,13 +26,18 @@ static struct inquiry inquiry_connect(const char *path)
 	return inquiry;
 }
 
-void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms)
+static void inquiry_send(struct inquiry *inquiry, const char *path, const char *request,
+			 unsigned patience_ms)
 {
 	*inquiry = inquiry_connect(path);
 	inquiry->deadline_ms = now_ms() + patience_ms;
-	if (!inquiry->error && send(inquiry->socket, CONTROL_STATUS_REQUEST,
-				    strlen(CONTROL_STATUS_REQUEST), MSG_NOSIGNAL) < 0)
+	if (!inquiry->error && send(inquiry->socket, request, strlen(request), MSG_NOSIGNAL) < 0)
 		inquiry->error = errno;
+}
+
+void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_ms)
+{
+	inquiry_send(inquiry, path, CONTROL_STATUS_REQUEST, patience_ms);
 }
 
 static size_t inquiry_receive(void *buffer, size_t size, void *arg)
@@ -66,7 +71,7 @@ static const char *explain(int error)
 	}
 }
 
-json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
+static json_t *inquiry_hear(struct inquiry *inquiry, const char **why_not)
 {
 	json_t *reply = NULL;
 
@@ -74,11 +79,29 @@ json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
 		reply = json_load_callback(inquiry_receive, inquiry, JSON_DISABLE_EOF_CHECK, NULL);
 	if (inquiry->socket >= 0)
 		close(inquiry->socket);
-	if (json_is_boolean(json_object_get(reply, "registered")))
+	if (!reply)
+		*why_not = explain(inquiry->error);
+	return reply;
+}
+
+json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
+{
+	json_t *reply = inquiry_hear(inquiry, why_not);
+
+	if (!reply || json_is_boolean(json_object_get(reply, "registered")))
 		return reply;
 	json_decref(reply);
-	*why_not = explain(inquiry->error);
+	*why_not = explain(0);
 	return NULL;
+}
+
+json_t *inquiry_ask(const char *path, const char *request, unsigned patience_ms,
+		    const char **why_not)
+{
+	struct inquiry inquiry;
+
+	inquiry_send(&inquiry, path, request, patience_ms);
+	return inquiry_hear(&inquiry, why_not);
 }
 
 pid_t inquiry_find_process(const char *path, const char **why_not)

@@ -21,6 +21,11 @@ void print_line(const char *format, ...)
 	free(line);
 }
 
+void print_seconds(FILE *cell, const json_t *ms)
+{
+	fprintf(cell, "%.1f s", (double)json_integer_value(ms) / 1000);
+}
+
 static void write_plain(FILE *cell, const json_t *value)
 {
 	if (json_is_integer(value))

@@ -16,5 +16,7 @@ struct column {
 __attribute__((format(printf, 1, 2))) void print_line(const char *format, ...);
 /* @rows is an array of objects. Prints an empty line first, and nothing if there are no rows. */
 void print_table(const json_t *rows, const struct column *columns);
+/* For a column of milliseconds. */
+void print_seconds(FILE *cell, const json_t *ms);
 
 #endif

@@ -1,7 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cluster/census.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+struct doom doom_stopped(const struct doom *doom, const char *by)
+{
+	struct doom stopped = *doom;
+
+	stopped.stopped = true;
+	snprintf(stopped.stopped_by, sizeof(stopped.stopped_by), "%s", by);
+	return stopped;
+}
 
 void census_fini(struct census *census)
 {

@@ -11,12 +11,28 @@ struct member {
 	int64_t revision;
 };
 
+enum doom_cause {
+	DOOM_ABSENCE,	 /* its lease ended */
+	DOOM_WITHDRAWAL, /* its GFS2 withdrew */
+	DOOM_ORDER,	 /* "etlm fence" */
+	DOOM_CAUSES,
+};
+
+/* How a boot can be known to have stopped, besides the ways to fence. */
+#define STOPPED_BY_REBOOT "reboot"
+#define STOPPED_BY_OPERATOR "operator"
+
 /* A boot that is being fenced, or has been. It never commits again. */
 struct doom {
 	struct identity victim;
 	bool stopped; /* its kernel is known to be gone; else at most a disk shuts it out */
+	char stopped_by[METHOD_NAME_BYTES];
+	enum doom_cause cause;
 	int64_t revision;
 };
+
+/* What @doom becomes once its boot is known to have stopped. */
+struct doom doom_stopped(const struct doom *doom, const char *by);
 
 /* One node at a time fences a victim. */
 struct fence_lock {

@@ -24,6 +24,11 @@ enum fence_job_kind {
 	FENCE_RELEASE,
 	/* This node has been fenced: make GFS2 withdraw from the volume, if it is mounted. */
 	FENCE_WITHDRAW,
+	/*
+	 * Checks, and changes nothing, that way number .tries would work against .victim. It says
+	 * what it found in .detail, whether or not it fails. If .has_more, there is another way.
+	 */
+	FENCE_DRILL,
 };
 
 enum fence_proof {
@@ -48,9 +53,11 @@ struct fence_job {
 	struct fence_handle handle;
 
 	enum fence_proof proof;
-	bool has_more;	  /* CUT_OFF failed, and this round has further tries */
-	int error;	  /* a positive errno, or 0 */
-	char detail[200]; /* what failed and what to do about it; or the way that gave the proof */
+	char method[METHOD_NAME_BYTES]; /* CUT_OFF, DRILL: that was tried */
+	uint64_t ended_at_s;		/* Unix time, for the history only */
+	bool has_more;			/* CUT_OFF failed, and this round has further tries */
+	int error;			/* a positive errno, or 0 */
+	char detail[200];		/* what failed, and what to do about it */
 };
 
 #endif

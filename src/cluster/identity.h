@@ -6,6 +6,7 @@
 #include "lock/state.h"
 
 #define UUID_TEXT_BYTES 37
+#define METHOD_NAME_BYTES 16
 
 /* One run of one machine's kernel. All of it is letters, digits, '.', '-' and '_'. */
 struct identity {

@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/must.h"
+#include "etcd/schema.h"
 
 #define REQUEST_BYTES 256
 
@@ -19,7 +20,7 @@ struct client {
 	uv_pipe_t pipe;
 	uv_timer_t patience;
 	uv_write_t write;
-	char request[REQUEST_BYTES];
+	char request[REQUEST_BYTES + 1];
 	size_t request_size;
 	char *reply;
 };
@@ -86,6 +87,52 @@ static json_t *describe(const struct control_subject *subject)
 			 describe_recoveries(subject->node));
 }
 
+static json_t *describe_drill(const struct node *node)
+{
+	struct drill_status drill = node_drill_status(node);
+	json_t *results = json_array();
+
+	for (size_t i = 0; i < drill.result_count; i++) {
+		const struct fence_job *job = &drill.results[i];
+
+		json_array_append_new(results,
+				      json_pack("{ss ss sb so}", "volume", job->volume, "method",
+						job->method, "passed", !job->error, "detail",
+						printable_or_null(job->detail)));
+	}
+	return json_pack("{sI ss sb so}", "serial", (json_int_t)drill.serial, "node",
+			 drill.victim.text, "running", drill.running, "results", results);
+}
+
+static json_t *start_drill(struct node *node, const char *name)
+{
+	struct node_name victim;
+	struct problem problem;
+
+	if (!schema_name_valid(name))
+		return json_pack("{ss}", "error", "no node can have that name");
+	snprintf(victim.text, sizeof(victim.text), "%.63s", name);
+	problem = node_start_drill(node, &victim);
+	return problem.error ? json_pack("{ss}", "error", problem.text) : describe_drill(node);
+}
+
+static json_t *answer(const struct control_subject *subject, char *request)
+{
+	static const char drill_against[] = CONTROL_DRILL_REQUEST " ";
+	char *end = strchr(request, '\n');
+
+	if (end)
+		end[1] = '\0';
+	if (strcmp(request, CONTROL_STATUS_REQUEST) == 0)
+		return describe(subject);
+	if (strcmp(request, CONTROL_DRILL_REQUEST "\n") == 0)
+		return describe_drill(subject->node);
+	if (!end || strncmp(request, drill_against, strlen(drill_against)) != 0)
+		return json_pack("{ss}", "error", "unknown request");
+	*end = '\0';
+	return start_drill(subject->node, request + strlen(drill_against));
+}
+
 static void client_free(uv_handle_t *patience)
 {
 	struct client *client = patience->data;
@@ -123,10 +170,7 @@ static void client_written(uv_write_t *write, int status)
 
 static void client_answer(struct client *client)
 {
-	bool known =
-		!strncmp(client->request, CONTROL_STATUS_REQUEST, strlen(CONTROL_STATUS_REQUEST));
-	json_t *reply = known ? describe(&client->control->subject)
-			      : json_pack("{ss}", "error", "unknown request");
+	json_t *reply = answer(&client->control->subject, client->request);
 	uv_buf_t line[2];
 
 	client->reply = json_dumps(reply, JSON_COMPACT);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The daemon's control socket. A client sends the line "status" and gets one JSON object, which
+ * The daemon's control socket. A client sends one line and gets one JSON object, which
  * docs/cli.md describes. It belongs to the node's thread, and never blocks it.
  */
 #ifndef ETLM_DAEMON_CONTROL_H
@@ -11,6 +11,8 @@
 #include "node/node.h"
 
 #define CONTROL_STATUS_REQUEST "status\n"
+/* With a space and a node, it starts a drill. Either way the reply is about the latest. */
+#define CONTROL_DRILL_REQUEST "drill"
 /* One more is hung up on at once. */
 #define CONTROL_MAX_CLIENTS 16
 /* For a client's whole stay. */
@@ -18,7 +20,7 @@
 
 /* What the socket reports on. All of it must last until control_close(). */
 struct control_subject {
-	const struct node *node;
+	struct node *node;
 	const struct node_options *options;
 	const struct etcd_transport *transport;
 	const char *(*endpoint_of)(const struct etcd_transport *transport);

@@ -189,7 +189,7 @@ void reactor_close(struct reactor *reactor)
 	uv_close((uv_handle_t *)&reactor->has_output, reactor_handle_closed);
 }
 
-const struct node *reactor_node(const struct reactor *reactor)
+struct node *reactor_node(const struct reactor *reactor)
 {
 	return reactor->node;
 }

@@ -23,7 +23,7 @@ struct reactor *reactor_open(uv_loop_t *loop, const struct node_options *options
 /* The loop must run until it drains after this. */
 void reactor_close(struct reactor *reactor);
 
-const struct node *reactor_node(const struct reactor *reactor);
+struct node *reactor_node(const struct reactor *reactor);
 bool reactor_failed(const struct reactor *reactor);
 
 #endif

@@ -7,6 +7,7 @@
 #define ETLM_ETCD_SCHEMA_H
 
 #include "cluster/census.h"
+#include "cluster/fence_record.h"
 #include "cluster/roster.h"
 #include "etcd/txn.h"
 
@@ -33,7 +34,12 @@ int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[U
 /* A node's fencing generation, and the boot that it was last raised by or for. */
 const char *schema_node_generation_value(struct arena *arena, uint64_t generation,
 					 const struct identity *boot);
-/* Leaves the node's name alone. */
+/* The same for a node that has been removed, whose last boot may never register again. */
+const char *schema_removal_value(struct arena *arena, uint64_t generation,
+				 const struct identity *boot);
+/* For a generation that is readable. */
+bool schema_is_removal(const struct etcd_kv *kv);
+/* Takes either form, and leaves the node's name alone. */
 bool schema_parse_node_generation(const struct etcd_kv *kv, uint64_t *generation,
 				  struct identity *boot);
 
@@ -44,7 +50,7 @@ bool schema_parse_halted(const struct etcd_kv *kv, struct node_name *witness);
 const char *schema_sequence_value(struct arena *arena, uint64_t sequence, uint64_t run);
 bool schema_parse_sequence(const struct etcd_kv *kv, uint64_t *sequence);
 
-/* The census's keys: schema_census.c */
+/* The keys of the census and of its history: schema_census.c */
 
 const char *schema_census_prefix(struct arena *arena, const char *cluster);
 const char *schema_doom_key(struct arena *arena, const char *cluster,
@@ -52,10 +58,19 @@ const char *schema_doom_key(struct arena *arena, const char *cluster,
 
 const char *schema_member_value(struct arena *arena, const struct identity *identity,
 				const char *version);
-const char *schema_doom_value(struct arena *arena, const struct identity *victim, bool stopped);
+const char *schema_doom_value(struct arena *arena, const struct doom *doom);
 const char *schema_fence_value(struct arena *arena, const struct node_name *fencer);
 /* Adds a key under @prefix to the census. If it is unreadable, the census is damaged. */
 bool schema_parse_census(const char *prefix, const struct etcd_kv *kv, struct census *census);
+
+const char *schema_cause_text(enum doom_cause cause);
+const char *schema_proof_text(enum fence_proof proof);
+const char *schema_history_prefix(struct arena *arena, const char *cluster);
+const char *schema_history_key(struct arena *arena, const char *cluster, int64_t number);
+const char *schema_history_value(struct arena *arena, const struct fence_record *record);
+/* Sets .number if the key alone is readable, and to 0 if not. */
+bool schema_parse_history(const char *prefix, const struct etcd_kv *kv,
+			  struct fence_record *record);
 
 /* A lockspace's keys all start with its prefix, which the functions below call @space. */
 

@@ -8,6 +8,8 @@
 #include "etcd/scan.h"
 #include "etcd/schema.h"
 
+#define REMOVED " removed=yes"
+
 bool schema_name_valid(const char *name)
 {
 	struct scan scan = { name, name + strlen(name), false };
@@ -77,6 +79,18 @@ const char *schema_node_generation_value(struct arena *arena, uint64_t generatio
 			    boot->boot, boot->machine);
 }
 
+const char *schema_removal_value(struct arena *arena, uint64_t generation,
+				 const struct identity *boot)
+{
+	return arena_printf(arena, "%s" REMOVED,
+			    schema_node_generation_value(arena, generation, boot));
+}
+
+bool schema_is_removal(const struct etcd_kv *kv)
+{
+	return strstr(kv->value, REMOVED);
+}
+
 bool schema_parse_node_generation(const struct etcd_kv *kv, uint64_t *generation,
 				  struct identity *boot)
 {
@@ -87,6 +101,7 @@ bool schema_parse_node_generation(const struct etcd_kv *kv, uint64_t *generation
 	scan_expect(&scan, " boot=");
 	scan_name(&scan, boot->boot, sizeof(boot->boot));
 	scan_field(&scan, " machine=", boot->machine, sizeof(boot->machine));
+	scan_accept(&scan, REMOVED);
 	return *generation && scan_finished(&scan);
 }
 

@@ -1,4 +1,4 @@
-pkg_check_modules(LIBMOUNT REQUIRED IMPORTED_TARGET mount)
+pkg_check_modules(LIBMOUNT REQUIRED IMPORTED_TARGET GLOBAL mount)
 
 add_library(etlm_fence STATIC
   disk_io.c disk_key.c disk_report.c disk_visit.c disks.c fencer.c files.c host.c outcome.c

@@ -80,10 +80,15 @@ static int descend(struct disks *disks, const char *link, unsigned depth)
 	return status;
 }
 
-int disks_find(const struct site *site, const char *volume, struct disks *disks)
+int disks_find_under(const char *device, struct disks *disks)
 {
 	disks->count = 0;
-	return descend(disks, GFS2_PATH(site, volume, "device"), 0);
+	return descend(disks, device, 0);
+}
+
+int disks_find(const struct site *site, const char *volume, struct disks *disks)
+{
+	return disks_find_under(GFS2_PATH(site, volume, "device"), disks);
 }
 
 void disks_identify_path(const struct site *site, const char *path, char id[DISK_ID_BYTES])

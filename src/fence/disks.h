@@ -24,6 +24,8 @@ struct disks {
 
 /* Returns 0, with at least one disk, or a negative errno. */
 int disks_find(const struct site *site, const char *volume, struct disks *disks);
+/* The same for any block device, given its folder in sysfs. */
+int disks_find_under(const char *device, struct disks *disks);
 
 /* What @path leads to, as one word: its WWID, or else its own name. */
 void disks_identify_path(const struct site *site, const char *path, char id[DISK_ID_BYTES]);

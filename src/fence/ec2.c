@@ -232,6 +232,18 @@ void ec2_enrol(const struct ec2_options *options, struct fence_job *job)
 	arena_free(self.attempt.arena);
 }
 
+void ec2_drill(const struct ec2_options *options, struct fence_job *job)
+{
+	const struct fence_handle victim = job->handle;
+	struct ec2_options as_victim = *options;
+
+	as_victim.instance = victim.instance;
+	ec2_enrol(&as_victim, job);
+	if (!job->error)
+		snprintf(job->detail, sizeof(job->detail), "a dry run of stopping %s is allowed",
+			 victim.instance);
+}
+
 static void target_cut_off(struct target *victim, unsigned deadline_ms, struct fence_job *job)
 {
 	struct attempt *attempt = &victim->attempt;

@@ -19,6 +19,9 @@ struct ec2_options {
 /* Checks that this node could fence, and sets job->handle.instance. Or sets .error and .detail. */
 void ec2_enrol(const struct ec2_options *options, struct fence_job *job);
 
+/* Checks by a dry run that job->handle.instance could be stopped. Sets .error and .detail. */
+void ec2_drill(const struct ec2_options *options, struct fence_job *job);
+
 /*
  * Stops job->handle.instance, or else detaches @ebs_volume ("vol-...", or NULL if the disk is no
  * EBS volume) from it. Sets .proof, or .error, and .detail in either case.

@@ -15,6 +15,16 @@ bool job_fail(struct fence_job *job, int error, const char *format, ...)
 	return false;
 }
 
+void job_pass(struct fence_job *job, const char *format, ...)
+{
+	va_list args;
+
+	job->error = 0;
+	va_start(args, format);
+	vsnprintf(job->detail, sizeof(job->detail), format, args);
+	va_end(args);
+}
+
 void job_clear(struct fence_job *job)
 {
 	job->error = 0;

@@ -8,6 +8,8 @@
 /* Sets .error, a positive errno, and .detail. Returns false, for the caller to pass on. */
 bool job_fail(struct fence_job *job, int error, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+/* Clears .error, and sets .detail. */
+void job_pass(struct fence_job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void job_clear(struct fence_job *job);
 
 #endif

@@ -19,5 +19,7 @@ void reservation_release(const struct site *site, struct fence_job *job);
 /* Starts at path @first_path of each disk, modulo the number of its paths. */
 void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
 			 const atomic_bool *given_up);
+/* Only reads. */
+void reservation_drill(const struct site *site, struct fence_job *job);
 
 #endif

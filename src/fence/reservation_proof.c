@@ -39,6 +39,14 @@ static bool judge_drain(struct visit *visit, const atomic_bool *given_up, int *w
 	return visit_check_noted(visit, MIN(result, 0));
 }
 
+static bool check_is_peer(const struct visit *visit)
+{
+	uint64_t victim = visit->job->handle.key;
+
+	return (victim != visit->key && disk_keys_share_cluster(victim, visit->key)) ||
+	       job_fail(visit->job, EINVAL, "key 0x%" PRIx64 " is not a peer's", victim);
+}
+
 void reservation_cut_off(const struct site *site, struct fence_job *job, unsigned first_path,
 			 const atomic_bool *given_up)
 {
@@ -47,11 +55,7 @@ void reservation_cut_off(const struct site *site, struct fence_job *job, unsigne
 	struct disks disks;
 	int wait_ms = 0;
 
-	if (job->handle.key == visit.key || !disk_keys_share_cluster(job->handle.key, visit.key)) {
-		job_fail(job, EINVAL, "key 0x%" PRIx64 " is not a peer's", job->handle.key);
-		return;
-	}
-	if (!visit_find_disks(&visit, &disks))
+	if (!check_is_peer(&visit) || !visit_find_disks(&visit, &disks))
 		return;
 	visit.first_path = first_path;
 	for (size_t i = 0; i < disks.count; i++) {
@@ -65,4 +69,35 @@ void reservation_cut_off(const struct site *site, struct fence_job *job, unsigne
 			 "the key is gone, but writes may be under way for %d ms more", wait_ms);
 	else
 		job->proof = PROOF_DISK;
+}
+
+static bool could_shut_out(struct visit *visit)
+{
+	uint64_t victim = visit->job->handle.key;
+
+	if (!visit_look(visit) || !visit_check_not_fenced(visit))
+		return false;
+	if (!disk_report_has(&visit->report, victim))
+		return job_fail(visit->job, ENOKEY,
+				"%s lacks the node's key 0x%" PRIx64
+				"; unless it has been fenced, it is using another disk",
+				visit->path, victim);
+	return visit->report.reservation == RESERVED_FOR_REGISTRANTS ||
+	       job_fail(visit->job, EIO, "%s does not have etlm's reservation", visit->path);
+}
+
+void reservation_drill(const struct site *site, struct fence_job *job)
+{
+	struct visit visit = visit_for(site, job);
+	struct disks disks;
+
+	if (!check_is_peer(&visit) || !visit_find_disks(&visit, &disks))
+		return;
+	for (size_t i = 0; i < disks.count; i++) {
+		visit.disk = &disks.each[i];
+		if (!could_shut_out(&visit))
+			return;
+	}
+	job_pass(job, "each disk is reserved, and has this node's key and the victim's, 0x%" PRIx64,
+		 job->handle.key);
 }

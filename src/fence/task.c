@@ -2,6 +2,7 @@
 /* Takes one job through the configured ways, in their order. */
 #include <errno.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/log.h"
 #include "fence/outcome.h"
@@ -82,10 +83,9 @@ static bool would_stop_this_node(const struct task *task, const struct way *way)
 				 way->confuses(&task->job.handle, &task->own));
 }
 
-static void cut_off_by(struct task *task, enum fence_method method)
+static void aim(struct task *task, enum fence_method method, way_step_fn *step)
 {
 	struct fence_job *job = &task->job;
-	struct failures failures = { 0 };
 
 	job_clear(job);
 	if (task->closing->raised)
@@ -93,12 +93,24 @@ static void cut_off_by(struct task *task, enum fence_method method)
 	else if (would_stop_this_node(task, ways[method]))
 		job_fail(job, EDEADLK, "the victim goes by this node's own name");
 	else
-		ways[method]->cut_off(task);
+		step(task);
+}
+
+static void note_method(struct fence_job *job, enum fence_method method)
+{
+	snprintf(job->method, sizeof(job->method), "%s", fence_method_names[method]);
+}
+
+static void cut_off_by(struct task *task, enum fence_method method)
+{
+	struct fence_job *job = &task->job;
+	struct failures failures = { 0 };
+
+	note_method(job, method);
+	aim(task, method, ways[method]->cut_off);
 	if (job->error) {
 		failures_add(&failures, method, job);
 		job_fail(job, failures.error, "%s", failures.text);
-	} else if (!job->detail[0]) {
-		snprintf(job->detail, sizeof(job->detail), "%s", fence_method_names[method]);
 	}
 }
 
@@ -150,6 +162,20 @@ static void cut_off(struct task *task)
 		seek_proof(task);
 	if (task->job.proof == PROOF_MACHINE)
 		clear_key(task);
+}
+
+static void drill(struct task *task)
+{
+	const struct fence_config *fence = &task->config->fence;
+	enum fence_method method = fence->methods[task->job.tries];
+
+	note_method(&task->job, method);
+	if (ways[method]->reaches(&task->job.handle))
+		aim(task, method, ways[method]->drill);
+	else
+		job_fail(&task->job, EOPNOTSUPP,
+			 "the node could not use this method when it mounted, or does not list it");
+	task->job.has_more = task->job.tries + 1 < fence->method_count;
 }
 
 static void retire(struct task *task)
@@ -209,9 +235,10 @@ void task_run(struct task *task)
 {
 	static way_step_fn *const kinds[] = {
 		[FENCE_ENROL] = enrol,	   [FENCE_CUT_OFF] = cut_off,	[FENCE_RETIRE] = retire,
-		[FENCE_RELEASE] = release, [FENCE_WITHDRAW] = withdraw,
+		[FENCE_RELEASE] = release, [FENCE_WITHDRAW] = withdraw, [FENCE_DRILL] = drill,
 	};
 
 	task->job.error = 0;
 	kinds[task->job.kind](task);
+	task->job.ended_at_s = time(NULL);
 }

@@ -23,6 +23,8 @@ struct way {
 	/* Fills in its part of the handle. EOPNOTSUPP says that another try is pointless. */
 	way_step_fn *enrol;
 	way_step_fn *cut_off;
+	/* Changes nothing, and leaves what it has found in .detail even if it passes. */
+	way_step_fn *drill;
 	way_step_fn *retire;  /* or NULL */
 	way_step_fn *release; /* only for reservations */
 	bool (*reaches)(const struct fence_handle *victim);

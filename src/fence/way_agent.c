@@ -16,6 +16,7 @@
 #include "fence/way.h"
 
 #define DYING_MS 500
+#define STATUS_OFF 2
 
 /* A file in memory, since a pipe would block on an agent that does not read. */
 static int write_input(const struct agent_config *agent, const char *action, const char *plug)
@@ -90,7 +91,8 @@ static int await_exit(const struct task *task, pid_t pid)
 	return status;
 }
 
-static bool run_agent(struct task *task, const char *action, const char *plug)
+/* Returns as await_exit(), and fails the job unless that is 0. */
+static int run_agent(struct task *task, const char *action, const char *plug)
 {
 	const struct agent_config *agent = &task->config->fence.agent;
 	int input = write_input(agent, action, plug), status;
@@ -100,14 +102,15 @@ static bool run_agent(struct task *task, const char *action, const char *plug)
 		close(input);
 	status = pid < 0 ? pid : await_exit(task, pid);
 	if (status < 0)
-		return job_fail(&task->job, -status, "%s action=%s: %s", agent->program, action,
-				status == -ETIMEDOUT ? "killed at its deadline"
-						     : strerror(-status));
-	if (WIFSIGNALED(status))
-		return job_fail(&task->job, EIO, "%s action=%s died of signal %d", agent->program,
-				action, WTERMSIG(status));
-	return !status || job_fail(&task->job, EIO, "%s action=%s exited with %d", agent->program,
-				   action, WEXITSTATUS(status));
+		job_fail(&task->job, -status, "%s action=%s: %s", agent->program, action,
+			 status == -ETIMEDOUT ? "killed at its deadline" : strerror(-status));
+	else if (WIFSIGNALED(status))
+		job_fail(&task->job, EIO, "%s action=%s died of signal %d", agent->program, action,
+			 WTERMSIG(status));
+	else if (status)
+		job_fail(&task->job, EIO, "%s action=%s exited with %d", agent->program, action,
+			 WEXITSTATUS(status));
+	return status;
 }
 
 static void enrol(struct task *task)
@@ -116,14 +119,29 @@ static void enrol(struct task *task)
 
 	if (access(agent->program, X_OK))
 		job_fail(&task->job, errno, "%s: %m", agent->program);
-	else if (task->job.resumed || run_agent(task, "monitor", agent->plug))
+	else if (task->job.resumed || run_agent(task, "monitor", agent->plug) == 0)
 		memcpy(task->job.handle.plug, agent->plug, sizeof(agent->plug));
 }
 
 static void cut_off(struct task *task)
 {
-	if (run_agent(task, "off", task->job.handle.plug))
+	if (run_agent(task, "off", task->job.handle.plug) == 0)
 		task->job.proof = PROOF_MACHINE;
+}
+
+/* An agent that takes a running machine for off would report a fence and do nothing. */
+static void drill(struct task *task)
+{
+	struct fence_job *job = &task->job;
+	int status = run_agent(task, "status", job->handle.plug);
+
+	if (status == 0)
+		job_pass(job, "the agent finds plug %s, and it is on", job->handle.plug);
+	else if (status == W_EXITCODE(STATUS_OFF, 0))
+		job_fail(job, EIO,
+			 "the agent says that plug %s is off; if the node is running, mend its "
+			 "[agent] plug or this node's options",
+			 job->handle.plug);
 }
 
 static bool reaches(const struct fence_handle *victim)
@@ -139,6 +157,7 @@ static bool confuses(const struct fence_handle *a, const struct fence_handle *b)
 const struct way way_agent = {
 	.enrol = enrol,
 	.cut_off = cut_off,
+	.drill = drill,
 	.reaches = reaches,
 	.confuses = confuses,
 };

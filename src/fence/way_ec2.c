@@ -55,6 +55,13 @@ static void cut_off(struct task *task)
 	ec2_cut_off(&options, find_ebs_volume(task, id), &task->job);
 }
 
+static void drill(struct task *task)
+{
+	const struct ec2_options options = options_of(task);
+
+	ec2_drill(&options, &task->job);
+}
+
 static bool reaches(const struct fence_handle *victim)
 {
 	return victim->instance[0];
@@ -68,6 +75,7 @@ static bool confuses(const struct fence_handle *a, const struct fence_handle *b)
 const struct way way_ec2 = {
 	.enrol = enrol,
 	.cut_off = cut_off,
+	.drill = drill,
 	.reaches = reaches,
 	.confuses = confuses,
 };

@@ -27,6 +27,10 @@ static void run_errand(void *data, const atomic_bool *given_up)
 		reservation_cut_off(&errand->site, &errand->job, errand->first_path, given_up);
 		return;
 	}
+	if (errand->job.kind == FENCE_DRILL) {
+		reservation_drill(&errand->site, &errand->job);
+		return;
+	}
 	pthread_mutex_lock(&notes_mutex);
 	/* Begun late, a retirement could take the key from under a newer mount. */
 	if (*given_up)
@@ -65,6 +69,7 @@ static bool reaches(const struct fence_handle *victim)
 const struct way way_reservation = {
 	.enrol = send_errand,
 	.cut_off = send_errand,
+	.drill = send_errand,
 	.retire = send_errand,
 	.release = send_errand,
 	.reaches = reaches,

@@ -36,6 +36,14 @@ static void cut_off(struct task *task)
 			 job->handle.watchdog_ms - (unsigned)job->doomed_for_ms);
 }
 
+static void drill(struct task *task)
+{
+	job_pass(&task->job,
+		 "the node armed its watchdog when it mounted, and a fence would wait %u s; only a "
+		 "real one shows that it resets",
+		 task->job.handle.watchdog_ms / 1000);
+}
+
 static void retire(struct task *task)
 {
 	if (task->job.doomed)
@@ -52,6 +60,7 @@ static bool reaches(const struct fence_handle *victim)
 const struct way way_watchdog = {
 	.enrol = enrol,
 	.cut_off = cut_off,
+	.drill = drill,
 	.retire = retire,
 	.reaches = reaches,
 };

@@ -3,12 +3,19 @@
 #ifndef ETLM_NODE_INTERNAL_H
 #define ETLM_NODE_INTERNAL_H
 
+#include "cluster/fence_record.h"
 #include "etcd/purge.h"
 #include "node/compactor.h"
 #include "node/meter.h"
 #include "node/session.h"
 
 enum job_state { JOB_NOT_STARTED, JOB_RUNNING, JOB_DONE };
+
+/* What a recovery will add to the cluster's history. */
+struct history_entry {
+	struct fence_record record;
+	int64_t oldest_kept; /* the number below which records then go; or 0 */
+};
 
 /* This node's part in removing one absent member from one volume. */
 struct recovery {
@@ -18,6 +25,7 @@ struct recovery {
 	int64_t slot_revision;
 	uint64_t since_ms, retry_ms;
 	uint64_t doom_seen_ms; /* or 0 */
+	struct doom doom;      /* as last seen */
 	bool busy;	       /* with a call, a commit or a job */
 	bool cutting_off;
 	bool wants_lock;
@@ -26,10 +34,18 @@ struct recovery {
 	bool has_won;
 	unsigned tries;
 	enum fence_proof proof;
+	struct history_entry history;
+	bool logged_start, logged_wait, logged_proof;
 	struct purge purge;
 	const char *state; /* for the operator */
 	char failure[200];
 	struct recovery *next;
+};
+
+/* A slot as the log last had it. */
+struct logged_slot {
+	int64_t revision; /* of the join; 0 while it is free */
+	struct identity owner;
 };
 
 /* One mount of one lockspace, from the kernel's MOUNT to our LEFT. */
@@ -53,7 +69,8 @@ struct volume {
 	bool may_have_slot;
 	unsigned changing_roster; /* commits in flight */
 	bool has_called;
-	unsigned called_after; /* this many of the session's failures */
+	unsigned called_after;		  /* this many of the session's failures */
+	struct logged_slot *logged_slots; /* NULL until the first roster */
 
 	/* The shards' side. */
 	bool started, leaving, ended;
@@ -76,6 +93,13 @@ struct release {
 	uint64_t retry_ms; /* 0 unless the last try failed */
 };
 
+/* One job at a time, through each way for each of the victim's slots. */
+struct drill {
+	struct drill_status status;
+	struct fence_job *targets, *results;
+	size_t target_count, next_target;
+};
+
 struct node {
 	struct node_options options;
 	struct node_driver *driver;
@@ -87,6 +111,7 @@ struct node {
 	struct problem problem;
 	bool releasing_fence;
 	struct release release;
+	struct drill drill;
 	uint64_t now_ms;
 	struct commit_meter commit_meter;
 	uint64_t requests, fences, fence_failures;
@@ -129,6 +154,20 @@ void listing_init(struct volume *volume);
 
 /* batches.c: the shards' commits */
 void batches_submit(struct volume *volume);
+
+/* chronicle.c: the log's lines on who comes and goes */
+void chronicle_take_roster(struct volume *volume);
+
+/* drill.c: trying the ways to fence without fencing */
+void drill_take_job(struct node *node, const struct fence_job *job);
+void drill_fini(struct drill *drill);
+
+/* history.c: the record of fences */
+/* Adds a last operation to a transaction that wins a fence, whose reply the next one takes. */
+void history_request(struct etcd_txn *txn, const char *cluster);
+void history_take_win(struct history_entry *entry, const char *cluster,
+		      const struct etcd_reply *reply);
+void history_write(const struct history_entry *entry, const char *cluster, struct etcd_txn *txn);
 
 /* recovery.c: fencing absent members and purging their keys */
 void recoveries_review(struct volume *volume, bool takes_part);

@@ -31,6 +31,7 @@ void node_free(struct node *node)
 	while (node->volumes)
 		volume_free(node->volumes);
 	session_fini(&node->session);
+	drill_fini(&node->drill);
 	records_fini(&node->to_kernel);
 	free(node);
 }
@@ -137,6 +138,8 @@ void node_take_job(struct node *node, const struct fence_job *job)
 
 	if (job->kind == FENCE_RELEASE)
 		release_take_job(node, job);
+	else if (job->kind == FENCE_DRILL)
+		drill_take_job(node, job);
 	else if (volume)
 		volume_take_job(volume, job);
 }
@@ -147,7 +150,8 @@ static void node_note_problem(struct node *node)
 
 	if (session_standing(&node->session) != STANDING_GOOD &&
 	    strcmp(problem.text, node->problem.text) != 0)
-		log_line(LOG_ERROR, "%s", problem.text);
+		log_line(LOG_ERROR, "%s node=%s boot=%s", problem.text,
+			 node->options.self.node.text, node->options.self.boot);
 	node->problem = problem;
 }
 

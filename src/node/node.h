@@ -10,6 +10,7 @@
 #include "cluster/roster.h"
 #include "etcd/transport.h"
 #include "lock/shard.h"
+#include "node/problem.h"
 
 #define NODE_MAX_WORKERS 8
 
@@ -91,5 +92,18 @@ struct recovery_status {
 struct node_status node_status(const struct node *node);
 bool node_volume_status(const struct node *node, size_t index, struct volume_status *status);
 bool node_recovery_status(const struct node *node, size_t index, struct recovery_status *status);
+
+struct drill_status {
+	unsigned serial; /* 0 before the first drill */
+	struct node_name victim;
+	bool running;
+	const struct fence_job *results; /* so far; they live until the node is next called */
+	size_t result_count;
+};
+
+/* Tries each way to fence @victim on each volume that it shares. .error is 0 if that has begun. */
+struct problem node_start_drill(struct node *node, const struct node_name *victim);
+/* Of the latest drill. */
+struct drill_status node_drill_status(const struct node *node);
 
 #endif

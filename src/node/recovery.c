@@ -4,6 +4,7 @@
  * raise the epoch. Each step follows from the keys, so any survivor can take over at any point.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -100,7 +101,10 @@ static void recovery_take_win(void *arg, const struct etcd_reply *reply)
 	if (reply->status)
 		session_be_lenient(session_of(recovery));
 	recovery->has_won = !reply->status && session_passed_guard(session_of(recovery), reply);
-	if (!recovery->has_won)
+	if (recovery->has_won)
+		history_take_win(&recovery->history, recovery->volume->node->options.cluster,
+				 reply);
+	else
 		recovery->retry_ms = recovery->volume->node->now_ms + RETRY_MS;
 }
 
@@ -135,7 +139,9 @@ static void recovery_win(struct recovery *recovery, const struct doom *doom,
 		 schema_fence_value(arena, &node->options.self.node))
 		->lease = session->lease;
 	if (!doom)
-		etcd_put(&txn->then, doom_key, schema_doom_value(arena, victim, false));
+		etcd_put(&txn->then, doom_key,
+			 schema_doom_value(arena, &(struct doom){ .victim = *victim }));
+	history_request(txn, cluster);
 	recovery->busy = true;
 	node->transport->txn(node->transport, txn, recovery_take_win, recovery);
 	arena_free(arena);
@@ -179,12 +185,36 @@ static void recovery_cut_off(struct recovery *recovery)
 	job.handle = recovery->victim.handle;
 	job.tries = recovery->tries;
 	job.doomed_for_ms = node->now_ms - recovery->doom_seen_ms;
-	if (census_knows_stopped(&node->session.census, &job.victim))
+	if (census_knows_stopped(&node->session.census, &job.victim)) {
 		job.proof = PROOF_MACHINE;
+		snprintf(job.method, sizeof(job.method), "%s",
+			 recovery->doom.stopped ? recovery->doom.stopped_by : STOPPED_BY_REBOOT);
+	}
 	recovery->busy = recovery->cutting_off = true;
 	recovery->has_won = false;
-	log_line(LOG_WARNING, "fencing node=%s volume=%s", job.victim.node.text, job.volume);
+	if (!recovery->logged_start)
+		log_line(LOG_WARNING, "fencing node=%s volume=%s", job.victim.node.text,
+			 job.volume);
+	recovery->logged_start = true;
 	node->driver->to_fencer(node->driver, &job);
+}
+
+static void recovery_take_proof(struct recovery *recovery, const struct fence_job *job)
+{
+	struct fence_record *record = &recovery->history.record;
+	struct node *node = recovery->volume->node;
+
+	recovery->failure[0] = '\0';
+	recovery->retry_ms = 0;
+	node->fences++;
+	record->victim = job->victim.node;
+	record->fencer = node->options.self.node;
+	memcpy(record->boot, job->victim.boot, sizeof(record->boot));
+	memcpy(record->volume, job->volume, sizeof(record->volume));
+	memcpy(record->method, job->method, sizeof(record->method));
+	record->cause = recovery->doom.cause;
+	record->proof = job->proof;
+	record->time_s = job->ended_at_s;
 }
 
 void recoveries_take_job(struct volume *volume, const struct fence_job *job)
@@ -198,11 +228,7 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 	recovery->busy = recovery->cutting_off = false;
 	recovery->proof = job->proof;
 	if (job->proof) {
-		volume->node->fences++;
-		recovery->failure[0] = '\0';
-		recovery->retry_ms = 0;
-		log_line(LOG_WARNING, "fenced node=%s volume=%s by=\"%s\"", job->victim.node.text,
-			 job->volume, job->detail);
+		recovery_take_proof(recovery, job);
 		return;
 	}
 	/* The pause lets a survivor try whose way to fence may work. */
@@ -210,14 +236,28 @@ void recoveries_take_job(struct volume *volume, const struct fence_job *job)
 		recovery->retry_ms = volume->node->now_ms + FENCE_RETRY_MS;
 	recovery->tries = job->has_more ? job->tries + 1 : 0;
 	snprintf(recovery->failure, sizeof(recovery->failure), "%s", job->detail);
-	volume->node->fence_failures += job->error != EINPROGRESS;
-	if (job->error == EINPROGRESS)
-		log_line(LOG_INFO, "fence awaits its proof node=%s volume=%s reason=\"%s\"",
-			 job->victim.node.text, job->volume, job->detail);
-	else
+	if (job->error != EINPROGRESS) {
+		volume->node->fence_failures++;
 		log_line(LOG_ERROR,
 			 "fence failed; it will be tried again node=%s volume=%s error=\"%s\"",
 			 job->victim.node.text, job->volume, job->detail);
+	} else if (!recovery->logged_wait) {
+		recovery->logged_wait = true;
+		log_line(LOG_INFO, "fence awaits its proof node=%s volume=%s reason=\"%s\"",
+			 job->victim.node.text, job->volume, job->detail);
+	}
+}
+
+/* A job ends between polls, when the node's clock is behind. */
+static void recovery_time_proof(struct recovery *recovery)
+{
+	struct fence_record *record = &recovery->history.record;
+
+	record->took_ms = recovery->volume->node->now_ms - recovery->since_ms;
+	recovery->logged_proof = true;
+	log_line(LOG_WARNING, "fenced node=%s volume=%s method=%s proof=%s took_ms=%" PRIu64,
+		 record->victim.text, record->volume, record->method,
+		 schema_proof_text(record->proof), record->took_ms);
 }
 
 static void recovery_take_commit(struct commit *commit, const struct etcd_result *result)
@@ -248,6 +288,7 @@ static void recovery_raise_barrier(struct recovery *recovery)
 	const char *generation =
 		schema_node_key(arena, options->cluster, "gen", &victim->identity.node);
 	struct etcd_txn *raise = etcd_txn_new(arena);
+	const struct doom stopped = doom_stopped(&recovery->doom, recovery->history.record.method);
 
 	commit->txn = etcd_txn_new(arena);
 	etcd_if_written_at(commit->txn, schema_slot_key(arena, space, "slot", recovery->slot),
@@ -257,7 +298,8 @@ static void recovery_raise_barrier(struct recovery *recovery)
 	if (recovery->proof == PROOF_MACHINE)
 		etcd_put(&commit->txn->then,
 			 schema_doom_key(arena, options->cluster, &victim->identity),
-			 schema_doom_value(arena, &victim->identity, true));
+			 schema_doom_value(arena, &stopped));
+	history_write(&recovery->history, options->cluster, commit->txn);
 
 	/* Unless a later boot, or the fence on another volume, has raised it. */
 	etcd_if_value_is(
@@ -314,7 +356,7 @@ static void recovery_purge(struct recovery *recovery, int64_t barrier_revision)
 					    : roster_leave(&volume->roster, recovery->slot);
 		commit->txn = schema_roster_txn(commit->arena, volume->prefix, &change, NULL);
 		commit->done = recovery_take_commit;
-		log_line(LOG_INFO, "purged node=%s volume=%s keys=%zu",
+		log_line(LOG_DEBUG, "purged node=%s volume=%s keys=%zu",
 			 recovery->victim.identity.node.text, volume->mount.name,
 			 purge->item_count);
 	}
@@ -344,6 +386,10 @@ static uint64_t recovery_poll(struct recovery *recovery)
 
 	if (doom && !recovery->doom_seen_ms)
 		recovery->doom_seen_ms = session->now_ms;
+	if (doom)
+		recovery->doom = *doom;
+	if (recovery->proof && !recovery->logged_proof)
+		recovery_time_proof(recovery);
 	if (recovery->busy)
 		return NEVER_MS;
 	/* The pause after a failed fence ends with the news that none is needed. */

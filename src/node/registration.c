@@ -13,6 +13,7 @@
 struct predecessor {
 	uint64_t generation; /* 0 if there is none */
 	struct identity identity;
+	bool removed;
 };
 
 struct etcd_txn *registration_probe(const struct session *session, struct arena *arena)
@@ -59,6 +60,7 @@ static void read_node(struct session *session, const struct etcd_result *reads,
 	if (generation->count &&
 	    !schema_parse_node_generation(generation->kvs, &last->generation, &last->identity))
 		unreadable = generation->kvs;
+	last->removed = generation->count && !unreadable && schema_is_removal(generation->kvs);
 	if (sequence->count &&
 	    !schema_parse_sequence(sequence->kvs, &session->registration.sequence_found))
 		unreadable = sequence->kvs;
@@ -85,7 +87,8 @@ static void check_name(struct session *session, const struct predecessor *last,
 		return;
 	}
 	if (!last->generation || identity_is(&last->identity, self) ||
-	    identity_replaces(self, &last->identity) || census_doom(census, &last->identity))
+	    identity_replaces(self, &last->identity) || census_doom(census, &last->identity) ||
+	    last->removed)
 		return;
 	if (!*absent_since_ms)
 		*absent_since_ms = session->now_ms;
@@ -102,11 +105,12 @@ static void note_earlier_boots_stopped(const struct session *session, const stru
 
 	for (size_t i = 0; i < census->doom_count && txn->then.count < ETCD_MAX_OPS / 2; i++) {
 		const struct doom *doom = &census->dooms[i];
+		const struct doom stopped = doom_stopped(doom, STOPPED_BY_REBOOT);
 
 		if (!doom->stopped && identity_replaces(&options->self, &doom->victim))
 			etcd_put(&txn->then,
 				 schema_doom_key(txn->arena, options->cluster, &doom->victim),
-				 schema_doom_value(txn->arena, &doom->victim, true));
+				 schema_doom_value(txn->arena, &stopped));
 	}
 }
 
@@ -153,9 +157,12 @@ void registration_prepare(struct session *session, const struct etcd_result *rea
 		return;
 	}
 	read_node(session, reads, &last, &census, problem);
-	if (!problem->error)
+	/* Its sequence has gone, so a mount that is left from before would look like a restore. */
+	if (last.removed && identity_is(&last.identity, &session->options->self))
+		session->committer.standing = STANDING_FENCED;
+	else if (!problem->error)
 		check_name(session, &last, &census, problem);
-	if (!problem->error)
+	if (!problem->error && session_standing(session) == STANDING_GOOD)
 		build(session, reads, &last, &census);
 	census_fini(&census);
 }

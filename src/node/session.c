@@ -2,6 +2,7 @@
 #include "node/session.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/log.h"
@@ -13,11 +14,28 @@
 
 static void session_lose_lease(struct session *session)
 {
-	log_line(LOG_WARNING, "lease lost; taking a new one");
-	session->lease_losses++;
+	/* A renewal and the census may each bring the news. */
+	if (session->announced) {
+		log_line(LOG_WARNING, "lease lost; taking a new one lease=%" PRIx64,
+			 session->lease);
+		session->lease_losses++;
+	}
 	session->lease = 0;
 	session->announced = 0;
 	session->next_ms = 0;
+}
+
+static void session_log_dooms(const struct session *session, const struct census *before)
+{
+	for (size_t i = 0; before->revision && i < session->census.doom_count; i++) {
+		const struct doom *doom = &session->census.dooms[i];
+
+		if (doom->revision > before->revision && !census_doom(before, &doom->victim) &&
+		    !identity_is(&doom->victim, &session->options->self))
+			log_line(LOG_WARNING, "peer doomed node=%s boot=%s cause=%s",
+				 doom->victim.node.text, doom->victim.boot,
+				 schema_cause_text(doom->cause));
+	}
 }
 
 static bool session_take_census(struct feed *feed, const struct etcd_result *reads,
@@ -25,12 +43,14 @@ static bool session_take_census(struct feed *feed, const struct etcd_result *rea
 {
 	struct session *session = feed->arg;
 	struct census *census = &session->census;
+	struct census before = *census;
 
-	census_fini(census);
-	census->revision = revision;
+	*census = (struct census){ .revision = revision };
 	for (size_t i = 0; i < reads->count; i++)
 		if (!schema_parse_census(feed->span.key, &reads->kvs[i], census))
 			schema_report(&reads->kvs[i]);
+	session_log_dooms(session, &before);
+	census_fini(&before);
 
 	if (census_doom(census, &session->options->self))
 		session->committer.standing = STANDING_FENCED;
@@ -101,7 +121,7 @@ bool session_may_doom(const struct session *session)
 static void session_fail(struct session *session, const struct problem *problem, unsigned pause_ms)
 {
 	if (problem->error != session->problem.error || !session->failures)
-		log_line(LOG_WARNING, "%s", problem->text);
+		log_line(LOG_WARNING, "locking waits reason=\"%s\"", problem->text);
 	session->failures++;
 	session->problem = *problem;
 	session->next_ms = session->now_ms + pause_ms;
@@ -210,6 +230,7 @@ static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 	if (!session_take_reply(session, reply) || !session_passed_guard(session, reply))
 		return;
 	session->announced = reply->revision;
+	log_line(LOG_INFO, "lease regained lease=%" PRIx64, session->lease);
 	/* If etcd took every lease, the others could not return before now either. */
 	session_be_lenient(session);
 }

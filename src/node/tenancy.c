@@ -37,6 +37,7 @@ bool tenancy_take_roster(struct volume *volume)
 
 	if (volume->roster.damaged || volume->ended)
 		return false;
+	chronicle_take_roster(volume);
 	if (!slot && mount->generation && !volume->closed) {
 		session_suspect_loss(&volume->node->session);
 		return false;
@@ -46,11 +47,11 @@ bool tenancy_take_roster(struct volume *volume)
 
 	roster_describe(&volume->roster, slot, mount->generation,
 			&volume_tell_kernel(volume, ETLM_MEMBERS)->members);
+	if (!mount->generation)
+		log_line(LOG_INFO, "mounted volume=%s slot=%u", mount->name, slot);
 	mount->generation = volume->roster.generation;
 	mount->slot = slot;
 	volume_tell_shards(volume, (struct shard_input){ .kind = SHARD_REVIEW });
-	log_line(LOG_INFO, "members volume=%s generation=%u slot=%u", mount->name,
-		 mount->generation, slot);
 	return true;
 }
 
@@ -144,13 +145,14 @@ static void tenancy_doom_self(struct volume *volume)
 {
 	struct commit *commit = commit_new(tenancy_take_change, volume);
 	const struct node *node = volume->node;
+	const struct doom doom = { .victim = node->options.self, .cause = DOOM_WITHDRAWAL };
 
 	log_line(LOG_ERROR, "GFS2 has withdrawn; asking to be fenced volume=%s",
 		 volume->mount.name);
 	commit->alone = true;
 	commit->txn = etcd_txn_new(commit->arena);
 	etcd_put(&commit->txn->then, node->session.guard.keys[GUARD_DOOM],
-		 schema_doom_value(commit->arena, &node->options.self, false));
+		 schema_doom_value(commit->arena, &doom));
 	tenancy_submit(volume, commit);
 }
 

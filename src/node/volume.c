@@ -63,6 +63,17 @@ union etlm_record *volume_tell_kernel(struct volume *volume, enum etlm_kind kind
 	return records_add(&volume->node->to_kernel, kind, volume->mount.head.space);
 }
 
+/* A name that is refused could otherwise pass for further fields of the line. */
+static void volume_log_refusal(const struct volume *volume, const struct problem *problem)
+{
+	char name[sizeof(volume->mount.name)];
+
+	memcpy(name, volume->mount.name, sizeof(name));
+	for (char *odd = name; (odd = strpbrk(odd, " \"="));)
+		*odd = '?';
+	log_line(LOG_ERROR, "mount refused volume=%s reason=\"%s\"", name, problem->text);
+}
+
 void volume_refuse(struct volume *volume, const struct problem *problem)
 {
 	struct etlm_refuse *refuse;
@@ -73,8 +84,7 @@ void volume_refuse(struct volume *volume, const struct problem *problem)
 	refuse->error = problem->error;
 	snprintf(refuse->reason, sizeof(refuse->reason), "%s", problem->text);
 	volume->refused = true;
-	log_line(LOG_ERROR, "mount refused volume=%s reason=\"%s\"", volume->mount.name,
-		 problem->text);
+	volume_log_refusal(volume, problem);
 }
 
 void volume_invalidate(struct volume *volume)
@@ -231,7 +241,9 @@ uint64_t volume_poll(struct volume *volume)
 		wake_ms = volume_work(volume);
 
 	if (volume_finish(volume)) {
-		log_line(LOG_INFO, "left volume=%s", volume->mount.name);
+		if (volume->mount.generation)
+			log_line(LOG_INFO, "unmounted volume=%s slot=%u", volume->mount.name,
+				 volume->mount.slot);
 		volume_end(volume);
 		volume_tell_kernel(volume, ETLM_LEFT);
 		volume_free(volume);

@@ -11,4 +11,9 @@ void add_init_cases(TCase *tcase);
 void add_status_cases(TCase *tcase);
 void add_confirm_cases(TCase *tcase);
 
+void add_doctor_cases(TCase *tcase);
+void add_drain_cases(TCase *tcase);
+void add_fence_cases(TCase *tcase);
+void add_remove_cases(TCase *tcase);
+
 #endif

@@ -51,6 +51,10 @@ START_TEST(absent_boot_is_recorded_once)
 	ck_assert_str_eq(confirm(), RECORDED);
 	assert_contains(confirm(), "already known to have stopped; nothing changed");
 	ck_assert_str_eq(census_dump(), CENSUS "doomed/n2/b2: stopped=yes machine=m-n2 @3\n");
+	ck_assert_str_eq(workspace_compact(ETLM("fence", "confirm", "n22", "--json").out),
+			 "{'node':'n22','recorded':['b1'],'live_boot':null}");
+	assert_contains(workspace_compact(ETLM("fence", "confirm", "zz", "--json").out),
+			"{'error':'node ");
 }
 END_TEST
 
@@ -60,21 +64,22 @@ START_TEST(every_boot_but_the_live_one_is_recorded)
 	real_etcd_put(WORDS(WWW "member/epoch", "generation=2", WWW "member/slot/01",
 			    SLOT_VALUE("n2", "b2"), WWW "member/slot/02", SLOT_VALUE("n2", "b3"),
 			    CENSUS "member/n2", MEMBER_VALUE("b3"), CENSUS "doomed/n2/b0",
-			    "stopped=no machine=old", CENSUS "doomed/n3/b0",
+			    "stopped=no machine=old cause=order", CENSUS "doomed/n3/b0",
 			    "stopped=no machine="));
 	ck_assert_str_eq(confirm(), RECORDED "recorded that node n2 (boot b0) has stopped\n"
 					     "node n2 (boot b3) is live, and was left alone\n");
-	ck_assert_str_eq(census_dump(), CENSUS "doomed/n2/b0: stopped=yes machine=old @4\n" CENSUS
-					       "doomed/n2/b2: stopped=yes machine=m-n2 @4\n" CENSUS
-					       "doomed/n3/b0: stopped=no machine= @3\n" CENSUS
-					       "member/n2: " MEMBER_VALUE("b3") " @3\n");
+	ck_assert_str_eq(census_dump(),
+			 CENSUS "doomed/n2/b0: stopped=yes machine=old cause=order @4\n" CENSUS
+				"doomed/n2/b2: stopped=yes machine=m-n2 @4\n" CENSUS
+				"doomed/n3/b0: stopped=no machine= @3\n" CENSUS
+				"member/n2: " MEMBER_VALUE("b3") " @3\n");
 }
 END_TEST
 
 static const struct {
 	const char *node, *pairs[5], *message;
 } refusals[] = {
-	{ "n9", { CENSUS "member/n1", MEMBER_VALUE("b1") }, "node \"n9\" is unknown" },
+	{ "n23", { CENSUS "member/n1", MEMBER_VALUE("b1") }, "is unknown; the nearest is \"n22\"" },
 	{ "n1", { CENSUS "member/n1", MEMBER_VALUE("b1") }, "node n1 is live (boot b1)" },
 	{ "n2", { CENSUS "member/n2", MEMBER_VALUE("b2") }, "node n2 is live (boot b2)" },
 	{ "n2",

@@ -110,12 +110,22 @@ END_TEST
 
 START_TEST(other_request_gets_an_error)
 {
-	const char *requests[] = { "\n", "statuses\n", "STATUS\n", "status \n",
-				   arena_printf(workspace.arena, "%10000s", "no end") };
+	const char *requests[] = { "\n",       "statuses\n",
+				   "STATUS\n", "status \n",
+				   "drills\n", arena_printf(workspace.arena, "%10000s", "no end") };
 
 	ck_assert(local_daemon_start("c"));
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
 		ck_assert_str_eq(hear(call(requests[i])), "{\"error\":\"unknown request\"}\n");
+}
+END_TEST
+
+START_TEST(drill_takes_only_a_nodes_name)
+{
+	ck_assert(local_daemon_start("c"));
+	ck_assert_str_eq(hear(call("drill n2\xff\n")),
+			 "{\"error\":\"no node can have that name\"}\n");
+	assert_contains(hear(call("drill\n")), "\"running\":false,\"results\":[]}");
 }
 END_TEST
 
@@ -206,6 +216,7 @@ void add_control_cases(TCase *tcase)
 	tcase_add_test(tcase, odd_volume_name_stays_text);
 	tcase_add_test(tcase, request_may_come_in_pieces);
 	tcase_add_test(tcase, other_request_gets_an_error);
+	tcase_add_test(tcase, drill_takes_only_a_nodes_name);
 	tcase_add_test(tcase, client_that_leaves_early_does_no_harm);
 	tcase_add_test(tcase, idle_clients_are_limited_and_then_dropped);
 	tcase_add_test(tcase, closing_hangs_up_and_removes_the_socket);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm status against a real etcd and a daemon inside the test. */
-#include <jansson.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -8,6 +8,7 @@
 #include "cli/client.h"
 #include "cli/local_daemon.h"
 #include "cli/real_etcd.h"
+#include "cli/relay.h"
 
 #define INODE "inode/0000000000012abc"
 #define RGRP "rgrp/0000000000000011"
@@ -25,7 +26,7 @@ static struct etcd_cluster *start_ready_node(void)
 
 static const char *status_text(int exit_code)
 {
-	struct outcome outcome = ETLM("status");
+	struct outcome outcome = ETLM("status", PATIENTLY);
 
 	ck_assert_msg(outcome.exit_code == exit_code, "exit code %d:\n%.3000s", outcome.exit_code,
 		      outcome.out);
@@ -33,21 +34,12 @@ static const char *status_text(int exit_code)
 	return outcome.out;
 }
 
-/* Compact and with ' for ", to be legible in a C string. */
 static const char *status_json(int exit_code)
 {
-	struct outcome outcome = ETLM("status", "--json");
-	json_t *report = json_loads(outcome.out, JSON_REJECT_DUPLICATES, NULL);
-	size_t size = json_dumpb(report, NULL, 0, JSON_COMPACT);
-	char *text = arena_alloc(workspace.arena, size + 1);
+	struct outcome outcome = ETLM("status", "--json", PATIENTLY);
 
-	ck_assert_ptr_nonnull(report);
 	ck_assert_int_eq(outcome.exit_code, exit_code);
-	json_dumpb(report, text, size, JSON_COMPACT);
-	json_decref(report);
-	for (char *quote = text; (quote = strchr(quote, '"'));)
-		*quote = '\'';
-	return text;
+	return workspace_compact(outcome.out);
 }
 
 /* n3 is gone, and n2 has a slot in "www" from before its last boot. */
@@ -83,11 +75,14 @@ static void put_busy_cluster(void)
 START_TEST(tables_show_members_slots_and_who_blocks)
 {
 	const char *endpoint = etcd_cluster_endpoints(start_ready_node())[0];
+	const char *text;
 
 	local_daemon_mount("home");
 	put_busy_cluster();
+	text = status_text(1);
+	*strstr(text, "\nETCD MEMBER") = '\0';
 	ck_assert_str_eq(
-		status_text(1),
+		text,
 		arena_printf(workspace.arena,
 			     "Status: NOT READY\n"
 			     "PROBLEM: recovery of node n3 on volume home (absent) waits for its "
@@ -139,15 +134,17 @@ START_TEST(json_has_the_documented_fields)
 	assert_contains(json, "{'ready':false,'problems':['recovery of node n3 ");
 	assert_contains(json, "'registered':true,");
 	assert_contains(json, "'cluster':'c','uuid':'" UUID
-			      "','schema_version':1,'halted':false,'witness':null,");
+			      "','schema_version':1,'halted':false,'witness':null,'counted':true,");
 	assert_contains(json,
 			"'members':[{'node':'n1','state':'live','boot':'b1','version':'0.1.0'},");
 	assert_contains(json, "'recoveries':[{'volume':'home','slot':3,'node':'n3','boot':'b3','"
 			      "state':'absent','fencer':null,'waits_for':'its return");
 	assert_contains(json, "{'node':'n3','state':'absent','boot':'b3','version':null}");
-	assert_contains(json, "'volumes':[{'name':'home','generation':4,'slots':[{'slot':1,"
-			      "'journal':0,'node':'n1','boot':'b1','failed':false,'owes_answer':"
-			      "false,'state':'live'},");
+	assert_contains(
+		json,
+		"'volumes':[{'name':'home','generation':4,'slots':[{'slot':1,"
+		"'journal':0,'node':'n1','boot':'b1','fence_by':[],'failed':false,'owes_answer':"
+		"false,'state':'live'},");
 	assert_contains(json, "'claims':2,'holds':3,'waits':2,'waiting':[{'lock':'" INODE "',"
 			      "'node':'n1','wanted':'EX','held':'PR','try':false,'blockers':["
 			      "{'node':'n3','by':'hold','mode':'PR'},"
@@ -307,6 +304,41 @@ START_TEST(every_unreadable_key_is_shown_as_text)
 }
 END_TEST
 
+START_TEST(keys_of_other_commands_are_passed_over)
+{
+	start_ready_node();
+	real_etcd_put(WORDS("/etlm/c/inquiry/x", "\\x1b", "/etlm/c/etcd/y", "", HISTORY_KEY,
+			    HISTORY_VALUE));
+	assert_contains(status_json(0), "'unreadable_count':0,");
+	real_etcd_put(WORDS(HISTORY_KEY, "node="));
+	assert_contains(status_json(1), "'unreadable_count':1,");
+}
+END_TEST
+
+START_TEST(each_member_of_etcd_is_shown_and_a_lost_one_is_a_warning)
+{
+	struct etcd_cluster *cluster = real_etcd_start(3);
+	const char *lost = etcd_cluster_endpoints(cluster)[2], *json, *text;
+
+	real_etcd_put(WORDS(FORMAT_KEY, FORMAT_VALUE));
+	json = status_json(1);
+	assert_contains(json, "'warnings':[],");
+	assert_contains(json, "'reachable':true,'error':null,'role':'leader','version':'3.");
+	assert_contains(json, "'role':'follower'");
+	assert_contains(json, "'quota_bytes':2147483648,'alarms':null}]}");
+	assert_lacks(json, "'latency_us':null");
+	assert_lacks(json, "'size_bytes':0");
+
+	etcd_cluster_kill(cluster, 2);
+	etcd_cluster_await(cluster, 0);
+	text = status_text(1);
+	assert_contains(text, arena_printf(workspace.arena,
+					   "WARNING: etcd member %s does not serve: ", lost));
+	assert_contains(text, arena_printf(workspace.arena, "\n%s  no  ", lost));
+	assert_contains(text, " MiB  2048.0 MiB\n");
+}
+END_TEST
+
 START_TEST(long_value_is_cut)
 {
 	start_ready_node();
@@ -317,15 +349,25 @@ END_TEST
 
 START_TEST(counts_span_pages_and_waits_are_bounded)
 {
-	const char *text;
+	const char *endpoint = etcd_cluster_endpoints(start_ready_node())[0], *text;
 
-	start_ready_node();
 	real_etcd_put_many(HOME "hold/inode/", CLIENT_PAGE_KEYS + 7, "/EX/n2", "request=1");
 	real_etcd_put_many(HOME "wait/inode/", 60, "/n1", "queued wanted=EX held=none request=1");
 	text = status_text(0);
 	assert_contains(
 		text, arena_printf(workspace.arena, "holds %d, waits 60\n", CLIENT_PAGE_KEYS + 7));
 	assert_contains(text, "n2 holds EX\nWaits not shown: 10\n");
+
+	/* The second page starts at a hold that nobody waits for, and never comes. */
+	local_daemon_stop();
+	relay_start(endpoint, arena_printf(workspace.arena, "%016x/EX/n2", CLIENT_PAGE_KEYS - 2),
+		    UINT_MAX);
+	text = status_text(1);
+	assert_contains(text, "WARNING: there was no time to count and check the keys of locks");
+	assert_contains(text, "Volume home: generation 0, waits 60\n");
+	assert_contains(text, "n2 holds EX\nWaits not shown: 10\n");
+	assert_contains(status_json(1), "'claims':null,'holds':null,'waits':60,");
+	ck_assert_uint_eq(relay_stop(), 2);
 }
 END_TEST
 
@@ -396,7 +438,7 @@ START_TEST(without_etcd_the_daemon_is_still_shown)
 	text = status_text(1);
 	assert_contains(text, "PROBLEM: etcd does not answer: 127.0.0.1:");
 	assert_contains(text, "Node n1: etlmd ");
-	assert_contains(status_json(1), "'etcd':null}");
+	assert_contains(status_json(1), "'etcd':null,");
 }
 END_TEST
 
@@ -408,11 +450,12 @@ START_TEST(frozen_daemon_and_etcd_do_not_hold_it_up)
 	etcd_cluster_pause(start_ready_node(), 0);
 	workspace.meanwhile = NULL;
 	start = time(NULL);
-	text = status_text(1);
+	text = ETLM("status").out;
 	/* Generous to a busy machine, and still far below the configured timeout. */
 	ck_assert_int_lt(time(NULL) - start, REAL_ETCD_TIMEOUT_MS / 1000 / 4);
 	assert_contains(text, ": no reply in time\nPROBLEM: etlmd does not answer on ");
 	assert_contains(text, "etlmd.sock: no reply in time\n");
+	assert_contains(text, "WARNING: etcd member 127.0.0.1:");
 }
 END_TEST
 
@@ -429,6 +472,8 @@ void add_status_cases(TCase *tcase)
 	tcase_add_test(tcase, failed_fence_of_the_daemon_is_shown);
 	tcase_add_test(tcase, every_unreadable_key_is_shown_as_text);
 	tcase_add_test(tcase, wait_for_bytes_names_the_nodes_that_have_them);
+	tcase_add_test(tcase, keys_of_other_commands_are_passed_over);
+	tcase_add_test(tcase, each_member_of_etcd_is_shown_and_a_lost_one_is_a_warning);
 	tcase_add_test(tcase, long_value_is_cut);
 	tcase_add_test(tcase, counts_span_pages_and_waits_are_bounded);
 	tcase_add_test(tcase, more_than_a_page_of_keys_with_a_nul_is_passed);

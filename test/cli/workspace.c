@@ -2,11 +2,13 @@
 #include "cli/workspace.h"
 
 #include <ftw.h>
+#include <jansson.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,8 +45,11 @@ void workspace_teardown(void)
 
 void workspace_write(const char *path, const char *text)
 {
-	FILE *file = fopen(path, "we");
+	FILE *file;
 
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+		mkdir(arena_copy(workspace.arena, path, slash - path), 0700);
+	file = fopen(path, "we");
 	ck_assert_ptr_nonnull(file);
 	fputs(text, file);
 	ck_assert_int_eq(fclose(file), 0);
@@ -97,4 +102,18 @@ struct outcome workspace_run(const char *const *argv)
 			      !strstr(outcome.err, "runtime error"),
 		      "%s crashed:\n%.3000s", argv[0], outcome.err);
 	return outcome;
+}
+
+const char *workspace_compact(const char *json)
+{
+	json_t *value = json_loads(json, JSON_REJECT_DUPLICATES, NULL);
+	size_t size = json_dumpb(value, NULL, 0, JSON_COMPACT);
+	char *text = arena_alloc(workspace.arena, size + 1);
+
+	ck_assert_msg(value, "no JSON:\n%.3000s", json);
+	json_dumpb(value, text, size, JSON_COMPACT);
+	json_decref(value);
+	for (char *quote = text; (quote = strchr(quote, '"'));)
+		*quote = '\'';
+	return text;
 }

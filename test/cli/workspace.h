@@ -18,8 +18,16 @@
 #define SLOT_VALUE(node, boot)                                                                     \
 	"node=" node " boot=" boot " machine=m-" node                                              \
 	" generation=1 joined=1 key=0000000000000000 plug= instance= watchdog_ms=0"
+#define HISTORY_KEY "/etlm/c/history/0000000000000001"
+#define HISTORY_VALUE                                                                              \
+	"node=n3 boot=b3 volume=www fencer=n2 cause=absence method=reservation proof=disk "        \
+	"time=1700000000 took_ms=240"
+/* So that no test depends on the machine's speed. */
+#define PATIENTLY "--timeout=1min"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define assert_lacks(text, part)                                                                   \
+	ck_assert_msg(!strstr(text, part), "\"%s\" in:\n%.3000s", part, text)
 #define assert_contains(text, part)                                                                \
 	ck_assert_msg(strstr(text, part), "no \"%s\" in:\n%.3000s", part, text)
 
@@ -35,6 +43,7 @@ extern struct workspace workspace;
 void workspace_setup(void);
 void workspace_teardown(void);
 
+/* Makes the folders that lead to the file. */
 void workspace_write(const char *path, const char *text);
 /* For node "n1" of cluster "c". */
 void workspace_configure(const char *endpoints, unsigned timeout_ms);
@@ -46,6 +55,9 @@ struct outcome {
 
 /* @argv starts with the name of a built program. Its output must be printable lines. */
 struct outcome workspace_run(const char *const *argv);
+
+/* Compact and with ' for ", to be legible in a C string. */
+const char *workspace_compact(const char *json);
 
 #define ETLM(...) workspace_run(WORDS("etlm", "--config", workspace.config_path, __VA_ARGS__))
 

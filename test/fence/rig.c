@@ -241,6 +241,7 @@ Suite *test_suite(void)
 	suite_add_tcase(suite, reservation_cases());
 	suite_add_tcase(suite, agent_cases());
 	suite_add_tcase(suite, watchdog_cases());
+	suite_add_tcase(suite, drill_cases());
 	suite_add_tcase(suite, host_cases());
 	return suite;
 }

@@ -57,6 +57,7 @@ void expect_proof(struct fence_job job, enum fence_proof proof);
 	uv_sleep(5)
 
 TCase *agent_cases(void);
+TCase *drill_cases(void);
 TCase *host_cases(void);
 TCase *report_cases(void);
 TCase *reservation_cases(void);

@@ -46,9 +46,33 @@ START_TEST(census_keys_read_as_documented)
 			 "boot=" UUID " machine=m1 version=0.1.0");
 	ck_assert_str_eq(schema_fence_value(arena, &node), "fencer=n1");
 	ck_assert_str_eq(schema_doom_key(arena, "c", boot), "/etlm/c/node/doomed/n1/" UUID);
-	ck_assert_str_eq(schema_doom_value(arena, boot, true), "stopped=yes machine=m1");
-	ck_assert_str_eq(schema_doom_value(arena, &(struct identity){ 0 }, false),
-			 "stopped=no machine=");
+	ck_assert_str_eq(schema_doom_value(arena, &(struct doom){ 0 }), "stopped=no machine=");
+	ck_assert_str_eq(schema_doom_value(
+				 arena, &(struct doom){ *boot, true, "operator", DOOM_ABSENCE, 0 }),
+			 "stopped=yes machine=m1");
+	ck_assert_str_eq(
+		schema_doom_value(arena, &(struct doom){ *boot, true, "agent", DOOM_ORDER, 0 }),
+		"stopped=yes machine=m1 cause=order by=agent");
+}
+END_TEST
+
+START_TEST(history_reads_as_documented_and_back)
+{
+	const struct fence_record record = { 0x2a,  { "n2" },	{ "n1" },
+					     "b2",  "home",	DOOM_WITHDRAWAL,
+					     "ec2", PROOF_DISK, 1700000000,
+					     2150 };
+	const char *key = "/etlm/c/history/000000000000002a";
+	const char *value = "node=n2 boot=b2 volume=home fencer=n1 cause=withdrawal method=ec2 "
+			    "proof=disk time=1700000000 took_ms=2150";
+	struct etcd_kv kv = { key, value, strlen(key), strlen(value), 0, 0, false };
+	struct fence_record parsed;
+
+	ck_assert_str_eq(schema_history_key(arena, "c", record.number), key);
+	ck_assert_str_eq(schema_history_value(arena, &record), value);
+	ck_assert(schema_parse_history(schema_history_prefix(arena, "c"), &kv, &parsed));
+	ck_assert_int_eq(parsed.number, record.number);
+	ck_assert_str_eq(schema_history_value(arena, &parsed), value);
 }
 END_TEST
 
@@ -233,6 +257,7 @@ void add_format_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, cluster_keys_read_as_documented);
 	tcase_add_test(tcase, census_keys_read_as_documented);
+	tcase_add_test(tcase, history_reads_as_documented_and_back);
 	tcase_add_test(tcase, recovery_keys_read_as_documented);
 	tcase_add_loop_test(tcase, roster_change_reads_as_documented, 0, ARRAY_SIZE(roster_writes));
 	tcase_add_test(tcase, types_and_modes_have_their_names);

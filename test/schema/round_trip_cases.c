@@ -140,17 +140,20 @@ static void round_trip_census(void)
 	struct node_name fencer = any_node();
 	char version[sizeof((struct member){ 0 }.version)] = "";
 	struct census census = { 0 };
-	bool stopped = below(2);
+	struct doom doom = { boot, below(2), .cause = below(DOOM_CAUSES) };
 
+	if (doom.stopped)
+		any_name(doom.stopped_by, sizeof(doom.stopped_by));
 	any_name(version, sizeof(version));
-	add_to_census(&census, schema_doom_key(arena, "c", &boot),
-		      schema_doom_value(arena, &boot, stopped));
+	add_to_census(&census, schema_doom_key(arena, "c", &boot), schema_doom_value(arena, &doom));
 	add_to_census(&census, schema_node_key(arena, "c", "node/fence", &boot.node),
 		      schema_fence_value(arena, &fencer));
 	add_to_census(&census, schema_node_key(arena, "c", "node/member", &boot.node),
 		      schema_member_value(arena, &boot, version));
 	assert_same(census.dooms->victim, boot);
-	ck_assert_int_eq(census.dooms->stopped, stopped);
+	ck_assert_int_eq(census.dooms->stopped, doom.stopped);
+	ck_assert_int_eq(census.dooms->cause, doom.cause);
+	ck_assert_str_eq(census.dooms->stopped_by, doom.stopped_by);
 	assert_same(census.locks->victim, boot.node);
 	assert_same(census.locks->fencer, fencer);
 	assert_same(census.members->identity, boot);

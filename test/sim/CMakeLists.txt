@@ -15,6 +15,6 @@ target_link_libraries(simulate PRIVATE sim)
 add_library(sim_script STATIC script.c)
 target_link_libraries(sim_script PUBLIC sim PkgConfig::CHECK)
 
-foreach(name bytes contract cost counter extent field mount records recovery sabotage seeds)
+foreach(name bytes contract cost counter extent field history mount records recovery sabotage seeds)
   etlm_test(${name} SOURCES ${name}_test.c LIBS sim_script)
 endforeach()

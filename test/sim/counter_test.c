@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What a node counts and logs for its operator. */
+/* What a node counts for its operator. */
 #include "sim/script.h"
 #include "support/suite.h"
 

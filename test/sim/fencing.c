@@ -2,6 +2,7 @@
 /* The ways to fence: a power switch, or a disk that shuts a node out and leaves it running. */
 #include <stdio.h>
 
+#include "etcd/schema.h"
 #include "sim/trace.h"
 #include "sim/world.h"
 
@@ -38,6 +39,20 @@ void world_fail_clients(struct world *world, unsigned machine, unsigned index)
 	space->shut_out = true;
 }
 
+void world_order_fence(struct world *world, unsigned index)
+{
+	const struct doom doom = { world->machines[index].options.self, .cause = DOOM_ORDER };
+	struct arena *arena = arena_new();
+	const char *key = schema_doom_key(arena, SIM_CLUSTER, &doom.victim);
+	const struct etcd_kv *kvs;
+
+	if (!memory_etcd_peek(world->etcd, etcd_key(key), &kvs)) {
+		TRACE("the operator orders a fence of %s", doom.victim.boot);
+		memory_etcd_poke(world->etcd, key, schema_doom_value(arena, &doom));
+	}
+	arena_free(arena);
+}
+
 static void fail(struct fence_job *job, const char *detail)
 {
 	job->error = EIO;
@@ -61,6 +76,8 @@ static void cut_off(struct world *world, const struct machine *fencer, struct fe
 	TRACE("%s is fenced", job->victim.boot);
 	world->fences++;
 	job->proof = world->fence_by;
+	snprintf(job->method, sizeof(job->method), "%s",
+		 job->proof == PROOF_DISK ? "reservation" : "agent");
 	if (runs && job->proof == PROOF_MACHINE)
 		world_crash(world, victim);
 	else if (runs)
@@ -99,6 +116,7 @@ void world_run_job(struct world *world, struct machine *machine, struct fence_jo
 		release(world, machine, job);
 	else if (world->refuses_enrolment)
 		fail(job, "no way to fence");
+	job->ended_at_s = world->now_ms / 1000;
 	node_take_job(machine->node, job);
 	machine->poll_due = true;
 }

@@ -34,7 +34,8 @@ static void check_dooms(const struct census *before, const struct census *now)
 		const struct doom *old = census_doom(before, &doom->victim);
 
 		REQUIRE(!old || doom->stopped >= old->stopped, "a proof was forgotten");
-		REQUIRE(old || !census_has(before, &doom->victim),
+		REQUIRE(!old || doom->cause == old->cause, "a cause was forgotten");
+		REQUIRE(old || doom->cause != DOOM_ABSENCE || !census_has(before, &doom->victim),
 			"%s was doomed while it was a member", doom->victim.boot);
 	}
 	for (size_t i = 0; i < now->lock_count; i++) {

@@ -403,8 +403,6 @@ START_TEST(withdrawing_node_keeps_what_it_wrote_until_it_is_fenced)
 	SCRIPT(world, rgrp, { "A NL", "A[NL]" }, { "A unlock", "A[unlocked]" },
 	       { "wait 5000", NULL });
 	world_resource(world, 0, rgrp)->lvb_doubtful = true;
-	/* The checks know of no member that dooms itself. */
-	world->tampered = true;
 	SCRIPT(world, rgrp, { "A unmount", "B[EX/invalid]" });
 	ck_assert_uint_eq(world->fences, 1);
 	ck_assert_uint_eq(space_of(1)->failed[0], ETLM_BIT(0));

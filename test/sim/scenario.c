@@ -14,7 +14,7 @@ struct scenario {
 	struct world *world;
 	unsigned volumes, modes, steps_per_action;
 	unsigned files; /* whose bytes are locked, in each volume */
-	bool faults;
+	bool faults, orders;
 };
 
 #define for_each_client(client, world)                                                             \
@@ -114,6 +114,8 @@ static void scenario_act(const struct scenario *scenario)
 	struct sim_volume *volume = &world->volumes[index];
 	struct sim_space *space;
 
+	if (scenario->orders && sim_one_in(40))
+		world_order_fence(world, sim_below(world->machine_count));
 	if (scenario->faults && sim_one_in(20))
 		scenario_fault(world, machine);
 	else if (sim_one_in(6))
@@ -291,7 +293,7 @@ static void scenario_leave(struct world *world)
 	REQUIRE(!world_count_keys(world, "ls/"), "keys are left after the last unmount");
 }
 
-static struct scenario scenario_choose(void)
+static struct scenario scenario_choose(bool orders)
 {
 	const unsigned gfs2_modes =
 		ETLM_BIT(ETLM_NL) | ETLM_BIT(ETLM_CW) | ETLM_BIT(ETLM_PR) | ETLM_BIT(ETLM_EX);
@@ -301,7 +303,8 @@ static struct scenario scenario_choose(void)
 	scenario.volumes = sim_one_in(6) ? 2 : 1;
 	scenario.modes = sim_one_in(5) ? ETLM_BIT(ETLM_MODES) - 1 : gfs2_modes;
 	scenario.steps_per_action = 4 << sim_below(5);
-	scenario.faults = sim_one_in(2);
+	scenario.orders = orders;
+	scenario.faults = orders || sim_one_in(2);
 	scenario.world->leases_last = !scenario.faults || sim_one_in(4);
 	if (scenario.faults) {
 		scenario.world->loss_odds = sim_one_in(3) ? 0 : 20 << sim_below(6);
@@ -328,9 +331,9 @@ uint64_t scenario_run(uint64_t seed)
 	uint64_t digest;
 
 	sim_seed(seed);
-	scenario = scenario_choose();
+	scenario = scenario_choose(seed >= FIRST_ORDER_SEED);
 	world = scenario.world;
-	if (seed >= FIRST_FILE_SEED)
+	if (seed >= FIRST_FILE_SEED && (!scenario.orders || sim_one_in(3)))
 		scenario.files = sim_one_in(4) ? SIM_FILES : 1;
 	for (unsigned action = 0; action < ACTIONS; action++) {
 		scenario_act(&scenario);

@@ -63,6 +63,8 @@ static bool act_on_machine(struct world *world, unsigned machine, const char *ve
 		world_kill_daemon(world, machine);
 	else if (!strcmp(verb, "crash"))
 		world_crash(world, machine);
+	else if (!strcmp(verb, "fence"))
+		world_order_fence(world, machine);
 	else if (!strcmp(verb, "boot"))
 		world_boot(world, machine);
 	else if (!strcmp(verb, "pause") || !strcmp(verb, "resume"))

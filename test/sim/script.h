@@ -6,7 +6,7 @@
  *   A cancel | A insist (cancels, and stays in that call)
  *   A write X | A reads X (0 for zeros; checks only)
  *   A mount | A unmount | A cut | A heal | A pause | A resume | A crash | A boot
- *   A kill | A start (its daemon) | wait MILLISECONDS
+ *   A kill | A start (its daemon) | A fence (by the operator) | wait MILLISECONDS
  *
  * "A+ PR" means the name after the script's own. Callbacks read "A[PR bast:EX] B[EAGAIN]".
  * With SIM_TRACE set in the environment, a script prints all that happens.

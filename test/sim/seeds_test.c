@@ -5,6 +5,7 @@
 
 #define ROUNDS 25
 #define FILE_ROUNDS 10
+#define ORDER_ROUNDS 3
 #define SEEDS_PER_ROUND 100
 
 START_TEST(invariants_hold)
@@ -18,6 +19,13 @@ START_TEST(invariants_hold_for_byte_ranges)
 {
 	for (int seed = _i * SEEDS_PER_ROUND; seed < (_i + 1) * SEEDS_PER_ROUND; seed++)
 		ck_assert_uint_ne(scenario_run(FIRST_FILE_SEED + seed), 0);
+}
+END_TEST
+
+START_TEST(invariants_hold_when_running_nodes_are_fenced)
+{
+	for (int seed = _i * SEEDS_PER_ROUND; seed < (_i + 1) * SEEDS_PER_ROUND; seed++)
+		ck_assert_uint_ne(scenario_run(FIRST_ORDER_SEED + seed), 0);
 }
 END_TEST
 
@@ -38,6 +46,7 @@ Suite *test_suite(void)
 	tcase_set_timeout(tests, 300);
 	tcase_add_loop_test(tests, invariants_hold, 0, ROUNDS);
 	tcase_add_loop_test(tests, invariants_hold_for_byte_ranges, 0, FILE_ROUNDS);
+	tcase_add_loop_test(tests, invariants_hold_when_running_nodes_are_fenced, 0, ORDER_ROUNDS);
 	tcase_add_loop_test(tests, seed_replays_exactly, 0, 10);
 	suite_add_tcase(suite, tests);
 	return suite;

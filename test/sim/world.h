@@ -100,6 +100,8 @@ void world_cut_off(struct world *world, unsigned index, bool cut_off);
 void machine_keep_lease(struct machine *machine, uint64_t now_ms);
 
 /* fencing.c */
+/* Dooms the machine's latest boot, as "etlm fence" does, unless it is doomed already. */
+void world_order_fence(struct world *world, unsigned index);
 void world_run_job(struct world *world, struct machine *machine, struct fence_job *job);
 void world_fail_clients(struct world *world, unsigned machine, unsigned index);
 

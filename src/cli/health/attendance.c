@@ -5,11 +5,26 @@
 
 #include "base/must.h"
 #include "cli/fields.h"
+#include "config/config.h"
 
 void attendance_fini(struct attendance *attendance)
 {
 	census_fini(&attendance->census);
 	free(attendance->tenancies);
+}
+
+static json_t *describe_handle(const struct fence_handle *handle)
+{
+	const bool reaches[FENCE_METHODS] = { [FENCE_BY_RESERVATION] = handle->key,
+					      [FENCE_BY_AGENT] = handle->plug[0],
+					      [FENCE_BY_EC2] = handle->instance[0],
+					      [FENCE_BY_WATCHDOG] = handle->watchdog_ms };
+	json_t *methods = json_array();
+
+	for (enum fence_method method = 0; method < FENCE_METHODS; method++)
+		if (reaches[method])
+			json_array_append_new(methods, json_string(fence_method_names[method]));
+	return methods;
 }
 
 json_t *attendance_add_roster(struct attendance *attendance, const char *volume,
@@ -24,8 +39,9 @@ json_t *attendance_add_roster(struct attendance *attendance, const char *volume,
 		/* The slot is free, or its key is too damaged to name anyone. */
 		if (!owner->boot[0])
 			continue;
-		shown = json_pack("{si si ss ss sb sb}", "slot", (int)slot, "journal",
+		shown = json_pack("{si si ss ss so sb sb}", "slot", (int)slot, "journal",
 				  (int)slot - 1, "node", owner->node.text, "boot", owner->boot,
+				  "fence_by", describe_handle(&roster->slots[slot].owner.handle),
 				  "failed", roster_has_failed(roster, slot), "owes_answer",
 				  roster_owes_answer(roster, slot));
 		json_array_append_new(slots, shown);

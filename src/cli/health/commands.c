@@ -2,6 +2,6 @@
 /* The commands that judge a node and its cluster. */
 #include "cli/command.h"
 
-extern const struct command status_command;
+extern const struct command status_command, doctor_command;
 
-const struct command *const health_commands[] = { &status_command, NULL };
+const struct command *const health_commands[] = { &status_command, &doctor_command, NULL };

@@ -9,9 +9,20 @@ static void write_yes_no(FILE *cell, const json_t *value)
 	fputs(json_is_true(value) ? "yes" : "no", cell);
 }
 
-static void write_seconds(FILE *cell, const json_t *ms)
+static void write_latency(FILE *cell, const json_t *us)
 {
-	fprintf(cell, "%.1f s", (double)json_integer_value(ms) / 1000);
+	if (json_is_integer(us))
+		fprintf(cell, "%.1f ms", (double)json_integer_value(us) / 1000);
+	else
+		fputs("-", cell);
+}
+
+static void write_size(FILE *cell, const json_t *bytes)
+{
+	if (json_is_integer(bytes))
+		fprintf(cell, "%.1f MiB", (double)json_integer_value(bytes) / (1 << 20));
+	else
+		fputs("-", cell);
 }
 
 static void write_blockers(FILE *cell, const json_t *blockers)
@@ -36,31 +47,15 @@ static void print_unlisted(json_int_t count, const json_t *listed, const char *w
 
 static void print_verdict(const json_t *report)
 {
-	json_t *problem;
+	json_t *problem, *warning;
 	size_t i;
 
 	print_line("Status: %s",
 		   json_is_true(json_object_get(report, "ready")) ? "ready" : "NOT READY");
 	json_array_foreach(json_object_get(report, "problems"), i, problem)
 		print_line("PROBLEM: %s", json_string_value(problem));
-}
-
-static void print_warnings(const json_t *etcd)
-{
-	json_t *volume, *slot, *boot;
-	size_t i, j;
-
-	json_array_foreach(json_object_get(etcd, "volumes"), i, volume)
-		json_array_foreach(json_object_get(volume, "slots"), j, slot)
-			if (json_is_true(json_object_get(slot, "owes_answer")))
-				print_line("WARNING: node %s has not answered a roll call on "
-					   "volume %s; the caller's new locks wait",
-					   field_text(slot, "node"), field_text(volume, "name"));
-	json_array_foreach(json_object_get(etcd, "shut_out"), i, boot)
-		print_line("WARNING: node %s (boot %s) is fenced but may still be running, so disk "
-			   "reservations stay; once it is off, run \"etlm fence confirm %s\"",
-			   field_text(boot, "node"), field_text(boot, "boot"),
-			   field_text(boot, "node"));
+	json_array_foreach(json_object_get(report, "warnings"), i, warning)
+		print_line("WARNING: %s", json_string_value(warning));
 }
 
 static void print_daemon(const json_t *daemon)
@@ -75,17 +70,19 @@ static void print_daemon(const json_t *daemon)
 			    { "SLOT", "slot", NULL }, { "GENERATION", "generation", NULL }));
 	print_table(json_object_get(daemon, "recoveries"),
 		    COLUMNS({ "RECOVERING", "node", NULL }, { "VOLUME", "volume", NULL },
-			    { "STATE", "state", NULL }, { "FOR", "age_ms", write_seconds }));
+			    { "STATE", "state", NULL }, { "FOR", "age_ms", print_seconds }));
 }
 
 static void print_volume(const json_t *volume)
 {
 	const json_t *waiting = json_object_get(volume, "waiting");
+	char counts[64] = "";
 
-	print_line("Volume %s: generation %lld, claims %lld, holds %lld, waits %lld",
-		   field_text(volume, "name"), field_number(volume, "generation"),
-		   field_number(volume, "claims"), field_number(volume, "holds"),
-		   field_number(volume, "waits"));
+	if (json_is_integer(json_object_get(volume, "holds")))
+		snprintf(counts, sizeof(counts), ", claims %lld, holds %lld",
+			 field_number(volume, "claims"), field_number(volume, "holds"));
+	print_line("Volume %s: generation %lld%s, waits %lld", field_text(volume, "name"),
+		   field_number(volume, "generation"), counts, field_number(volume, "waits"));
 	print_table(json_object_get(volume, "slots"),
 		    COLUMNS({ "SLOT", "slot", NULL }, { "JOURNAL", "journal", NULL },
 			    { "NODE", "node", NULL }, { "STATE", "state", NULL },
@@ -124,7 +121,6 @@ void report_print(const json_t *report)
 	const json_t *etcd = json_object_get(report, "etcd");
 
 	print_verdict(report);
-	print_warnings(etcd);
 	if (json_is_object(daemon)) {
 		putchar('\n');
 		print_daemon(daemon);
@@ -133,4 +129,12 @@ void report_print(const json_t *report)
 		putchar('\n');
 		print_cluster(etcd);
 	}
+	print_table(json_object_get(report, "etcd_members"),
+		    COLUMNS({ "ETCD MEMBER", "endpoint", NULL },
+			    { "REACHABLE", "reachable", write_yes_no }, { "ROLE", "role", NULL },
+			    { "VERSION", "version", NULL },
+			    { "LATENCY", "latency_us", write_latency },
+			    { "SIZE", "size_bytes", write_size },
+			    { "IN USE", "used_bytes", write_size },
+			    { "QUOTA", "quota_bytes", write_size }));
 }

@@ -4,6 +4,7 @@
 #include "cli/format.h"
 #include "cli/health/attendance.h"
 #include "cli/health/backlog.h"
+#include "cli/health/volume_names.h"
 #include "cli/text.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
@@ -21,7 +22,8 @@ struct tally {
 
 struct survey {
 	struct arena *arena;
-	const char *cluster, *prefix, *census_prefix;
+	const char *cluster, *prefix, *census_prefix, *history_prefix;
+	bool counts; /* it reads all keys */
 	struct attendance attendance;
 	bool halted;
 	struct node_name witness; /* empty if the key is unreadable */
@@ -32,6 +34,11 @@ struct survey {
 	json_int_t unreadable_count;
 };
 
+static json_t *survey_count(const struct survey *survey, json_int_t count)
+{
+	return survey->counts ? json_integer(count) : json_null();
+}
+
 static void survey_end_volume(struct survey *survey)
 {
 	const struct tally *tally = &survey->tally;
@@ -40,11 +47,12 @@ static void survey_end_volume(struct survey *survey)
 		return;
 	json_array_append_new(
 		survey->volumes,
-		json_pack("{ss sI so sI sI sI so}", "name", tally->name, "generation",
+		json_pack("{ss sI so so so sI so}", "name", tally->name, "generation",
 			  (json_int_t)tally->roster.generation, "slots",
 			  attendance_add_roster(&survey->attendance, tally->name, &tally->roster),
-			  "claims", tally->claims, "holds", tally->holds, "waits", tally->waits,
-			  "waiting", tally->waiting));
+			  "claims", survey_count(survey, tally->claims), "holds",
+			  survey_count(survey, tally->holds), "waits", tally->waits, "waiting",
+			  tally->waiting));
 }
 
 static void survey_enter_volume(struct survey *survey, const char *name)
@@ -108,16 +116,32 @@ static bool survey_take_volume_key(struct survey *survey, const struct etcd_kv *
 
 static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 {
-	enum { FORMAT, GENERATION, HALTED, VOLUME, CENSUS, SEQUENCE, KINDS };
-	static const char *const kinds[KINDS] = {
-		"format", "gen/", "halted", "ls/", "node/", "seq/"
+	enum {
+		FORMAT,
+		GENERATION,
+		HALTED,
+		HISTORY,
+		VOLUME,
+		CENSUS,
+		SEQUENCE,
+		ETCD,
+		INQUIRY,
+		KINDS
 	};
+	static const char *const kinds[KINDS] = { "format", "gen/", "halted", "history/", "ls/",
+						  "node/",  "seq/", "etcd/",  "inquiry/" };
 	struct scan key = scan_key(kv, survey->prefix);
 	unsigned kind = scan_choice(&key, kinds, KINDS);
 	struct identity boot;
 	struct node_name name;
 	uint64_t number;
 
+	/* These say nothing of locks, and the commands that write them judge them. */
+	if (kind == ETCD || kind == INQUIRY)
+		return true;
+	if (kind == HISTORY)
+		return schema_parse_history(survey->history_prefix, kv,
+					    &(struct fence_record){ 0 });
 	if (kind == FORMAT)
 		return scan_finished(&key);
 	if (kind == HALTED) {
@@ -148,14 +172,37 @@ static void survey_visit(void *arg, const struct etcd_kv *kv)
 						text_to_json(kv->value, kv->value_size)));
 }
 
-/* Returns the client's status. */
-static int survey_read(struct survey *survey, struct client *client)
+static int survey_outline_volume(void *arg, struct client *client, const char *name)
+{
+	struct survey *survey = arg;
+	const char *space = schema_space_prefix(survey->arena, survey->cluster, name);
+	int error = client_walk(client, schema_all_of(survey->arena, space, KEY_ROSTER).key,
+				survey_visit, survey);
+
+	return error ? error
+		     : client_walk(client, schema_all_of(survey->arena, space, KEY_WAIT).key,
+				   survey_visit, survey);
+}
+
+/* This and the next return the client's status. */
+static int survey_outline(struct survey *survey, struct client *client)
+{
+	int error = client_walk(client, schema_halted_key(survey->arena, survey->cluster),
+				survey_visit, survey);
+
+	if (!error)
+		error = volume_names_visit(client, survey_outline_volume, survey);
+	return error ? error : client_walk(client, survey->census_prefix, survey_visit, survey);
+}
+
+static int survey_gather(struct survey *survey, struct client *client)
 {
 	int error = format_read(&survey->format, client, survey->cluster);
 
 	if (error || survey->format.problem)
 		return error;
-	error = client_walk(client, survey->prefix, survey_visit, survey);
+	error = survey->counts ? client_walk(client, survey->prefix, survey_visit, survey)
+			       : survey_outline(survey, client);
 	survey_end_volume(survey);
 	return error ? error : backlog_find_blockers(&survey->waits, client);
 }
@@ -163,39 +210,45 @@ static int survey_read(struct survey *survey, struct client *client)
 static json_t *survey_describe(const struct survey *survey, const struct client *client)
 {
 	json_t *summary = json_pack(
-		"{ss ss ss si sb ss? sO sI sO}", "endpoint", etcd_grpc_endpoint(client->transport),
-		"cluster", survey->cluster, "uuid", survey->format.uuid, "schema_version",
-		(int)survey->format.version, "halted", survey->halted, "witness",
-		survey->witness.text[0] ? survey->witness.text : NULL, "volumes", survey->volumes,
-		"unreadable_count", survey->unreadable_count, "unreadable", survey->unreadable);
+		"{ss ss ss si sb ss? sb sO sI sO}", "endpoint",
+		etcd_grpc_endpoint(client->transport), "cluster", survey->cluster, "uuid",
+		survey->format.uuid, "schema_version", (int)survey->format.version, "halted",
+		survey->halted, "witness", survey->witness.text[0] ? survey->witness.text : NULL,
+		"counted", survey->counts, "volumes", survey->volumes, "unreadable_count",
+		survey->unreadable_count, "unreadable", survey->unreadable);
 
 	attendance_describe(&survey->attendance, summary);
 	return summary;
 }
 
-json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t *problems)
+json_t *survey_explain_silence(const struct client *client)
 {
+	return json_sprintf("etcd does not answer: %s",
+			    text_escape(client->arena, client->error, strlen(client->error)));
+}
+
+json_t *survey_read(struct client *client, enum survey_depth depth, json_t *problems)
+{
+	const char *cluster = client->config->cluster;
 	struct arena *arena = arena_new();
 	struct survey survey = {
 		.arena = arena,
-		.cluster = config->cluster,
-		.prefix = schema_cluster_prefix(arena, config->cluster),
-		.census_prefix = schema_census_prefix(arena, config->cluster),
+		.cluster = cluster,
+		.prefix = schema_cluster_prefix(arena, cluster),
+		.census_prefix = schema_census_prefix(arena, cluster),
+		.history_prefix = schema_history_prefix(arena, cluster),
+		.counts = depth == SURVEY_ALL_KEYS,
 		.volumes = json_array(),
 		.unreadable = json_array(),
 	};
 	json_t *summary = NULL;
-	struct client client;
 
-	if (client_init(&client, config, patience_ms) || survey_read(&survey, &client))
-		json_array_append_new(problems, json_sprintf("etcd does not answer: %s",
-							     text_escape(arena, client.error,
-									 strlen(client.error))));
+	if (survey_gather(&survey, client))
+		json_array_append_new(problems, survey_explain_silence(client));
 	else if (survey.format.problem)
 		json_array_append_new(problems, json_string(survey.format.problem));
 	else
-		summary = survey_describe(&survey, &client);
-	client_fini(&client);
+		summary = survey_describe(&survey, client);
 	attendance_fini(&survey.attendance);
 	json_decref(survey.volumes);
 	json_decref(survey.unreadable);

@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Reads all of a cluster's keys and sums them up, in memory that does not grow with its locks. */
+/* Reads a cluster's keys and sums them up, in memory that does not grow with its locks. */
 #ifndef ETLM_CLI_SURVEY_H
 #define ETLM_CLI_SURVEY_H
 
 #include <jansson.h>
 
-#include "config/config.h"
+#include "cli/client.h"
 
-/*
- * The "etcd" object of docs/cli.md; or NULL, with a string added to the array @problems.
- * @patience_ms is for etcd's first reply.
- */
-json_t *survey_cluster(const struct config *config, unsigned patience_ms, json_t *problems);
+enum survey_depth {
+	SURVEY_OUTLINE, /* nodes, slots and waits: quick, however many locks there are */
+	SURVEY_ALL_KEYS,
+};
+
+/* The "etcd" object of docs/cli.md; or NULL, with a string added to the array @problems. */
+json_t *survey_read(struct client *client, enum survey_depth depth, json_t *problems);
+/* The problem of a client that has failed. */
+json_t *survey_explain_silence(const struct client *client);
 
 #endif

@@ -6,77 +6,19 @@
 
 #include "base/must.h"
 #include "cli/command.h"
-#include "cli/format.h"
-#include "cli/text.h"
-#include "etcd/scan.h"
+#include "cli/fields.h"
+#include "cli/operate/muster.h"
+#include "cli/print.h"
 
 struct confirmation {
-	struct arena *arena;
-	const char *cluster, *prefix, *census_prefix;
 	struct node_name node;
-	struct format format;
-	struct census census;
-	struct identity *boots; /* of the node: all that are known, and later those to record */
-	size_t boot_count;
+	struct client client;
+	struct muster muster;
+	const struct member *member; /* the node's live boot, or NULL */
+	struct doom *dooms;	     /* to record */
+	size_t doom_count;
 	bool recorded;
 };
-
-static void confirmation_note_boot(struct confirmation *confirmation, const struct identity *boot)
-{
-	if (!node_is(&boot->node, &confirmation->node))
-		return;
-	for (size_t i = 0; i < confirmation->boot_count; i++)
-		if (identity_is(&confirmation->boots[i], boot))
-			return;
-	*APPEND(confirmation->boots, confirmation->boot_count) = *boot;
-}
-
-/* Each key is parsed by itself, so that damage to one does not hide the other slots. */
-static void confirmation_take_roster_key(struct confirmation *confirmation, const char *space,
-					 const struct etcd_kv *kv)
-{
-	struct roster roster = { .generation = 1 };
-
-	if (!schema_parse_roster(space, kv, &roster))
-		fprintf(stderr, "warning: passing over the unreadable key %s\n",
-			text_escape(confirmation->arena, kv->key, kv->key_size));
-	else if (roster.slots[roster.last_slot].taken)
-		confirmation_note_boot(confirmation,
-				       &roster.slots[roster.last_slot].owner.identity);
-}
-
-static void confirmation_visit(void *arg, const struct etcd_kv *kv)
-{
-	struct confirmation *confirmation = arg;
-	struct scan key = scan_key(kv, confirmation->prefix);
-	struct node_name volume;
-
-	if (scan_accept(&key, "node/")) {
-		schema_parse_census(confirmation->census_prefix, kv, &confirmation->census);
-		return;
-	}
-	scan_expect(&key, "ls/");
-	scan_name(&key, volume.text, sizeof(volume.text));
-	if (scan_accept(&key, "/member/"))
-		confirmation_take_roster_key(confirmation,
-					     schema_space_prefix(confirmation->arena,
-								 confirmation->cluster,
-								 volume.text),
-					     kv);
-}
-
-/* Returns the client's status. */
-static int confirmation_read(struct confirmation *confirmation, struct client *client)
-{
-	int error = format_read(&confirmation->format, client, confirmation->cluster);
-
-	if (error || confirmation->format.problem)
-		return error;
-	error = client_walk(client, confirmation->prefix, confirmation_visit, confirmation);
-	for (size_t i = 0; i < confirmation->census.doom_count; i++)
-		confirmation_note_boot(confirmation, &confirmation->census.dooms[i].victim);
-	return error;
-}
 
 static bool has_stopped(const struct census *census, const struct identity *boot)
 {
@@ -85,149 +27,169 @@ static bool has_stopped(const struct census *census, const struct identity *boot
 	return doom && doom->stopped;
 }
 
-/* Leaves only the boots to record. Returns why the command is refused, or NULL. */
+/* Returns whether the boot is the node's. */
+static bool confirmation_consider(struct confirmation *confirmation, const struct identity *boot)
+{
+	const struct doom *doom = census_doom(&confirmation->muster.census, boot);
+	const struct member *member = confirmation->member;
+
+	if (!node_is(&boot->node, &confirmation->node))
+		return false;
+	for (size_t i = 0; i < confirmation->doom_count; i++)
+		if (identity_is(&confirmation->dooms[i].victim, boot))
+			return true;
+	if (!(doom && doom->stopped) && !(member && identity_is(&member->identity, boot)))
+		*APPEND(confirmation->dooms, confirmation->doom_count) = doom_stopped(
+			doom ? doom : &(struct doom){ .victim = *boot }, STOPPED_BY_OPERATOR);
+	return true;
+}
+
+/* This and the others that return text return why the command fails, or NULL. */
 static const char *confirmation_choose(struct confirmation *confirmation)
 {
-	const struct member *member = census_member(&confirmation->census, &confirmation->node);
+	const struct muster *muster = &confirmation->muster;
+	const struct member *member = census_member(&muster->census, &confirmation->node);
+	struct arena *arena = confirmation->client.arena;
 	const char *node = confirmation->node.text;
-	size_t known = confirmation->boot_count;
+	bool has_boots = false;
 
-	if (confirmation->format.problem)
-		return confirmation->format.problem;
-	if (confirmation->census.damaged)
-		return "a key that tells which nodes are live is unreadable; see \"etlm status\"";
-	if (!known && !member)
+	for (size_t i = 0; i < muster->damaged_count; i++)
+		fprintf(stderr, "warning: passing over the unreadable key %s\n",
+			muster->damaged[i]);
+	if (!muster_knows(muster, &confirmation->node))
+		return muster_refuse_unknown(muster, &(struct nearest){ .typed = node });
+
+	confirmation->member = member;
+	for (size_t i = 0; i < muster->seat_count; i++)
+		has_boots |= confirmation_consider(confirmation, &muster->seats[i].owner.identity);
+	for (size_t i = 0; i < muster->census.doom_count; i++)
+		has_boots |= confirmation_consider(confirmation, &muster->census.dooms[i].victim);
+	if (member && !confirmation->doom_count)
 		return arena_printf(
-			confirmation->arena,
-			"node \"%s\" is unknown: it is not a member, has no slot and has "
-			"never been fenced",
-			node);
-
-	confirmation->boot_count = 0;
-	for (size_t i = 0; i < known; i++) {
-		struct identity boot = confirmation->boots[i];
-
-		if (!has_stopped(&confirmation->census, &boot) &&
-		    !(member && identity_is(&member->identity, &boot)))
-			confirmation->boots[confirmation->boot_count++] = boot;
-	}
-	if (member && !confirmation->boot_count)
-		return arena_printf(
-			confirmation->arena,
+			arena,
 			"node %s is live (boot %s) and has no absent boot to confirm; if "
 			"it has just lost power, try again in a few seconds",
 			node, member->identity.boot);
+	if (!has_boots)
+		return arena_printf(arena,
+				    "node %s has no slot and has never been fenced, so there is "
+				    "nothing to confirm",
+				    node);
 	return NULL;
 }
 
 static size_t confirmation_batch(const struct confirmation *confirmation)
 {
-	return MIN(confirmation->boot_count, ETCD_MAX_OPS);
+	return MIN(confirmation->doom_count, ETCD_MAX_OPS);
+}
+
+static const char *census_prefix(const struct confirmation *confirmation)
+{
+	return schema_census_prefix(confirmation->client.arena,
+				    confirmation->client.config->cluster);
 }
 
 /* If the comparison failed, an earlier copy of the transaction may have done the work. */
 static void confirmation_take_result(void *arg, const struct etcd_result *result)
 {
 	struct confirmation *confirmation = arg;
+	const char *prefix = census_prefix(confirmation);
 	struct census census = { 0 };
 
 	confirmation->recorded = true;
 	if (result->succeeded)
 		return;
 	for (size_t i = 0; i < result->results->count; i++)
-		schema_parse_census(confirmation->census_prefix, &result->results->kvs[i], &census);
+		schema_parse_census(prefix, &result->results->kvs[i], &census);
 	for (size_t i = 0; i < confirmation_batch(confirmation); i++)
-		confirmation->recorded &= has_stopped(&census, &confirmation->boots[i]);
+		confirmation->recorded &= has_stopped(&census, &confirmation->dooms[i].victim);
 	census_fini(&census);
 }
 
+/* Not a muster_txn(): survivors that try to fence the node keep changing the census. */
 static struct etcd_txn *confirmation_txn(const struct confirmation *confirmation)
 {
-	const struct member *member = census_member(&confirmation->census, &confirmation->node);
-	const char *cluster = confirmation->cluster;
-	struct arena *arena = confirmation->arena;
+	const struct member *member = confirmation->member;
+	const char *cluster = confirmation->client.config->cluster;
+	struct arena *arena = confirmation->client.arena;
 	struct etcd_txn *txn = etcd_txn_new(arena);
 
 	etcd_if_value_is(txn, schema_format_key(arena, cluster),
-			 schema_format_value(arena, confirmation->format.uuid));
+			 schema_format_value(arena, confirmation->muster.format.uuid));
 	etcd_if_written_at(txn, schema_node_key(arena, cluster, "node/member", &confirmation->node),
 			   member ? member->revision : 0);
 	for (size_t i = 0; i < confirmation_batch(confirmation); i++)
-		etcd_put(&txn->then, schema_doom_key(arena, cluster, &confirmation->boots[i]),
-			 schema_doom_value(arena, &confirmation->boots[i], true));
-	etcd_get(&txn->otherwise, etcd_prefix(arena, confirmation->census_prefix));
+		etcd_put(&txn->then,
+			 schema_doom_key(arena, cluster, &confirmation->dooms[i].victim),
+			 schema_doom_value(arena, &confirmation->dooms[i]));
+	etcd_get(&txn->otherwise, etcd_prefix(arena, census_prefix(confirmation)));
 	return txn;
 }
 
-/* This and the next return what went wrong, or NULL. */
-static const char *confirmation_record(struct confirmation *confirmation, struct client *client)
+static const char *confirmation_record(struct confirmation *confirmation)
 {
-	const struct member *member = census_member(&confirmation->census, &confirmation->node);
-	const char *node = confirmation->node.text;
-	int error = client_insist(client, confirmation_txn(confirmation), confirmation_take_result,
-				  confirmation);
+	int error;
 
+	if (!confirmation->doom_count)
+		return NULL;
+	error = client_insist(&confirmation->client, confirmation_txn(confirmation),
+			      confirmation_take_result, confirmation);
 	if (!confirmation->recorded)
-		return arena_printf(
-			confirmation->arena, "%s: %s",
-			client->in_doubt
-				? "the confirmation may or may not be recorded; run it again"
-				: "nothing changed",
-			error ? text_escape(confirmation->arena, client->error,
-					    strlen(client->error))
-			      : "the node or the cluster has just changed; see \"etlm status\"");
-	for (size_t i = 0; i < confirmation_batch(confirmation); i++)
-		printf("recorded that node %s (boot %s) has stopped\n", node,
-		       confirmation->boots[i].boot);
-	if (member)
-		printf("node %s (boot %s) is live, and was left alone\n", node,
-		       member->identity.boot);
-	return confirmation->boot_count > ETCD_MAX_OPS ? "more boots are left; run it again" : NULL;
+		return muster_explain_failure(&confirmation->muster, error);
+	if (confirmation->doom_count > ETCD_MAX_OPS)
+		return arena_printf(confirmation->client.arena,
+				    "%d boots are recorded, and more boots are left; run it again",
+				    ETCD_MAX_OPS);
+	return NULL;
 }
 
-static const char *confirmation_run(struct confirmation *confirmation, struct client *client,
-				    const struct config *config)
+static json_t *confirmation_describe(const struct confirmation *confirmation)
 {
-	const char *refusal;
+	json_t *boots = json_array();
 
-	if (client_init(client, config, config->timeout_ms) ||
-	    confirmation_read(confirmation, client))
-		return arena_printf(
-			confirmation->arena, "etcd is unreachable: %s",
-			text_escape(confirmation->arena, client->error, strlen(client->error)));
-	refusal = confirmation_choose(confirmation);
-	if (refusal)
-		return refusal;
-	if (confirmation->boot_count)
-		return confirmation_record(confirmation, client);
-	printf("node %s is already known to have stopped; nothing changed\n",
-	       confirmation->node.text);
-	return NULL;
+	for (size_t i = 0; i < confirmation->doom_count; i++)
+		json_array_append_new(boots, json_string(confirmation->dooms[i].victim.boot));
+	return json_pack("{ss so ss?}", "node", confirmation->node.text, "recorded", boots,
+			 "live_boot",
+			 confirmation->member ? confirmation->member->identity.boot : NULL);
+}
+
+static void print_result(const json_t *result)
+{
+	const char *node = field_text(result, "node");
+	json_t *recorded = json_object_get(result, "recorded"), *boot;
+	size_t i;
+
+	json_array_foreach(recorded, i, boot)
+		print_line("recorded that node %s (boot %s) has stopped", node,
+			   json_string_value(boot));
+	if (!json_array_size(recorded))
+		print_line("node %s is already known to have stopped; nothing changed", node);
+	if (*field_text(result, "live_boot"))
+		print_line("node %s (boot %s) is live, and was left alone", node,
+			   field_text(result, "live_boot"));
 }
 
 static int confirm_run(struct invocation *invocation)
 {
-	const char *node = invocation_node(invocation);
-	const struct config *config = invocation_config(invocation);
-	struct arena *arena = arena_new();
-	struct confirmation confirmation = {
-		.arena = arena,
-		.cluster = config->cluster,
-		.prefix = schema_cluster_prefix(arena, config->cluster),
-		.census_prefix = schema_census_prefix(arena, config->cluster),
-	};
-	struct client client;
+	struct confirmation confirmation = { 0 };
+	int exit_code = EXIT_SUCCESS;
 	const char *failure;
 
-	snprintf(confirmation.node.text, sizeof(confirmation.node.text), "%s", node);
-	failure = confirmation_run(&confirmation, &client, config);
+	snprintf(confirmation.node.text, sizeof(confirmation.node.text), "%s",
+		 invocation_node(invocation));
+	failure = muster_connect(&confirmation.client, invocation_config(invocation));
+	failure = failure ? failure : muster_read(&confirmation.muster, &confirmation.client);
+	failure = failure ? failure : confirmation_choose(&confirmation);
+	failure = failure ? failure : confirmation_record(&confirmation);
 	if (failure)
-		fprintf(stderr, "error: %s\n", failure);
-	client_fini(&client);
-	census_fini(&confirmation.census);
-	free(confirmation.boots);
-	arena_free(arena);
-	return failure ? EXIT_FAILURE : EXIT_SUCCESS;
+		exit_code = invocation_fail(invocation, "%s", failure);
+	else
+		invocation_print(invocation, confirmation_describe(&confirmation), print_result);
+	muster_fini(&confirmation.muster);
+	client_fini(&confirmation.client);
+	free(confirmation.dooms);
+	return exit_code;
 }
 
 const struct command fence_confirm_command = {
