@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "config/keys.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/must.h"
@@ -255,8 +256,8 @@ static bool names_secret(const char *name)
 	bool found = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
-		found |= strcasestr(name, secrets[i]) != NULL;
-	return found && !strcasestr(name, "script") && !strcasestr(name, "file");
+		found |= strstr(name, secrets[i]) != NULL;
+	return found && !strstr(name, "script") && !strstr(name, "file");
 }
 
 /* The value may be a secret, so no message quotes it. */
@@ -270,8 +271,11 @@ static const char *read_option(struct loader *loader, char *value)
 
 	if (!value_read_name(loader->name + strlen(OPTION_PREFIX), "-_", name, sizeof(name)))
 		return "NAME must be 1 to 63 letters, digits, '-' and '_'";
+	/* An agent passes over a name in any other case without a word. */
+	for (char *letter = name; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
 	for (size_t i = 0; i < ARRAY_SIZE(ours); i++) {
-		if (strcasecmp(name, ours[i]) == 0)
+		if (strcmp(name, ours[i]) == 0)
 			return arena_printf(loader->arena, "%s is for etlm to set", name);
 	}
 	line = arena_printf(loader->config->texts, "%s=%s", name, value);

@@ -91,7 +91,7 @@ START_TEST(fence_settings_are_read)
 		load(MINIMAL
 		     "quota_mib = 64\n[fence]\nmethods = EC2, agent watchdog\n"
 		     "[agent]\nprogram = /a\nplug = vm/1\noption.ip = b\n"
-		     "Option.ipport = 'x= y'\nretries = 0\n"
+		     "Option.IPport = 'x= y'\nretries = 0\n"
 		     "[ec2]\nregion = eu-west-1\nendpoint = http://localhost:1\n"
 		     "timeout = 0.7s\n[watchdog]\ndevice = /w\ntimeout = 0.5 min\noutage = 45s\n"
 		     "[reservation]\ndrain = 900ms\n"),
@@ -150,7 +150,7 @@ static const struct {
 	mode_t mode;
 	bool exposed;
 } secrets[] = {
-	{ "password", 0644, true }, { "Secret_Key", 0604, true },	{ "passwd", 0640, false },
+	{ "password", 0644, true }, { "secret_key", 0604, true },	{ "passwd", 0640, false },
 	{ "ip", 0644, false },	    { "password_script", 0644, false },
 };
 

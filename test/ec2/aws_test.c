@@ -4,6 +4,7 @@
  * in the workspace, which note their calls in the same file as the mock.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <jansson.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -23,7 +24,8 @@
 #define TERMINATING "Target=Terminated Group=waiting Hooks=ours Heartbeat=ok Complete=ok "
 #define AWAIT_HEARTBEATS(count)                                                                    \
 	"until [ $(grep -o Heartbeat calls | wc -l) -ge " #count " ]; do sleep 0.05; done"
-#define STOP_DAEMON "[ \"$*\" = 'stop etlmd.service' ] && printf 'stop ' >>calls && rm etlmd.sock"
+#define STOP_DAEMON                                                                                \
+	"[ \"$*\" = 'stop etlmd.service' ] && printf 'stop ' >>calls && mv etlmd.sock stopped"
 #define ALL_DONE "drained: yes; etlmd stopped: yes; left etcd: yes; hook released: yes\n"
 
 static const char *url, *calls_path;
@@ -116,7 +118,7 @@ static const char *calls_of(const char *wanted)
 
 static const char *steps(void)
 {
-	return calls_of("drain stop leave Complete");
+	return calls_of("drain stop start leave Complete");
 }
 
 static struct outcome run_lifecycle(int exit_code, bool as_json)
@@ -237,7 +239,7 @@ START_TEST(termination_drains_with_heartbeats_and_then_completes)
 	install_etlm(AWAIT_HEARTBEATS(3), "true");
 	outcome = run_lifecycle(0, false);
 	ck_assert_str_eq(outcome.out, ALL_DONE);
-	ck_assert_str_eq(steps(), "drain stop leave Complete");
+	ck_assert_str_eq(steps(), "drain stop drain leave Complete");
 	/* The rehearsal comes in service, so no earlier state began the drain. */
 	ck_assert_int_eq(strncmp(calls_of("Hooks drain"), "Hooks drain", 11), 0);
 	assert_contains(outcome.err, "found the termination hook hook=stack/EtlmDrain-1");
@@ -316,13 +318,14 @@ END_TEST
 START_TEST(watcher_that_is_killed_at_any_step_starts_over)
 {
 	static const char *const crashes[] = { "drain", "stop", "leave" };
-	static const char *const expected[] = { "drain stop leave Complete",
+	static const char *const expected[] = { "drain stop drain leave Complete",
 						"drain stop drain leave Complete",
-						"drain stop leave drain leave Complete" };
+						"drain stop drain leave drain leave Complete" };
 	const char *crash =
 		TEXT("[ -e crashed ] || ! grep -q %s calls || { touch crashed; kill -9 $PPID; }",
 		     crashes[_i]);
 	const char *argv[] = { "etlm", "--config", workspace.config_path, "lifecycle", NULL };
+	posix_spawn_file_actions_t quiet;
 	int status;
 	pid_t pid;
 
@@ -331,13 +334,29 @@ START_TEST(watcher_that_is_killed_at_any_step_starts_over)
 	install_etlm(crash, TEXT("sed -i /endpoints/d etlm.conf; %s", crash));
 	install("systemctl", TEXT(STOP_DAEMON "; %s", crash));
 	setenv("PATH", workspace.folder, 1);
-	ck_assert(!posix_spawn(&pid, PROGRAMS_PATH "/etlm", NULL, NULL, (char *const *)argv,
+	posix_spawn_file_actions_init(&quiet);
+	posix_spawn_file_actions_addopen(&quiet, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	ck_assert(!posix_spawn(&pid, PROGRAMS_PATH "/etlm", &quiet, NULL, (char *const *)argv,
 			       environ));
+	posix_spawn_file_actions_destroy(&quiet);
 	ck_assert_int_eq(waitpid(pid, &status, 0), pid);
 	ck_assert(WIFSIGNALED(status));
 	ck_assert_str_eq(run_lifecycle(0, false).out, ALL_DONE);
 	ck_assert_str_eq(steps(), expected[_i]);
 	ck_assert(access(TEXT("%s.leaving", workspace.config_path), F_OK));
+}
+END_TEST
+
+START_TEST(volume_mounted_again_gets_its_daemon_back_and_is_drained)
+{
+	start(TERMINATING, "");
+	pretend_daemon();
+	install_etlm("[ ! -e mounted ] || { [ -e etlmd.sock ] && rm mounted; }", "true");
+	install("systemctl", "if [ \"$*\" = 'start etlmd.service' ]; then\n"
+			     "printf 'start ' >>calls; mv stopped etlmd.sock; exit\nfi\n"
+			     "grep -q stop calls || touch mounted\n" STOP_DAEMON);
+	ck_assert_str_eq(run_lifecycle(0, false).out, ALL_DONE);
+	ck_assert_str_eq(steps(), "drain stop drain start drain stop drain leave Complete");
 }
 END_TEST
 
@@ -407,6 +426,7 @@ Suite *test_suite(void)
 			    drain_that_cannot_finish_keeps_the_daemon_and_releases_the_hook, 0, 2);
 	tcase_add_loop_test(lifecycle, hook_that_may_be_a_strangers_is_left_alone, 0, 2);
 	tcase_add_loop_test(lifecycle, watcher_that_is_killed_at_any_step_starts_over, 0, 3);
+	tcase_add_test(lifecycle, volume_mounted_again_gets_its_daemon_back_and_is_drained);
 	tcase_add_test(lifecycle, named_hook_is_picked);
 	tcase_add_test(lifecycle, policy_allows_just_the_actions_that_the_mock_knows);
 	suite_add_tcase(suite, lifecycle);

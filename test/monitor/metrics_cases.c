@@ -16,6 +16,7 @@
 
 #define TEXT(...) arena_printf(workspace.arena, __VA_ARGS__)
 #define RULES_PATH SOURCE_PATH "/etc/monitoring/alerts.yml"
+#define RULE_TESTS_PATH SOURCE_PATH "/test/monitor/alerts_test.yml"
 #define DASHBOARD_PATH SOURCE_PATH "/etc/monitoring/dashboard.json"
 #define GET "GET /metrics HTTP/1.1\r\nHost: n1\r\n\r\n"
 #define PAGE_BYTES 65536
@@ -260,9 +261,8 @@ START_TEST(rules_pass_their_tests_and_the_dashboards_queries_parse)
 	json_t *panel, *target;
 	size_t i, j;
 
-	promtool(WORDS("promtool", "check", "rules", "--lint-fatal", RULES_PATH), "");
-	promtool(WORDS("promtool", "test", "rules", SOURCE_PATH "/test/monitor/alerts_test.yml"),
-		 "");
+	promtool(WORDS("promtool", "check", "rules", "--lint-fatal", (RULES_PATH)), "");
+	promtool(WORDS("promtool", "test", "rules", (RULE_TESTS_PATH)), "");
 
 	ck_assert_uint_gt(json_array_size(json_object_get(dashboard, "panels")), 0);
 	json_array_foreach(json_object_get(dashboard, "panels"), i, panel) {

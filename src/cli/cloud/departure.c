@@ -12,6 +12,14 @@
 #include "base/log.h"
 #include "cli/inquiry.h"
 
+#define COMMAND(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define ETLM(config_path, ...)                                                                     \
+	COMMAND(program_invocation_name, "--config", config_path, __VA_ARGS__)
+/* systemd would start again a daemon that was only sent a signal. */
+#define SYSTEMCTL(verb) COMMAND("systemctl", verb, "etlmd.service")
+/* Well within the 30 s for which a stopped daemon's lease is kept. */
+#define CHECK_TIMEOUT "10s"
+
 struct step {
 	const char *name;
 	const char *const *argv;
@@ -72,12 +80,18 @@ static bool step_pause(const struct step *step)
 	return false;
 }
 
-static bool insist(struct liaison *liaison, unsigned timeout_ms, const char *name,
+static struct step step_begin(const struct config *config, struct liaison *liaison,
+			      const char *name, const char *const *argv)
+{
+	log_line(LOG_INFO, "running step=%s", name);
+	return (struct step){ name, argv, liaison, attempt_now_ms() + config->aws.timeout_ms };
+}
+
+static bool insist(const struct config *config, struct liaison *liaison, const char *name,
 		   const char *const *argv)
 {
-	const struct step step = { name, argv, liaison, attempt_now_ms() + timeout_ms };
+	const struct step step = step_begin(config, liaison, name, argv);
 
-	log_line(LOG_INFO, "running step=%s", name);
 	while (!step_try(&step)) {
 		if (!step_pause(&step)) {
 			log_line(LOG_ERROR, "giving up at [aws] drain_timeout step=%s", name);
@@ -87,37 +101,48 @@ static bool insist(struct liaison *liaison, unsigned timeout_ms, const char *nam
 	return true;
 }
 
-static bool run_etlm(const struct config *config, struct liaison *liaison, const char *path,
-		     const char *command)
+/* Without a daemon, a drain succeeds only if nothing is mounted. */
+static bool is_still_drained(const struct config *config, struct liaison *liaison, const char *path)
 {
-	return insist(
-		liaison, config->aws.timeout_ms, command,
-		(const char *const[]){ program_invocation_name, "--config", path, command, NULL });
+	const char *const *argv = ETLM(path, "drain", "--timeout", CHECK_TIMEOUT);
+	const struct step step = step_begin(config, liaison, "check", argv);
+
+	return step_try(&step);
 }
 
-/* Through systemd, which would start again a daemon that was only sent a signal. */
-static bool stop_daemon(const struct config *config, struct liaison *liaison)
+static struct departure drain_and_stop(const struct config *config, struct liaison *liaison,
+				       const char *path)
 {
+	uint64_t deadline_ms = attempt_now_ms() + config->aws.timeout_ms;
 	const char *why_not;
 
-	return !inquiry_find_process(config->socket, &why_not) ||
-	       insist(liaison, config->aws.timeout_ms, "stop",
-		      (const char *const[]){ "systemctl", "stop", "etlmd.service", NULL });
+	while (insist(config, liaison, "drain", ETLM(path, "drain"))) {
+		if (!inquiry_find_process(config->socket, &why_not))
+			return (struct departure){ .drained = true, .stopped = true };
+		if (!insist(config, liaison, "stop", SYSTEMCTL("stop")))
+			return (struct departure){ .drained = true };
+		if (is_still_drained(config, liaison, path))
+			return (struct departure){ .drained = true, .stopped = true };
+		/* Something, such as an automount, has mounted a volume again. */
+		if (!insist(config, liaison, "start", SYSTEMCTL("start")) ||
+		    attempt_now_ms() >= deadline_ms)
+			break;
+	}
+	return (struct departure){ 0 };
 }
 
 struct departure departure_run(const struct invocation *invocation, const char *loaded_path,
 			       struct liaison *liaison)
 {
 	const struct config *config = &invocation->config;
-	struct departure departure = { .drained = run_etlm(config, liaison, loaded_path, "drain") };
+	struct departure departure = drain_and_stop(config, liaison, loaded_path);
 
 	/* A mount needs its daemon and its etcd to the last: shutdown tries to unmount it again. */
-	if (!departure.drained) {
+	if (departure.drained)
+		departure.left =
+			insist(config, liaison, "leave", ETLM(invocation->config_path, "leave"));
+	else
 		log_line(LOG_ERROR, "a volume may still be mounted; if it stays so, peers will "
 				    "fence this node and replay its journal");
-		return departure;
-	}
-	departure.stopped = stop_daemon(config, liaison);
-	departure.left = run_etlm(config, liaison, invocation->config_path, "leave");
 	return departure;
 }
