@@ -51,6 +51,20 @@ START_TEST(second_init_changes_nothing)
 }
 END_TEST
 
+START_TEST(json_tells_who_founded)
+{
+	const char *first, *second;
+
+	real_etcd_start(1);
+	first = ETLM("init", "--json").out;
+	second = ETLM("init", "--json").out;
+	assert_contains(first, "\"cluster\": \"c\"");
+	assert_contains(first, "\"founded\": true");
+	assert_contains(second, "\"founded\": false");
+	assert_written_once(strstr(second, "\"uuid\": \"") + strlen("\"uuid\": \""));
+}
+END_TEST
+
 START_TEST(neighbouring_cluster_is_no_obstacle)
 {
 	real_etcd_start(1);
@@ -128,7 +142,7 @@ END_TEST
 START_TEST(outcome_that_stays_unknown_is_called_so)
 {
 	start_losing_replies(UINT_MAX);
-	assert_fails("may or may not exist now; run \"etlm init\" again");
+	assert_fails("may or may not exist now; run this again");
 	ck_assert_uint_gt(relay_stop(), 1);
 }
 END_TEST
@@ -136,6 +150,7 @@ END_TEST
 void add_init_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, second_init_changes_nothing);
+	tcase_add_test(tcase, json_tells_who_founded);
 	tcase_add_test(tcase, neighbouring_cluster_is_no_obstacle);
 	tcase_add_loop_test(tcase, unusable_cluster_is_refused_and_left_alone, 0,
 			    ARRAY_SIZE(obstacles));

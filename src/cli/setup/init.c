@@ -1,81 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-/* etlm init: founds the cluster, once. */
-#include <stdio.h>
+/* etlm init: founds the cluster in the configured etcd, once. */
 #include <stdlib.h>
-#include <uuid/uuid.h>
 
-#include "cli/client.h"
 #include "cli/command.h"
-#include "cli/format.h"
-#include "cli/text.h"
+#include "cli/fields.h"
+#include "cli/print.h"
+#include "cli/setup/founding.h"
 
-struct founding {
-	struct arena *arena;
-	const char *cluster;
-	char uuid[UUID_TEXT_BYTES];
-	struct format found;
-};
-
-static void founding_take_result(void *arg, const struct etcd_result *result)
+static void init_print(const json_t *result)
 {
-	struct founding *founding = arg;
+	const char *cluster = field_text(result, "cluster"), *uuid = field_text(result, "uuid");
 
-	if (result->succeeded)
-		memcpy(founding->found.uuid, founding->uuid, UUID_TEXT_BYTES);
+	if (json_is_true(json_object_get(result, "founded")))
+		print_line("founded cluster \"%s\" with UUID %s", cluster, uuid);
 	else
-		founding->found = format_judge(founding->arena, founding->cluster, result->results);
-}
-
-/* Repeating settles an unknown outcome: only one copy can write, and the others read it back. */
-static int founding_commit(struct founding *founding, struct client *client)
-{
-	struct arena *arena = founding->arena;
-	struct etcd_txn *txn = etcd_txn_new(arena);
-
-	etcd_if_empty(txn, etcd_prefix(arena, schema_cluster_prefix(arena, founding->cluster)));
-	etcd_put(&txn->then, schema_format_key(arena, founding->cluster),
-		 schema_format_value(arena, founding->uuid));
-	format_request(&txn->otherwise, founding->cluster);
-	return client_insist(client, txn, founding_take_result, founding);
-}
-
-static int founding_report(const struct founding *founding)
-{
-	const struct format *found = &founding->found;
-
-	if (found->problem) {
-		fprintf(stderr, "error: %s\n", found->problem);
-		return EXIT_FAILURE;
-	}
-	if (strcmp(found->uuid, founding->uuid) == 0)
-		printf("founded cluster \"%s\" with UUID %s\n", founding->cluster, found->uuid);
-	else
-		printf("cluster \"%s\" exists already, with UUID %s; nothing changed\n",
-		       founding->cluster, found->uuid);
-	return EXIT_SUCCESS;
+		print_line("cluster \"%s\" exists already, with UUID %s; nothing changed", cluster,
+			   uuid);
 }
 
 static int init_run(struct invocation *invocation)
 {
 	const struct config *config = invocation_config(invocation);
-	struct founding founding = { .arena = arena_new(), .cluster = config->cluster };
-	int exit_code = EXIT_FAILURE;
-	struct client client;
-	uuid_t uuid;
+	char proposed[UUID_TEXT_BYTES], uuid[UUID_TEXT_BYTES];
+	const char *problem;
 
-	uuid_generate_random(uuid);
-	uuid_unparse_lower(uuid, founding.uuid);
-	if (client_init(&client, config, config->timeout_ms) || founding_commit(&founding, &client))
-		fprintf(stderr, "error: %s: %s\n",
-			client.in_doubt
-				? "the cluster may or may not exist now; run \"etlm init\" again"
-				: "etcd is unreachable",
-			text_escape(founding.arena, client.error, strlen(client.error)));
-	else
-		exit_code = founding_report(&founding);
-	client_fini(&client);
-	arena_free(founding.arena);
-	return exit_code;
+	founding_choose_uuid(proposed);
+	problem = founding_ensure(invocation->arena, config, proposed, uuid);
+	if (problem)
+		return invocation_fail(invocation, "%s", problem);
+	invocation_print(invocation,
+			 json_pack("{ss ss sb}", "cluster", config->cluster, "uuid", uuid,
+				   "founded", strcmp(uuid, proposed) == 0),
+			 init_print);
+	return EXIT_SUCCESS;
 }
 
 const struct command init_command = {
