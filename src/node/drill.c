@@ -44,7 +44,8 @@ static void drill_advance(struct node *node)
 
 struct problem node_start_drill(struct node *node, const struct node_name *victim)
 {
-	struct drill drill = { .status = { node->drill.status.serial + 1, *victim } };
+	struct drill drill = { .status = { .serial = node->drill.status.serial + 1,
+					   .victim = *victim } };
 	struct nearest nearest = { .typed = victim->text };
 	struct problem problem = { 0 };
 

@@ -90,8 +90,16 @@ void request_meter_poll(struct request_meter *meter, uint64_t now_ms)
 
 void request_meter_clear(struct request_meter *meter)
 {
-	while (meter->requests)
-		request_meter_drop(meter, meter->requests);
+	struct open_request *request = meter->requests;
+
+	HASH_CLEAR(hh, meter->requests);
+	meter->untimed = NULL;
+	while (request) {
+		struct open_request *next = request->hh.next;
+
+		free(request);
+		request = next;
+	}
 }
 
 size_t request_meter_count(const struct request_meter *meter)

@@ -61,7 +61,8 @@ START_TEST(live_node_is_fenced_once_and_the_history_says_how)
 	assert_contains(expect(ETLM("fence", "n2"), 0), "node n2 is fenced, and has stopped\n");
 	ck_assert_str_eq(agent_calls(), "action=off plug=n2 port=n2\n");
 
-	real_etcd_put(WORDS(HISTORY_KEY, HISTORY_VALUE, "/etlm/c/history/\\x1b", ""));
+	real_etcd_put(WORDS(HISTORY_KEY, HISTORY_VALUE));
+	real_etcd_put(WORDS("/etlm/c/history/\\x1b", ""));
 	outcome = ETLM("fence", "history");
 	assert_contains(
 		expect(outcome, 0),

@@ -307,8 +307,8 @@ END_TEST
 START_TEST(keys_of_other_commands_are_passed_over)
 {
 	start_ready_node();
-	real_etcd_put(WORDS("/etlm/c/inquiry/x", "\\x1b", "/etlm/c/etcd/y", "", HISTORY_KEY,
-			    HISTORY_VALUE));
+	real_etcd_put(WORDS("/etlm/c/inquiry/x", "\\x1b", "/etlm/c/etcd/y", ""));
+	real_etcd_put(WORDS(HISTORY_KEY, HISTORY_VALUE));
 	assert_contains(status_json(0), "'unreadable_count':0,");
 	real_etcd_put(WORDS(HISTORY_KEY, "node="));
 	assert_contains(status_json(1), "'unreadable_count':1,");

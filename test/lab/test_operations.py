@@ -90,7 +90,8 @@ class Operations(LabCase):
 
         victim.await_withdraw()
         holder.close()
-        self.assertTrue(self.etlm(victim, "drain")["unmounted"])
+        wait_until(lambda: victim.attempt("etlm drain").status == 0, "the withdraw to end")
+        self.assertEqual(victim.attempt(f"findmnt {SHARED.mount_point}").stdout, "")
         victim.kill()
         remove = f"node remove {victim.name}"
         wait_until(lambda: "may still be running" in self.etlm(self.node1, remove, 1)["error"],

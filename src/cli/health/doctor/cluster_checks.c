@@ -99,6 +99,9 @@ void check_fencing(struct exam *exam)
 	if (config_fences_by(config, FENCE_BY_AGENT) && access(config->fence.agent.program, X_OK))
 		exam_fail(exam, "install fence-agents, or mend [agent] program",
 			  "the fence agent %s cannot be run: %m", config->fence.agent.program);
+	if (config->exposed_option)
+		exam_warn(exam, "run \"chmod 600\" on the configuration file",
+			  "every user can read the fence agent's %s", config->exposed_option);
 	/* To open it would arm it. */
 	if (config_fences_by(config, FENCE_BY_WATCHDOG) &&
 	    !file_exists(config->fence.watchdog.device))
