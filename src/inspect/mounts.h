@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The cluster's volumes that this node has mounted, or is mounting. */
+#ifndef ETLM_INSPECT_MOUNTS_H
+#define ETLM_INSPECT_MOUNTS_H
+
+#include <sys/types.h>
+
+#include "inspect/lock_id.h"
+
+struct mounted {
+	char volume[VOLUME_NAME_BYTES];
+	dev_t device;
+};
+
+struct mounts {
+	struct mounted *items;
+	size_t count;
+};
+
+/* @root is where /sys is: "" but in tests. */
+struct mounts mounts_read(const char *root, const char *cluster);
+void mounts_fini(struct mounts *mounts);
+
+/* NULL if the device holds none of them. */
+const char *mounts_volume_on(const struct mounts *mounts, dev_t device);
+
+#endif
