@@ -12,6 +12,8 @@
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define MAX_WORD_BYTES 128
+/* It lengthens each key of a commit after that has been sized for etcd's limit. */
+#define MAX_PREFIX_BYTES 32
 #define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 #define MAX_RETRIES 10
 #define METRICS_PORT 9479
@@ -293,7 +295,7 @@ static const char *read_option(struct loader *loader, char *value)
 #define NUMBER(member, low, high) read_number, INTO(member), .min = (low), .max = (high)
 #define MS(member, low, high) read_ms, INTO(member), .min = (low), .max = (high)
 #define SECONDS(member, low, high) read_seconds, INTO(member), .min = (low), .max = (high)
-#define WORD(member) read_word, INTO(member), .max = MAX_WORD_BYTES
+#define WORD(member, bytes) read_word, INTO(member), .max = (bytes)
 #define TIMEOUT_OF(method) MS(fence.limits[method].timeout_ms, 100, HOUR)
 #define RETRIES_OF(method) NUMBER(fence.limits[method].retries, 0, MAX_RETRIES)
 
@@ -305,9 +307,9 @@ const struct key keys[KEYS] = {
 	[CA] = { "etcd", "ca", read_path, INTO(access.ca) },
 	[CERT] = { "etcd", "cert", read_path, INTO(access.cert) },
 	[PRIVATE_KEY] = { "etcd", "key", read_path, INTO(access.key) },
-	[USER] = { "etcd", "user", WORD(access.user) },
+	[USER] = { "etcd", "user", WORD(access.user, MAX_WORD_BYTES) },
 	[PASSWORD_FILE] = { "etcd", "password_file", read_path, INTO(access.password_file) },
-	[PREFIX] = { "etcd", "prefix", WORD(access.prefix) },
+	[PREFIX] = { "etcd", "prefix", WORD(access.prefix, MAX_PREFIX_BYTES) },
 	[DISCOVER] = { "etcd", "discover", read_switch, INTO(access.discover) },
 	[TIMEOUT] = { "etcd", "timeout", MS(timeout_ms, 100, MINUTE) },
 	[QUOTA] = { "etcd", "quota_mib", NUMBER(quota_mib, 1, 1048576) },

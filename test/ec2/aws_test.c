@@ -368,6 +368,15 @@ START_TEST(hook_that_may_be_a_strangers_is_left_alone)
 }
 END_TEST
 
+START_TEST(real_commands_let_an_idle_node_go)
+{
+	start(TERMINATING, "");
+	install("etlm", "PATH=$PWD exec " PROGRAMS_PATH "/etlm \"$@\"");
+	assert_contains(run_lifecycle(0, false).err, "this node is drained");
+	ck_assert_str_eq(steps(), "Complete");
+}
+END_TEST
+
 START_TEST(named_hook_is_picked)
 {
 	start(TERMINATING "Hooks=two", "hook = stack/EtlmDrain-1\n");
@@ -427,6 +436,7 @@ Suite *test_suite(void)
 	tcase_add_loop_test(lifecycle, hook_that_may_be_a_strangers_is_left_alone, 0, 2);
 	tcase_add_loop_test(lifecycle, watcher_that_is_killed_at_any_step_starts_over, 0, 3);
 	tcase_add_test(lifecycle, volume_mounted_again_gets_its_daemon_back_and_is_drained);
+	tcase_add_test(lifecycle, real_commands_let_an_idle_node_go);
 	tcase_add_test(lifecycle, named_hook_is_picked);
 	tcase_add_test(lifecycle, policy_allows_just_the_actions_that_the_mock_knows);
 	suite_add_tcase(suite, lifecycle);
