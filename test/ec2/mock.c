@@ -14,7 +14,7 @@ static FILE *output;
 
 const char *mock_start(const char *script, const char *log_path)
 {
-	const char *argv[] = { "python3", MOCK_PATH, script, log_path, NULL };
+	const char *argv[] = { "python3", "-IS", MOCK_PATH, script, log_path, NULL };
 	posix_spawn_file_actions_t actions;
 	static char url[64];
 	int ends[2];
