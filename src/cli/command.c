@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,12 +27,15 @@ void invocation_refuse(const char *what, const char *word)
 const struct config *invocation_config(struct invocation *invocation)
 {
 	char error[MESSAGE_BYTES];
+	int status = 0;
 
-	if (!invocation->config.texts &&
-	    config_load(&invocation->config, invocation->config_path, error, sizeof(error))) {
-		log_make_printable(error);
-		fprintf(stderr, "error: %s\n", error);
-		exit(EXIT_USAGE);
+	if (!invocation->config.texts)
+		status = config_load(&invocation->config, invocation->config_path, error,
+				     sizeof(error));
+	if (status) {
+		invocation_fail(invocation, "%s", error);
+		/* A silent metadata service is no mistake in the file. */
+		exit(status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE);
 	}
 	return &invocation->config;
 }

@@ -200,7 +200,7 @@ START_TEST(command_does_not_wait_for_a_silent_metadata_service)
 
 	start("Id=hang", "");
 	outcome = ETLM("status");
-	ck_assert_int_ne(outcome.exit_code, 0);
+	ck_assert_int_eq(outcome.exit_code, 1);
 	assert_contains(outcome.err, "cannot learn this instance's id: metadata service: ");
 	ck_assert_ptr_null(strstr(outcome.err, "waiting"));
 }
