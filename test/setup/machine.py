@@ -143,14 +143,16 @@ class Machine:
     def join(self, inviter, *words):
         return self.run("join", inviter.invitation, *self.who(), *words)
 
-    def etcdctl(self, *words, endpoint=None, check=True):
+    def etcdctl_line(self, *words):
         pki = self.etc / "pki"
-        done = subprocess.run(
-            [ETCD_BIN / "etcdctl", "--endpoints", endpoint or self.endpoint, "--cacert",
-             pki / "ca.crt", "--cert", pki / "node.crt", "--key", pki / "node.key",
-             "--command-timeout", "60s" if check else "1s", *words],
-            capture_output=True, text=True, env={}, timeout=PATIENCE_S, check=False)
-        assert done.returncode == 0 or not check, done.stderr
+        return [ETCD_BIN / "etcdctl", "--endpoints", self.endpoint, "--cacert", pki / "ca.crt",
+                "--cert", pki / "node.crt", "--key", pki / "node.key", "--command-timeout", "60s",
+                *words]
+
+    def etcdctl(self, *words):
+        done = subprocess.run(self.etcdctl_line(*words), capture_output=True, text=True, env={},
+                              timeout=PATIENCE_S, check=False)
+        assert done.returncode == 0, done.stderr
         return done.stdout
 
     def members(self):
@@ -185,6 +187,12 @@ class MachineCase(unittest.TestCase):
         for machine in others:
             machine.join(first)
         return machines
+
+    def unshared(self, namespace, preparation):
+        """A wrapper that runs etlm in a namespace of its own."""
+        if subprocess.run(["unshare", namespace, "true"], check=False).returncode:
+            self.skipTest(f"unshare {namespace} is not permitted")
+        return "unshare", namespace, "sh", "-c", f'{preparation} && exec "$@"', "-"
 
     def assert_voters(self, *machines):
         self.assertEqual(set(machines[0].members()), {machine.name for machine in machines})

@@ -7,7 +7,7 @@ import time
 import unittest
 from pathlib import Path
 
-AT_ONCE = 5
+AT_ONCE = 7
 
 
 def flatten(suite):

@@ -116,16 +116,23 @@ class Changes(MachineCase):
         n1.found()
         n2.set_fault("fail member promote")
 
-        def kill_learner():
+        def await_another_look():
+            looks = n2.calls().count("member list")
+            wait_until(lambda: n2.calls().count("member list") > looks)
+
+        def kill_learner_for_a_while():
             wait_until(lambda: "member promote" in n2.calls())
             n2.systemctl("stop", "etlm-etcd.service")
-            wait_until(lambda: "member list" in n2.calls().rsplit("stop etlm-etcd", 1)[1])
+            await_another_look()
             n2.set_fault("")
+            await_another_look()
+            calls = n2.calls()
+            n2.systemctl("start", "etlm-etcd.service")
+            return calls
 
-        at_once(kill_learner, partial(n2.refuse, "time is up", "join", n1.invitation, *n2.who(),
-                                      "--timeout", "15s"))
-        self.assertNotIn("member promote", n2.calls())
-        self.assert_voters(n1)
+        calls, _ = at_once(kill_learner_for_a_while, partial(n2.join, n1))
+        self.assertNotIn("member promote", calls)
+        self.assert_voters(n1, n2)
 
     def test_copy_of_a_member_leaves_without_removing_the_original(self):
         n1, n2, copy = self.machines(3)
@@ -148,12 +155,9 @@ class Changes(MachineCase):
         self.assertEqual(n1.files(), before)
         self.assertTrue(n1.runs_etcd() and n1.runs_daemon())
 
-        if subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
-            self.skipTest("no mount namespace in which to imitate GFS2's part of sysfs")
         n1.systemctl("stop", "etlmd.service")
-        n1.refuse("volume c:data is mounted", "leave", "--force", wrapper=(
-            "unshare", "--mount", "sh", "-c",
-            'mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/c:data && exec "$@"', "-"))
+        n1.refuse("volume c:data is mounted", "leave", "--force", wrapper=self.unshared(
+            "--mount", "mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/c:data"))
 
     @slow
     def test_sixth_node_is_a_client_until_there_is_room(self):
@@ -196,9 +200,12 @@ class Changes(MachineCase):
             settings.write("ETCD_SNAPSHOT_COUNT=1000\n")
         n1.systemctl("start", "etlm-etcd.service")
         n1.members()
-        # etcd keeps the last 5000 entries.
-        while json.loads(n1.etcdctl("get", "any", "-w", "json"))["header"]["revision"] < 7000:
-            n1.etcdctl("check", "datascale", check=False)
+        with subprocess.Popen(n1.etcdctl_line("check", "perf", "--load", "m"), env={},
+                              stdout=subprocess.DEVNULL) as writer:
+            # etcd keeps the last 5000 entries of its log.
+            wait_until(lambda: json.loads(
+                n1.etcdctl("get", "any", "-w", "json"))["header"]["revision"] > 7000)
+            writer.kill()
         n2.join(n1)
         self.assert_voters(n2, n1)
         self.assertIn("applying snapshot", (n2.folder / "etcd.log").read_text())

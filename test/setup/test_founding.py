@@ -40,6 +40,21 @@ class Founding(MachineCase):
                                                      server_hostname=n1.address) as connection:
                     connection.recv(1)
 
+    def test_only_address_is_the_default_and_may_be_ipv6(self):
+        [n1] = self.machines(1)
+
+        def having(*addresses):
+            return self.unshared("--net", " && ".join(
+                ["ip link set lo up", "ip link add v0 type veth peer name v1",
+                 "ip link set v0 up", "ip link set v1 up",
+                 *(f"ip address add {address} dev v0" for address in addresses)]))
+
+        n1.refuse("it has none but loopback", "found", "prod", wrapper=having())
+        n1.refuse("it has 10.0.0.1 10.0.1.1", "found", "prod",
+                  wrapper=having("10.0.0.1/24", "10.0.1.1/24"))
+        founded = n1.run("found", "prod", "--node", "n1", wrapper=having("fd00::1/64 nodad"))
+        self.assertEqual(founded["address"], "fd00::1")
+
     def test_hand_written_lines_stay_and_secrets_do_not_travel(self):
         n1, n2 = self.machines(2)
         n1.config.write_bytes(("\ufeff" + HAND_WRITTEN + n1.own_lines).encode())
