@@ -159,6 +159,21 @@ class Changes(MachineCase):
         n1.refuse("volume c:data is mounted", "leave", "--force", wrapper=self.unshared(
             "--mount", "mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/c:data"))
 
+    def test_volume_mounted_as_the_daemon_stops_gets_it_back(self):
+        [n1] = self.cluster(1)
+        before = n1.files()
+        late = n1.folder / "bin/systemctl"
+        (n1.folder / "bin/real").mkdir()
+        late.rename(n1.folder / "bin/real/systemctl")
+        late.write_text(f"""#!/bin/sh
+            [ "$1" != disable ] || mkdir -p /sys/fs/gfs2/c:late
+            exec {n1.folder}/bin/real/systemctl "$@"\n""")
+        late.chmod(0o755)
+        n1.refuse("volume c:late is mounted", "leave", "--force",
+                  wrapper=self.unshared("--mount", "mount -t tmpfs none /sys/fs"))
+        self.assertEqual(n1.files(), before)
+        self.assertTrue(n1.runs_daemon() and "etlmd.service" in n1.enabled_units())
+
     @slow
     def test_sixth_node_is_a_client_until_there_is_room(self):
         n1, *others, witness = self.machines(7)

@@ -39,3 +39,16 @@ class Connecting(MachineCase):
         self.assertEqual(n2.run("leave"), {"colocated": False})
         self.assertEqual(n2.files(), before)
         self.assertTrue(n2.runs_daemon())
+
+    def test_defaults_of_a_connected_node_do_not_change(self):
+        host, n2 = self.machines(2)
+        host.found()
+        pki = host.etc / "pki"
+        words = ("connect", "c", "--endpoints", host.endpoint, "--init", "--ca", pki / "ca.crt",
+                 "--cert", pki / "node.crt", "--key", pki / "node.key")
+        name = n2.run(*words)["node"]
+        before = n2.files()
+        n2.refuse("without a prefix", *words, "--prefix", "/second")
+        n2.refuse(f'is called "{name}"', *words, "--node", "another")
+        self.assertEqual(n2.files(), before)
+        self.assertEqual(host.etcdctl("get", "--prefix", "/second"), "")

@@ -20,8 +20,14 @@ static const struct {
 
 static bool connect_draft(struct setup *setup, struct draft *draft)
 {
-	if (!draft_require(draft, "cluster", "name", setup->invocation->operand))
+	if (!draft_take_options(draft) ||
+	    !draft_require(draft, "cluster", "name", setup->invocation->operand))
 		return false;
+	/* Under a prefix, the same name is another cluster, which would mount the same volumes. */
+	if (invocation_option(setup->invocation, "prefix") &&
+	    draft_get(draft, "etcd", "endpoints") && !draft_get(draft, "etcd", "prefix"))
+		return setup_refuse(setup, "%s already uses this cluster without a prefix",
+				    setup->config_path);
 	for (size_t i = 0; i < ARRAY_SIZE(etcd_options); i++) {
 		const char *value = invocation_option(setup->invocation, etcd_options[i].option);
 
@@ -31,7 +37,7 @@ static bool connect_draft(struct setup *setup, struct draft *draft)
 					    etcd_options[i].kind == SWITCH ? "yes" : value))
 			return false;
 	}
-	return draft_take_options(draft);
+	return true;
 }
 
 static bool refuse_if_colocated(struct setup *setup)

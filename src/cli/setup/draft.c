@@ -77,7 +77,7 @@ struct draft *draft_load(struct setup *setup)
 static struct line *draft_find(const struct draft *draft, const char *section, const char *key)
 {
 	for (struct line *line = draft->lines; line; line = line->next)
-		if (line->key && strcasecmp(line->section, section) == 0 &&
+		if (line->value && strcasecmp(line->section, section) == 0 &&
 		    strcasecmp(line->key, key) == 0)
 			return line;
 	return NULL;
@@ -102,6 +102,12 @@ static struct line *draft_insert(struct draft *draft, struct line *place, const 
 	else
 		DL_APPEND(draft->lines, line);
 	return line;
+}
+
+static void draft_delete(struct draft *draft, struct line *line)
+{
+	ASSERT(draft->lines && (line == draft->lines || draft->lines->next));
+	DL_DELETE(draft->lines, line);
 }
 
 /* Its last key, or its heading, which is added if need be. */
@@ -135,7 +141,7 @@ bool draft_set(struct draft *draft, const char *section, const char *key, const 
 	draft_insert(draft, old ? old : draft_section_end(draft, section),
 		     arena_printf(draft->setup->arena, "%s = %s", key, value));
 	if (old)
-		DL_DELETE(draft->lines, old);
+		draft_delete(draft, old);
 	return true;
 }
 
@@ -165,11 +171,29 @@ void draft_unset(struct draft *draft, const char *section, const char *key)
 		return;
 	heading = line->prev;
 	next = line->next;
-	DL_DELETE(draft->lines, line);
+	draft_delete(draft, line);
 	while (next && !next->text[strspn(next->text, BLANKS)])
 		next = next->next;
 	if (heading->is_heading && (!next || next->is_heading))
-		DL_DELETE(draft->lines, heading);
+		draft_delete(draft, heading);
+}
+
+/* A node that is set up has a name even if the file gives none, and its slots go by that name. */
+static bool draft_require_node(struct draft *draft, const char *node)
+{
+	struct setup *setup = draft->setup;
+	const struct config *config =
+		draft_get(draft, "etcd", "endpoints") ? draft_parse(draft) : NULL;
+
+	/* The options may yet complete a file that is not valid by itself. */
+	setup->refused = false;
+	if (config && strcmp(config->node, node) != 0)
+		return setup_refuse(
+			setup,
+			"this node is called \"%s\"; to change that, unmount its volumes "
+			"and set [node] name in %s",
+			config->node, setup->config_path);
+	return draft_require(draft, "node", "name", node);
 }
 
 bool draft_take_options(struct draft *draft)
@@ -179,7 +203,7 @@ bool draft_take_options(struct draft *draft)
 	const char *methods = invocation_option(invocation, "fence");
 	const char *agent = invocation_option(invocation, "agent");
 
-	return (!node || draft_require(draft, "node", "name", node)) &&
+	return (!node || draft_require_node(draft, node)) &&
 	       (!methods || draft_set(draft, "fence", "methods", methods)) &&
 	       (!agent || (draft_set(draft, "agent", "program", agent) &&
 			   draft_offer(draft, "fence", "methods", "agent")));

@@ -25,7 +25,7 @@ bool draft_offer(struct draft *draft, const char *section, const char *key, cons
 /* The same, but refuses if the key has another value. */
 bool draft_require(struct draft *draft, const char *section, const char *key, const char *value);
 void draft_unset(struct draft *draft, const char *section, const char *key);
-/* Sets what DRAFT_NODE_OPTIONS ask for. */
+/* Sets what DRAFT_NODE_OPTIONS ask for. Call it before the endpoints are set. */
 bool draft_take_options(struct draft *draft);
 
 /* What the draft means, if it is valid. This replaces the invocation's configuration. */

@@ -108,7 +108,7 @@ json_t *invitation_compose(struct setup *setup, const struct membership *members
 
 bool invitation_may_replace(struct setup *setup, const char *path, const char *cluster)
 {
-	struct invitation old = { 0 };
+	struct invitation old = { .cluster = "" };
 	struct stat status;
 	const char *text;
 

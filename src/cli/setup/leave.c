@@ -38,7 +38,9 @@ static bool leave_check_unmounted(struct colocation *colocation)
 		name = arena_printf(setup->arena, "%s", strrchr(found.gl_pathv[0], '/') + 1);
 	globfree(&found);
 	return !*name ||
-	       setup_refuse(setup, "volume %s is mounted here; run \"etlm drain\" first", name);
+	       setup_refuse(setup,
+			    "volume %s is mounted here; \"etlm drain\" unmounts the cluster's",
+			    name);
 }
 
 static const struct peer *leave_find_dead(const struct ensemble *ensemble, const char *dead)
@@ -178,12 +180,25 @@ static bool leave_remove_invitation(struct setup *setup, const char *cluster)
 	return !invitation_may_replace(setup, path, cluster) || store_remove(setup, path);
 }
 
-/* A volume may have been mounted meanwhile. If so, etlmd goes on with the other members. */
+/* A mount can succeed until etlmd has stopped. That volume then needs it back at once. */
+static bool leave_stop_daemon(struct colocation *colocation)
+{
+	struct setup *setup = colocation->setup;
+
+	if (!leave_check_unmounted(colocation) || !units_disable_and_stop(setup, DAEMON_UNIT))
+		return false;
+	if (leave_check_unmounted(colocation))
+		return true;
+	if (units_command(setup, "start", NULL, DAEMON_UNIT))
+		units_command(setup, "enable", NULL, DAEMON_UNIT);
+	return false;
+}
+
 static bool leave_clean_up(struct colocation *colocation)
 {
 	struct setup *setup = colocation->setup;
 
-	return leave_check_unmounted(colocation) && units_disable_and_stop(setup, DAEMON_UNIT) &&
+	return leave_stop_daemon(colocation) &&
 	       local_etcd_discard(setup, &colocation->membership) &&
 	       colocation_unconfigure(colocation) && pki_remove(setup) &&
 	       leave_remove_invitation(setup, colocation->membership.cluster) &&
