@@ -20,7 +20,8 @@ struct node_driver {
 	void (*to_worker)(struct node_driver *driver, unsigned worker, struct shard_input *input);
 	/* Copies the job, and hands it to node_take_job() when it has ended. */
 	void (*to_fencer)(struct node_driver *driver, const struct fence_job *job);
-	/* The node's membership is, or will be, on this lease, which has just been renewed. */
+	/* The node's membership is, or will be, on this lease, just renewed; 0 once it is fenced.
+	 */
 	void (*keep_lease)(struct node_driver *driver, int64_t lease);
 	/* May be NULL. A quorum has said that this node was not doomed at @asked_ms. */
 	void (*vouch)(struct node_driver *driver, uint64_t asked_ms);

@@ -282,6 +282,12 @@ static uint64_t session_keep_membership(struct session *session)
 	struct etcd_transport *transport = session->transport;
 	enum standing standing = session_standing(session);
 
+	/* The keeper would take our silence for a stall, and keep up the fences that we have won.
+	 */
+	if (standing == STANDING_FENCED && session->lease && !session->busy) {
+		session->lease = 0;
+		session->driver->keep_lease(session->driver, 0);
+	}
 	if (session->busy ||
 	    (standing != STANDING_GOOD && (standing != STANDING_REWOUND || session->halt_written)))
 		return NEVER_MS;

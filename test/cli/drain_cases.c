@@ -9,22 +9,29 @@
 #include "cli/fields.h"
 #include "cli/operate/users.h"
 #include "cli/peer.h"
+#include "config/boot.h"
 #include "fence/files.h"
 #include "fence/waiting.h"
 
 START_TEST(drain_ends_once_the_daemon_has_left_etcd)
 {
+	char boot[UUID_TEXT_BYTES];
 	struct outcome outcome;
 
+	ck_assert(boot_id_read(boot));
 	peers_setup();
 	ck_assert_str_eq(ETLM("drain").out, "this node is drained\n");
-	peer_start(1, "b1", WORDS("home"));
+	peer_start(1, boot, WORDS("home"));
 	outcome = ETLM("drain", "--timeout=300ms", "--json");
 	ck_assert_int_eq(outcome.exit_code, 1);
 	ck_assert_str_eq(workspace_compact(outcome.out),
 			 "{'drained':false,'unmounted':[],'stuck':[],"
 			 "'waits_for':'volume home: etlmd has yet to leave it'}");
 
+	peer_signal(1, SIGKILL);
+	assert_contains(ETLM("drain", "--timeout=100ms").out,
+			"NOT drained in time: etlmd does not answer");
+	peer_start(1, boot, WORDS("home"));
 	peer_signal(1, SIGUSR1);
 	ck_assert_int_eq(ETLM("drain").exit_code, 0);
 	assert_lacks(real_etcd_dump(), HOME);

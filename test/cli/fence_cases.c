@@ -132,6 +132,9 @@ START_TEST(fence_that_nobody_could_carry_out_changes_nothing)
 	real_etcd_put(WORDS(CENSUS "member/idle", MEMBER_VALUE("b3")));
 	assert_refused("idle", "node idle has no volume mounted");
 
+	real_etcd_put(WORDS(WWW "member/slot/01", PLUGGED("n1", "b1", ""), WWW "member/slot/02",
+			    PLUGGED("n2", "b2", "p2")));
+	assert_refused("n2", "no live node shares volume www and a way to fence");
 	real_etcd_put(WORDS(HOME "member/slot/01", PLUGGED("n1", "b1", "")));
 	assert_refused("n2", "nobody could fence node n2: no live node shares volume home");
 	real_etcd_put(WORDS(HOME "member/slot/01", PLUGGED("n1", "b1", "p2")));

@@ -336,6 +336,13 @@ START_TEST(each_member_of_etcd_is_shown_and_a_lost_one_is_a_warning)
 					   "WARNING: etcd member %s does not serve: ", lost));
 	assert_contains(text, arena_printf(workspace.arena, "\n%s  no  ", lost));
 	assert_contains(text, " MiB  2048.0 MiB\n");
+
+	/* The last one has no quorum, and is still told from those that are silent. */
+	etcd_cluster_pause(cluster, 1);
+	json = workspace_compact(ETLM("status", "--json", "--timeout=3s").out);
+	assert_lacks(json, arena_printf(workspace.arena,
+					"'%s','reachable':false,'error':'no reply in time'",
+					etcd_cluster_endpoints(cluster)[0]));
 }
 END_TEST
 

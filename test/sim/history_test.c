@@ -66,6 +66,7 @@ START_TEST(ordered_fence_frees_a_live_nodes_locks_only_with_proof)
 	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "B EX", "A[bast:EX]" }, { "A fence", NULL },
 	       { "wait 9000", NULL });
 	ck_assert_uint_gt(world_keys_of(world, 0), 0);
+	ck_assert_int_eq(world->machines[0].lease, 0);
 	ck_assert_uint_eq(world_count_keys(world, "history/"), 0);
 	world->fence_by = _i % 2 ? PROOF_DISK : PROOF_MACHINE;
 	SCRIPT(world, rgrp, { "wait 3000", "B[EX/invalid]" });

@@ -85,8 +85,8 @@ void etcd_members_report(const struct config *config, unsigned patience_ms)
 	struct client client;
 	size_t count;
 
-	/* A member without a quorum still tells its status. */
-	client_init(&client, config, patience_ms);
+	/* It only discovers members. One without a quorum still answers the next call. */
+	client_init(&client, config, patience_ms / 2);
 	count = client_status(&client, patience_ms, &endpoints);
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(members, describe(config, &endpoints[i]));

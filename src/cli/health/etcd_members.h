@@ -11,7 +11,7 @@
 json_t *etcd_members_unheard(const struct config *config);
 /*
  * For an errand: reports {"etcd_members": ...} each time that it knows more. A member that is
- * frozen costs @patience_ms, and twice that if all are.
+ * frozen costs @patience_ms, and half as much again if no member serves.
  */
 void etcd_members_report(const struct config *config, unsigned patience_ms);
 

@@ -10,16 +10,20 @@
 #include "cli/fields.h"
 #include "cli/health/errand.h"
 #include "cli/inquiry.h"
+#include "cli/operate/muster.h"
 #include "cli/operate/users.h"
 #include "cli/operate/vigil.h"
 #include "cli/print.h"
 #include "cli/text.h"
+#include "config/boot.h"
+#include "fence/files.h"
 #include "fence/waiting.h"
 
 /* A mount is busy for a moment whenever anything looks at it. */
 #define BUSY_TRIES 4
 #define BUSY_PAUSE_MS 100
 #define SEARCH_MS 1200
+#define ETCD_MS 10000
 
 struct drain {
 	const struct config *config;
@@ -140,6 +144,42 @@ static bool drain_wait(struct drain *drain, const json_t *daemon, const struct m
 	return false;
 }
 
+static void look_for_slot(const void *arg)
+{
+	const struct config *config = arg;
+	struct muster muster = { 0 };
+	struct identity self = { 0 };
+	struct client client;
+	bool has_slot = false;
+
+	snprintf(self.node.text, sizeof(self.node.text), "%s", config->node);
+	if (!boot_id_read(self.boot) || muster_connect(&client, config) ||
+	    muster_read(&muster, &client))
+		return;
+	for (size_t i = 0; i < muster.seat_count; i++)
+		has_slot |= identity_is(&muster.seats[i].owner.identity, &self);
+	errand_report(
+		json_pack("{sb}", "has_slot", has_slot && !census_doom(&muster.census, &self)));
+	muster_fini(&muster);
+}
+
+/*
+ * An unmount that was killed leaves its slot for the daemon to give up. So without the daemon only
+ * etcd can tell, unless there is no module to have mounted anything.
+ */
+static bool may_have_slot(const struct config *config)
+{
+	json_t *found = json_pack("{sb}", "has_slot", file_exists("/sys/module/lock_etcd"));
+	struct errand errand;
+	bool has_slot;
+
+	errand_start(&errand, look_for_slot, config);
+	errand_finish_over(&errand, clock_now_ms() + ETCD_MS, found);
+	has_slot = json_is_true(json_object_get(found, "has_slot"));
+	json_decref(found);
+	return has_slot;
+}
+
 enum progress { WAITING, DRAINED, FAILED };
 
 static enum progress drain_step(struct drain *drain, const json_t *daemon, const char *why_not)
@@ -153,7 +193,8 @@ static enum progress drain_step(struct drain *drain, const json_t *daemon, const
 		return FAILED;
 	mounts = mount_points_list("", drain->config->cluster);
 	if (!mounts.count && !drain->unmounting &&
-	    !json_array_size(json_object_get(daemon, "volumes"))) {
+	    (daemon ? !json_array_size(json_object_get(daemon, "volumes"))
+		    : !may_have_slot(drain->config))) {
 		mount_points_fini(&mounts);
 		return DRAINED;
 	}

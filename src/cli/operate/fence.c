@@ -30,10 +30,25 @@ struct order {
 
 static bool handles_meet(const struct fence_handle *fencer, const struct fence_handle *victim)
 {
-	return (fencer->key && victim->key) || victim->watchdog_ms ||
+	return (fencer->key && victim->key) || (fencer->watchdog_ms && victim->watchdog_ms) ||
 	       (fencer->plug[0] && victim->plug[0] && strcmp(fencer->plug, victim->plug) != 0) ||
 	       (fencer->instance[0] && victim->instance[0] &&
 		strcmp(fencer->instance, victim->instance) != 0);
+}
+
+static bool order_is_peer(const struct order *order, const struct seat *peer, const char *volume)
+{
+	return strcmp(peer->volume, volume) == 0 &&
+	       !node_is(&peer->owner.identity.node, &order->node) &&
+	       census_has(&order->muster.census, &peer->owner.identity);
+}
+
+static bool order_has_peer(const struct order *order, const char *volume)
+{
+	for (size_t i = 0; i < order->muster.seat_count; i++)
+		if (order_is_peer(order, &order->muster.seats[i], volume))
+			return true;
+	return false;
 }
 
 /* A live peer that could recover @victim, if that is one of the node's seats; or NULL. */
@@ -46,9 +61,7 @@ static const struct seat *order_fencer(const struct order *order, const struct s
 	for (size_t i = 0; i < muster->seat_count; i++) {
 		const struct seat *peer = &muster->seats[i];
 
-		if (strcmp(peer->volume, victim->volume) == 0 &&
-		    !node_is(&peer->owner.identity.node, &order->node) &&
-		    census_has(&muster->census, &peer->owner.identity) &&
+		if (order_is_peer(order, peer, victim->volume) &&
 		    (census_knows_stopped(&muster->census, &victim->owner.identity) ||
 		     handles_meet(&peer->owner.handle, &victim->owner.handle)))
 			return peer;
@@ -75,15 +88,23 @@ static const char *order_check(const struct order *order)
 	const struct enlistment *latest = muster_enlistment(muster, &order->node);
 	struct arena *arena = order->client.arena;
 	const char *node = order->node.text, *volume = NULL;
+	bool has_fencer = false, strands_peers = false;
 
 	if (!muster_knows(muster, &order->node))
 		return order_refuse_unknown(order);
-	for (size_t i = 0; i < muster->seat_count; i++) {
-		if (order_fencer(order, &muster->seats[i]))
-			return NULL;
-		if (node_is(&muster->seats[i].owner.identity.node, &order->node))
-			volume = muster->seats[i].volume;
+	/* The doom is for all volumes, so peers that cannot fence would wait from then on. */
+	for (size_t i = 0; i < muster->seat_count && !strands_peers; i++) {
+		const struct seat *seat = &muster->seats[i];
+
+		if (order_fencer(order, seat)) {
+			has_fencer = true;
+		} else if (node_is(&seat->owner.identity.node, &order->node)) {
+			volume = seat->volume;
+			strands_peers = order_has_peer(order, volume);
+		}
 	}
+	if (has_fencer && !strands_peers)
+		return NULL;
 	if (volume)
 		return arena_printf(
 			arena,
