@@ -172,6 +172,7 @@ static void chain_note_cycle(struct chain *chain, const struct party *start)
 	size_t first = 0;
 	bool certain = true;
 
+	ASSERT(chain->depth);
 	while (chain->path[first].holder != start)
 		first++;
 	for (const struct step *step = chain->path + first; step < chain->path + chain->depth;
