@@ -110,6 +110,8 @@ START_TEST(tls_is_never_left_for_an_address_in_plain_text)
 	use_tls();
 	credentials.discover = true;
 	start_etcd(2, "--advertise-client-urls=http://127.0.0.2:1,https://127.0.0.3:1");
+	/* By now it has heard the other's addresses. */
+	etcd_cluster_await(backend->cluster, 0);
 	ck_assert_str_eq(discovered(), "127.0.0.3:1 ");
 }
 END_TEST

@@ -66,6 +66,11 @@ void start_etcd(size_t member_count, const char *flag)
 	struct etcd_cluster_options options = { .flags = flags };
 
 	*flags++ = "--bcrypt-cost=4";
+	/* Each start waits for an election, which a sole voter cannot lose to a busy machine. */
+	if (member_count == 1) {
+		*flags++ = "--heartbeat-interval=10";
+		*flags++ = "--election-timeout=50";
+	}
 	if (credentials.ca) {
 		*flags++ = "--client-cert-auth";
 		*flags++ = arena_printf(arena, "--trusted-ca-file=%s", pki_cert("ca"));
