@@ -38,6 +38,13 @@ static struct outcome discreet(struct outcome outcome)
 	return outcome;
 }
 
+static void expect_let_in(struct outcome outcome, const char *part)
+{
+	assert_contains(discreet(outcome).out, part);
+	ck_assert_msg(!strstr(outcome.out, "denied") && !strstr(outcome.err, "denied"), "%s%s",
+		      outcome.out, outcome.err);
+}
+
 static void expect_one_line_error(const char *part)
 {
 	struct outcome outcome = discreet(ETLM("init"));
@@ -60,8 +67,10 @@ START_TEST(commands_work_under_the_role_and_show_no_secret)
 	ck_assert_str_eq(outcome.err, "");
 	ck_assert_int_eq(outcome.exit_code, 0);
 	unsetenv("GRPC_TRACE");
-	ck_assert_ptr_null(strstr(discreet(ETLM("status")).out, "denied"));
-	ck_assert_ptr_null(strstr(discreet(ETLM("status", "--json")).out, "denied"));
+	expect_let_in(ETLM("status", PATIENTLY), "leader");
+	expect_let_in(ETLM("status", "--json", PATIENTLY), "\"leader\"");
+	expect_let_in(ETLM("doctor", PATIENTLY), "etcd");
+	ck_assert_int_eq(discreet(ETLM("fence", "history")).exit_code, 0);
 
 	credentials =
 		(struct etcd_access){ credentials.ca, pki_cert("root"), .key = pki_key("root") };
@@ -72,7 +81,8 @@ START_TEST(commands_work_under_the_role_and_show_no_secret)
 
 	use_password(ROLE_PASSWORD "-mistyped");
 	expect_one_line_error("authentication failed");
-	discreet(ETLM("status", "--json"));
+	assert_contains(discreet(ETLM("status", "--json", PATIENTLY)).out, "authentication failed");
+	assert_contains(discreet(ETLM("doctor", PATIENTLY)).out, "authentication failed");
 	pki_issue("ca", (struct pki_order){ 0 });
 	expect_one_line_error("not trusted by the CA in");
 }

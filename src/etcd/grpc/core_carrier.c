@@ -68,7 +68,8 @@ static grpc_channel_credentials *core_credentials(const struct tls_files *files)
 	if (!files)
 		return grpc_insecure_credentials_create();
 	identity = (grpc_ssl_pem_key_cert_pair){ files->key, files->cert };
-	return grpc_ssl_credentials_create_ex(files->ca, files->cert ? &identity : NULL, NULL, NULL);
+	return grpc_ssl_credentials_create_ex(files->ca, files->cert ? &identity : NULL, NULL,
+					      NULL);
 }
 
 static void *core_link_new(struct carrier *self, const char *address, struct tls_files *files)
@@ -232,7 +233,8 @@ static void core_call_exchange(void *arg, const void *request, size_t size)
 	if (!call->started) {
 		ops[count++] = (grpc_op){
 			.op = GRPC_OP_SEND_INITIAL_METADATA,
-			.data.send_initial_metadata = { .count = header_count, .metadata = headers },
+			.data.send_initial_metadata = { .count = header_count,
+							.metadata = headers },
 		};
 		ops[count++] = (grpc_op){
 			.op = GRPC_OP_RECV_INITIAL_METADATA,
@@ -286,9 +288,9 @@ struct carrier *core_carrier_open(uv_loop_t *loop)
 {
 	struct core_carrier *core = must_calloc(1, sizeof(*core));
 
-	core->carrier = (struct carrier){ core_link_new, core_link_is_down,      core_link_free,	core_call_new,
-					  core_call_exchange, core_call_cancel, core_call_free,
-					  core_close };
+	core->carrier = (struct carrier){ core_link_new,  core_link_is_down,  core_link_free,
+					  core_call_new,  core_call_exchange, core_call_cancel,
+					  core_call_free, core_close };
 	core->completions = completions_open(loop);
 	return &core->carrier;
 }

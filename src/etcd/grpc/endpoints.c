@@ -20,8 +20,8 @@ static struct channel *channel_new(struct carrier *carrier, const char *address)
 struct channel *endpoints_get_channel(struct endpoints *endpoints)
 {
 	if (!endpoints->channel)
-		endpoints->channel =
-			channel_new(endpoints->carrier, endpoints->ring[endpoints->current].address);
+		endpoints->channel = channel_new(endpoints->carrier,
+						 endpoints->ring[endpoints->current].address);
 	endpoints->channel->references++;
 	return endpoints->channel;
 }

@@ -389,9 +389,9 @@ struct carrier *lean_carrier_open(uv_loop_t *loop)
 {
 	struct lean_carrier *lean = must_calloc(1, sizeof(*lean));
 
-	lean->carrier = (struct carrier){ lean_link_new, lean_link_is_down,      lean_link_free,	lean_call_new,
-					  lean_call_exchange, lean_call_cancel, lean_call_free,
-					  lean_close };
+	lean->carrier = (struct carrier){ lean_link_new,  lean_link_is_down,  lean_link_free,
+					  lean_call_new,  lean_call_exchange, lean_call_cancel,
+					  lean_call_free, lean_close };
 	lean->loop = loop;
 	return &lean->carrier;
 }

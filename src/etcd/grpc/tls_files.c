@@ -8,19 +8,15 @@
 #include "base/must.h"
 #include "etcd/grpc/access_file.h"
 
+/* Without one, OpenSSL would ask at the terminal. */
+#define EMPTY_PASSPHRASE ""
+
 static BIO *text_open(const char *text)
 {
 	BIO *bio = BIO_new_mem_buf(text, -1);
 
 	ASSERT(bio);
 	return bio;
-}
-
-/* Without this, OpenSSL would ask at the terminal. */
-static int refuse_passphrase(char *buffer, int size, int writing, void *arg)
-{
-	(void)buffer, (void)size, (void)writing, (void)arg;
-	return -1;
 }
 
 typedef const char *use_certificate_fn(SSL_CTX *context, X509 *certificate, bool first);
@@ -56,7 +52,7 @@ static const char *load_certificates(struct tls_files *files, const char *path, 
 	if (problem)
 		return problem;
 	bio = text_open(*text);
-	while (!problem && (certificate = PEM_read_bio_X509(bio, NULL, refuse_passphrase, NULL))) {
+	while (!problem && (certificate = PEM_read_bio_X509(bio, NULL, NULL, EMPTY_PASSPHRASE))) {
 		problem = use(files->context, certificate, !count++);
 		X509_free(certificate);
 	}
@@ -78,7 +74,7 @@ static const char *load_key(struct tls_files *files)
 	if (problem)
 		return problem;
 	bio = text_open(files->key);
-	key = PEM_read_bio_PrivateKey(bio, NULL, refuse_passphrase, NULL);
+	key = PEM_read_bio_PrivateKey(bio, NULL, NULL, EMPTY_PASSPHRASE);
 	BIO_free(bio);
 	if (!key && strstr(files->key, "ENCRYPTED"))
 		problem = "the key has a passphrase; store it without one";

@@ -43,7 +43,9 @@ static void watch_replied(struct rpc *rpc, const void *message, struct arena *ar
 	}
 	rpc_exchange(rpc, NULL);
 	if (reply->n_events)
-		watch->changed(watch->arg, 0, wire_decode_events(arena, rpc->client->access.prefix, reply), reply->n_events);
+		watch->changed(watch->arg, 0,
+			       wire_decode_events(arena, rpc->client->access.prefix, reply),
+			       reply->n_events);
 }
 
 struct etcd_watch *rpc_watch(struct etcd_transport *self, struct etcd_span span,

@@ -52,7 +52,8 @@ void wire_encode_span(struct arena *arena, const char *prefix, struct etcd_span 
 	*end = span.end && *span.end ? encode_key(arena, prefix, span.end) : NULL;
 }
 
-static Pb__Compare *encode_compare(struct arena *arena, const char *prefix, const struct etcd_compare *compare)
+static Pb__Compare *encode_compare(struct arena *arena, const char *prefix,
+				   const struct etcd_compare *compare)
 {
 	Pb__Compare *message = message_new(arena, &pb__compare__descriptor);
 
@@ -103,7 +104,8 @@ static Pb__Op *encode_op(struct arena *arena, const char *prefix, const struct e
 	return message;
 }
 
-static Pb__Op **encode_branch(struct arena *arena, const char *prefix, const struct etcd_branch *branch, size_t *count)
+static Pb__Op **encode_branch(struct arena *arena, const char *prefix,
+			      const struct etcd_branch *branch, size_t *count)
 {
 	Pb__Op **ops = arena_alloc(arena, branch->count * sizeof(Pb__Op *));
 
@@ -144,7 +146,8 @@ static struct etcd_kv decode_pair(const char *prefix, const Pb__Pair *pair)
 	};
 }
 
-static struct etcd_result decode_get(struct arena *arena, const char *prefix, const Pb__GetReply *reply)
+static struct etcd_result decode_get(struct arena *arena, const char *prefix,
+				     const Pb__GetReply *reply)
 {
 	struct etcd_kv *kvs = arena_alloc(arena, reply->n_pairs * sizeof(*kvs));
 
@@ -153,7 +156,8 @@ static struct etcd_result decode_get(struct arena *arena, const char *prefix, co
 	return (struct etcd_result){ .more = reply->more, .count = reply->n_pairs, .kvs = kvs };
 }
 
-struct etcd_result wire_decode_result(struct arena *arena, const char *prefix, const Pb__TxnReply *reply)
+struct etcd_result wire_decode_result(struct arena *arena, const char *prefix,
+				      const Pb__TxnReply *reply)
 {
 	struct etcd_result *results = arena_alloc(arena, reply->n_replies * sizeof(*results));
 
@@ -170,7 +174,8 @@ struct etcd_result wire_decode_result(struct arena *arena, const char *prefix, c
 	};
 }
 
-struct etcd_kv *wire_decode_events(struct arena *arena, const char *prefix, const Pb__WatchReply *reply)
+struct etcd_kv *wire_decode_events(struct arena *arena, const char *prefix,
+				   const Pb__WatchReply *reply)
 {
 	static const Pb__Pair missing = PB__PAIR__INIT;
 	struct etcd_kv *events = arena_alloc(arena, reply->n_events * sizeof(*events));
