@@ -152,8 +152,29 @@ START_TEST(list_that_the_role_may_not_read_is_told_once_and_not_asked_for_again)
 }
 END_TEST
 
+START_TEST(failed_login_or_list_that_nobody_waits_for_disturbs_no_renewal)
+{
+	struct mock_etcd *mock;
+
+	credentials.discover = true;
+	use_password(ROLE_PASSWORD);
+	mock = start_mock();
+	mock->methods[MOCK_MEMBERS].error = "unknown service";
+	mock->methods[MOCK_LOGIN].error = "etcdserver: too many requests";
+	while (mock->methods[MOCK_LOGIN].calls < 3)
+		ck_assert_int_eq(lease_renew(1).status, 0);
+	ck_assert(mock->connection_count == 1);
+
+	/* A call that needs the login does move on. */
+	expect_failure(-EAGAIN, "too many requests");
+	ck_assert_int_eq(lease_renew(1).status, 0);
+	ck_assert(mock->connection_count == 2);
+}
+END_TEST
+
 void add_shared_discovery_cases(TCase *tcase)
 {
+	tcase_add_test(tcase, failed_login_or_list_that_nobody_waits_for_disturbs_no_renewal);
 	tcase_add_test(tcase,
 		       learner_is_not_discovered_tells_its_status_and_is_left_when_it_refuses);
 	tcase_add_test(tcase, only_sound_addresses_of_the_scheme_in_use_are_taken);

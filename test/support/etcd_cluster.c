@@ -222,6 +222,19 @@ static size_t plan_member(struct etcd_cluster *cluster)
 	return member;
 }
 
+static bool log_has(struct etcd_cluster *cluster, const char *text)
+{
+	FILE *log = fopen(arena_printf(cluster->arena, "%s/etcd.log", cluster->folder), "re");
+	char line[BUFSIZ];
+	bool found = false;
+
+	ck_assert_ptr_nonnull(log);
+	while (!found && fgets(line, sizeof(line), log))
+		found = strstr(line, text);
+	fclose(log);
+	return found;
+}
+
 size_t etcd_cluster_add_learner(struct etcd_cluster *cluster)
 {
 	size_t member = plan_member(cluster);
@@ -234,6 +247,9 @@ size_t etcd_cluster_add_learner(struct etcd_cluster *cluster)
 		NULL,
 	};
 
+	/* A member that joins before this exits at once. Check's timeout bounds the wait. */
+	while (!log_has(cluster, "set the initial cluster version"))
+		uv_sleep(AWAIT_PAUSE_MS);
 	etcd_cluster_ctl(cluster, args, NULL, 0);
 	etcd_cluster_start(cluster, member);
 	etcd_cluster_await(cluster, member);

@@ -180,6 +180,7 @@ static void take_connection(uv_stream_t *listener, int error)
 	uv_tcp_nodelay(&connection->socket, true);
 	connection->socket.data = mock;
 	mock->handles++;
+	mock->connection_count++;
 	LL_PREPEND(mock->connections, connection);
 	ck_assert_int_eq(uv_accept(listener, (uv_stream_t *)&connection->socket), 0);
 	uv_read_start((uv_stream_t *)&connection->socket, lend_buffer, take_bytes);

@@ -81,6 +81,7 @@ void discovery_poll(struct rpc_client *client)
 	static const struct rpc_method method = {
 		.path = "/etcdserverpb.Cluster/MemberList",
 		.reply_type = &pb__members_reply__descriptor,
+		.in_background = true,
 		.token = TOKEN_IF_AT_HAND,
 		.replied = discovery_replied,
 		.failed = discovery_failed,

@@ -111,6 +111,7 @@ static void attempt_failed(struct rpc *rpc, int status, const char *why)
 		return;
 	client->login.latest = NULL;
 	if (status != -EINVAL) {
+		client->login.due_ms = uv_now(client->loop) + LONGEST_REST_MS;
 		rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, why);
 		return;
 	}
@@ -125,6 +126,7 @@ static void attempt_start(struct rpc_client *client, const char *password)
 	static const struct rpc_method method = {
 		.path = "/etcdserverpb.Auth/Authenticate",
 		.reply_type = &pb__login_reply__descriptor,
+		.in_background = true,
 		/* etcd 3.4 refuses even a login that comes with a lapsed token. */
 		.token = TOKEN_NEVER,
 		.least_deadline_ms = LOGIN_DEADLINE_MS,

@@ -191,7 +191,8 @@ static bool settle_failure(struct rpc *rpc, const char *why)
 	if (!rpc->call && failure.status == -ETIMEDOUT)
 		failure.status = -EAGAIN;
 	/* Calls that fail together move the client only once. */
-	if (failure.blames_member && rpc->channel == rpc->client->endpoints.channel)
+	if (failure.blames_member && !rpc->method->in_background &&
+	    rpc->channel == rpc->client->endpoints.channel)
 		leave_endpoint(rpc->client);
 	rpc->silent = true;
 	rpc->method->failed(rpc, failure.status, why);
@@ -290,8 +291,8 @@ void *rpc_new(struct rpc_client *client, const struct rpc_method *method, size_t
 {
 	struct rpc *rpc = must_calloc(1, size);
 
-	/* Its link would connect again with the certificates of its day. */
-	if (client->access.ca)
+	/* Its link would use the certificates of its day, or sit out a failed login's backoff. */
+	if (client->access.ca || client->access.user)
 		endpoints_drop_dead_channel(&client->endpoints);
 	rpc->method = method;
 	rpc->client = client;

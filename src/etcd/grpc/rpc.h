@@ -34,6 +34,8 @@ struct rpc_method {
 	const char *path;
 	const ProtobufCMessageDescriptor *reply_type;
 	bool streams;
+	/* Nobody asked for it, so its failure must not cost others their streams. */
+	bool in_background;
 	/* IF_AT_HAND waits for a login only once etcd has insisted, as its later releases do. */
 	enum { TOKEN_AWAITED, TOKEN_IF_AT_HAND, TOKEN_NEVER } token;
 	unsigned least_deadline_ms;
