@@ -71,6 +71,8 @@ START_TEST(commands_work_under_the_role_and_show_no_secret)
 	expect_let_in(ETLM("status", "--json", PATIENTLY), "\"leader\"");
 	expect_let_in(ETLM("doctor", PATIENTLY), "etcd");
 	ck_assert_int_eq(discreet(ETLM("fence", "history")).exit_code, 0);
+	expect_let_in(ETLM("locks", "--json", "--patience", "30s"), "{");
+	expect_let_in(ETLM("why", "--json", "--patience", "30s"), "{");
 
 	credentials =
 		(struct etcd_access){ credentials.ca, pki_cert("root"), .key = pki_key("root") };
