@@ -52,6 +52,12 @@ START_TEST(real_dump_is_read)
 				 "flock/4658 caches NL\n" },
 		{ "6.12-holder", "inode/4660 holds CW pid=641 vfs_read\n"
 				 "inode/4660 caches EX asked=3236\n" },
+		{ "6.1-waiter", "inode/4660 waits PR pid=448 gfs2_atomic_open\n"
+				"inode/4660 caches NL\n"
+				"flock/4658 waits EX __do_sys_flock\n"
+				"flock/4658 caches NL\n" },
+		{ "6.1-holder", "inode/4660 holds CW pid=453 vfs_read\n"
+				"inode/4660 caches CW asked=2012\n" },
 	};
 
 	ck_assert_int_eq(
@@ -188,7 +194,7 @@ END_TEST
 
 void add_dump_cases(TCase *tcase)
 {
-	tcase_add_loop_test(tcase, real_dump_is_read, 0, 2);
+	tcase_add_loop_test(tcase, real_dump_is_read, 0, 4);
 	tcase_add_test(tcase, only_glocks_that_matter_are_kept);
 	tcase_add_test(tcase, name_of_a_process_cannot_forge_a_line);
 	tcase_add_test(tcase, crowd_is_counted_but_a_link_of_a_chain_stays);
