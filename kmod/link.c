@@ -30,6 +30,21 @@ static u64 outbox[ETLM_MESSAGE_BYTES / sizeof(u64)];
 static size_t outbox_size;
 static u32 last_space_served;
 
+static int link_version_set(const char *text, const struct kernel_param *parameter)
+{
+	return -EPERM;
+}
+
+static int link_version_get(char *text, const struct kernel_param *parameter)
+{
+	return sysfs_emit(text, "%d\n", ETLM_LINK_VERSION);
+}
+
+/* For a daemon that was refused, and for the package before an upgrade. */
+module_param_call(link_version, link_version_set, link_version_get, NULL, 0444);
+MODULE_PARM_DESC(link_version, "The version of the link to etlmd; it cannot be set");
+MODULE_VERSION(ETLM_VERSION);
+
 bool link_attached(void)
 {
 	return atomic_read(&daemon_port);
@@ -131,11 +146,16 @@ static void link_send(struct work_struct *work)
 static int link_attach(struct genl_info *info)
 {
 	struct space *space;
-	u32 id = 0;
+	u32 id = 0, version;
 
-	if (!info->attrs[ETLM_ATTR_VERSION] ||
-	    nla_get_u32(info->attrs[ETLM_ATTR_VERSION]) != ETLM_LINK_VERSION)
+	if (!info->attrs[ETLM_ATTR_VERSION])
+		return -EINVAL;
+	version = nla_get_u32(info->attrs[ETLM_ATTR_VERSION]);
+	if (version != ETLM_LINK_VERSION) {
+		pr_err_ratelimited("refused an etlmd of link version %u; this module has %d\n",
+				   version, ETLM_LINK_VERSION);
 		return -EPROTONOSUPPORT;
+	}
 	if (link_attached())
 		return -EBUSY;
 	/* The daemon would not notice if the module went. */

@@ -20,6 +20,10 @@
 #include "etlm_extent.h"
 
 #define ETLM_FAMILY "etlm"
+/*
+ * A module and a daemon of any two releases work together if this is the same, and refuse each
+ * other if not. Raise it when a record's layout or meaning changes. ATTACH itself never changes.
+ */
 #define ETLM_LINK_VERSION 1
 
 enum etlm_command { ETLM_CMD_ATTACH = 1, ETLM_CMD_RECORDS };

@@ -4,6 +4,8 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <netlink/netlink.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/must.h"
@@ -12,6 +14,9 @@
 #define MESSAGE_BYTES (ETLM_MESSAGE_BYTES + 512)
 /* Then the loop gets a turn. */
 #define MESSAGES_PER_WAKE 32
+#define MODULE_FOLDER "/sys/module/lock_etcd"
+#define SYSFS_TEXT_BYTES 32
+#define CANNOT_ATTACH "cannot attach to the lock_etcd module: "
 
 struct netlink {
 	struct kernel_link link;
@@ -96,6 +101,33 @@ static void netlink_close(struct kernel_link *link)
 	uv_close((uv_handle_t *)&((struct netlink *)link)->poll, netlink_free);
 }
 
+/* The first line of a file that the module shows in sysfs. */
+static const char *module_read(const char *path, char text[SYSFS_TEXT_BYTES])
+{
+	FILE *file = fopen(path, "re");
+	bool found = file && fgets(text, SYSFS_TEXT_BYTES, file);
+
+	if (file)
+		fclose(file);
+	if (!found)
+		return "unknown";
+	*strchrnul(text, '\n') = '\0';
+	return text;
+}
+
+static void netlink_log_mismatch(void)
+{
+	char release[SYSFS_TEXT_BYTES], link[SYSFS_TEXT_BYTES];
+
+	log_line(LOG_ERROR,
+		 CANNOT_ATTACH
+		 "the loaded module (%s) has link version %s, and this etlmd (%s) has "
+		 "%d; install one release of both, and reboot",
+		 module_read(MODULE_FOLDER "/version", release),
+		 module_read(MODULE_FOLDER "/parameters/link_version", link), ETLM_VERSION,
+		 ETLM_LINK_VERSION);
+}
+
 static const char *netlink_explain(int error)
 {
 	switch (-error) {
@@ -103,9 +135,6 @@ static const char *netlink_explain(int error)
 		return "it is not loaded; run \"modprobe lock_etcd\"";
 	case NLE_BUSY:
 		return "another etlmd is running";
-	case NLE_PROTO_MISMATCH:
-		return "it is of another version than this etlmd; install and load the matching "
-		       "one";
 	case NLE_PERM:
 		return "etlmd needs CAP_NET_ADMIN";
 	default:
@@ -161,8 +190,10 @@ struct kernel_link *netlink_open(uv_loop_t *loop)
 
 	error = netlink_attach(netlink);
 	if (error < 0) {
-		log_line(LOG_ERROR, "cannot attach to the lock_etcd module: %s",
-			 netlink_explain(error));
+		if (error == -NLE_PROTO_MISMATCH)
+			netlink_log_mismatch();
+		else
+			log_line(LOG_ERROR, CANNOT_ATTACH "%s", netlink_explain(error));
 		netlink_free((uv_handle_t *)&netlink->poll);
 		return NULL;
 	}
