@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
-project(etlm VERSION 0.1.0 LANGUAGES C)
+file(STRINGS kmod/dkms.conf version REGEX "^PACKAGE_VERSION=")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kmod/dkms.conf)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(etlm VERSION ${version} LANGUAGES C)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -27,6 +30,15 @@ add_subdirectory(bpf)
 add_subdirectory(proto)
 add_subdirectory(src)
 add_subdirectory(tools)
+
+include(GNUInstallDirs)
+add_subdirectory(etc)
+add_subdirectory(man)
+install(TARGETS etlm etlmd DESTINATION ${CMAKE_INSTALL_SBINDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY kmod/ DESTINATION src/etlm-${PROJECT_VERSION}
+        FILES_MATCHING REGEX "/(Kbuild|dkms\\.conf|[a-z_]+\\.(c|h|mk))$")
 
 include(CTest)
 if(BUILD_TESTING)
