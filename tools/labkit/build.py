@@ -29,6 +29,11 @@ def module(kernel: str) -> Path:
 
 
 @cache
+def image(kernel: str) -> None:
+    host.run(paths.TOOLS / "build-image", "--kernel", kernel, timeout_s=_TIMEOUT_S)
+
+
+@cache
 def always_grant_module(kernel: str) -> Path:
     host.run(paths.TOOLS / "build-module", "--kernel", kernel, "--always-grant",
              timeout_s=_TIMEOUT_S)

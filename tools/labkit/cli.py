@@ -62,8 +62,8 @@ def _parser() -> argparse.ArgumentParser:
 def _up(arguments: argparse.Namespace) -> None:
     if arguments.stack not in STACKS:
         raise LabError(f"--stack {arguments.stack} is not supported; use {', '.join(STACKS)}")
-    if arguments.fence == "reservation" and arguments.stack != "etlm":
-        raise LabError("--fence reservation needs --stack etlm")
+    if arguments.fence == "reservation" and arguments.stack not in ("etlm", "packages"):
+        raise LabError("--fence reservation needs --stack etlm or packages")
     lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel, arguments.fence))
     print("/mnt/shared is mounted on", ", ".join(node.name for node in lab.mounters))
 

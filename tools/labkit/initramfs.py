@@ -7,25 +7,29 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import host, paths
+from .settings import Settings
 
 _BOOT_MODULES = ("virtio_pci", "virtio_rng", "virtio_blk", "virtio_net", "9pnet_virtio", "9p",
                  "overlay")
 
 
-def _boot_modules(kernel: str) -> list[Path]:
+def _boot_modules(settings: Settings) -> list[Path]:
     """With their dependencies, in loading order, without those that are built in."""
-    folder = paths.kernel_folder(kernel)
+    folder = paths.kernel_folder(settings.kernel)
+    names = [*_BOOT_MODULES, *(["ext4"] if settings.from_packages else [])]
     plan = host.run("modprobe", "--dirname", folder, "--config", "/dev/null", "--set-version",
-                    (folder / "modules").resolve().name, "--show-depends", "--all", *_BOOT_MODULES)
+                    (folder / "modules").resolve().name, "--show-depends", "--all", *names)
     files = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod ")]
-    return [Path(file) for file in dict.fromkeys(files)]
+    # The emulated CPU lacks the instruction that this one needs.
+    return [Path(file) for file in dict.fromkeys(files) if "crc32c-intel" not in file]
 
 
-def create(kernel: str, products: Iterable[Path]) -> None:
+def create(settings: Settings, products: Iterable[Path]) -> None:
     """Guests get their own copies under /usr/local, so a rebuild cannot disturb a running lab."""
     tree = paths.STATE / "initramfs.tree"
     shutil.copytree(paths.TOOLS / "guest/bin", tree / "local/bin")
-    for folder in ("bin", "modules", "local/lib"):
+    shutil.copytree(paths.TOOLS / "guest/systemd", tree / "local/lib/systemd/system")
+    for folder in ("bin", "modules"):
         (tree / folder).mkdir()
     shutil.copy(paths.TOOLS / "guest/init", tree)
     shutil.copy("/bin/busybox", tree / "bin")
@@ -33,7 +37,7 @@ def create(kernel: str, products: Iterable[Path]) -> None:
 
     for product in products:
         shutil.copy(product, tree / ("local/lib" if product.suffix == ".ko" else "local/bin"))
-    for position, module in enumerate(_boot_modules(kernel)):
+    for position, module in enumerate(_boot_modules(settings)):
         content = module.read_bytes()
         (tree / f"modules/{position:02}-{module.name.removesuffix('.xz')}").write_bytes(
             lzma.decompress(content) if module.suffix == ".xz" else content)

@@ -88,7 +88,7 @@ class Lab:
         network.create([guest.number for guest in guests])
         if self.stack.uses_etcd and not self.settings.etcd_in_guests:
             etcd.launch()
-        initramfs.create(self.settings.kernel, products)
+        initramfs.create(self.settings, products)
         for volume in VOLUMES:
             volume.format(len(self.mounters), self.stack.lock_protocol)
 

@@ -7,8 +7,9 @@ import re
 import socket
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
-from . import network, paths, processes
+from . import host, network, paths, processes
 from .command import TIMEOUT_S, Command
 from .errors import LabError
 from .host import Result, Word
@@ -21,6 +22,8 @@ _AGENT_PORT = 7000
 # in EFLAGS, and the guest panics.
 _CPU_MODEL = "qemu64,-cx16"
 _MEMORY_MIB = 1536
+_NEEDLESS_UNITS = ("etcd.service", "getty.target", "systemd-binfmt.service",
+                   "systemd-logind.service", "timers.target")
 _BOOT_TIMEOUT_S = 120
 _CONNECT_TIMEOUT_S = 30
 # The DLM of Linux 6.1 warns when nodes mount at the same moment.
@@ -49,10 +52,15 @@ class Node:
         """Whether QEMU attaches the disks. If not, they come over iSCSI."""
         return settings.fence != "reservation"
 
+    def boots_systemd(self, settings: Settings) -> bool:
+        return settings.from_packages
+
     def power_on(self, settings: Settings) -> None:
         """Returns once the guest takes commands."""
         logs = paths.LOGS / self.name
         logs.mkdir(exist_ok=True)
+        if self.boots_systemd(settings) and not self._own_disk.exists():
+            host.run("mkfs.ext4", "-q", self._own_disk, "1G")
         CLUSTER.plug(self.number)
         CONTROL.plug(self.number)
         processes.start(self.name, self._qemu_command(settings), logs / "console.log")
@@ -100,6 +108,10 @@ class Node:
     def await_withdraw(self) -> None:
         wait_until(lambda: "about to withdraw" in self.run("dmesg"), f"{self.name} to withdraw")
 
+    @property
+    def _own_disk(self) -> Path:
+        return paths.STATE / f"{self.name}.img"
+
     def _start(self, text: str, timeout_s: float) -> Command:
         connection = self._connect(CONTROL.address(self.number), _AGENT_PORT, timeout_s)
         return Command(connection, text, self.name, self.is_running)
@@ -137,9 +149,23 @@ class Node:
             f"lab_control_address={CONTROL.address(self.number)}",
             f"lab_agent_port={_AGENT_PORT}",
             f"lab_modules={paths.kernel_folder(settings.kernel) / 'modules'}",
+            *self._systemd_arguments(settings),
         ])
 
+    def _systemd_arguments(self, settings: Settings) -> list[str]:
+        if not self.boots_systemd(settings):
+            return []
+        return [f"lab_disk={'/dev/vdc' if self.has_disks(settings) else '/dev/vda'}",
+                "systemd.wants=lab-agent.service net.ifnames=0",
+                *(f"systemd.mask={unit}" for unit in _NEEDLESS_UNITS),
+                "systemd.show_status=0 systemd.journald.forward_to_console=1"]
+
     def _qemu_command(self, settings: Settings) -> list[Word]:
+        root = Path("/")
+        disks = [paths.SHARED_DISK, paths.SPARE_DISK] if self.has_disks(settings) else []
+        if self.boots_systemd(settings):
+            root = paths.installed_root(settings.kernel)
+            disks.append(self._own_disk)
         words: list[Word] = [
             *network.INSIDE, "qemu-system-x86_64", "-name", self.name, "-nodefaults",
             "-accel", settings.accel, "-smp", settings.cpus, "-m", str(_MEMORY_MIB),
@@ -149,11 +175,11 @@ class Node:
             "-kernel", paths.kernel_folder(settings.kernel) / "vmlinuz",
             "-initrd", paths.INITRAMFS, "-append", self._kernel_arguments(settings),
             "-device", "virtio-rng-pci",
-            "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
+            "-virtfs", f"local,path={root},mount_tag=host,security_model=none,readonly=on,"
                        "multidevs=remap",
             "-virtfs", f"local,path={paths.LOGS / self.name},mount_tag=logs,security_model=none",
         ]
-        for disk in (paths.SHARED_DISK, paths.SPARE_DISK) if self.has_disks(settings) else ():
+        for disk in disks:
             words += ["-drive", f"file={disk},format=raw,if=virtio,file.locking=off"]
         for net in (CLUSTER, CONTROL):
             words += [

@@ -22,3 +22,8 @@ SPARE_DISK = STATE / "spare.img"
 
 def kernel_folder(kernel: str) -> Path:
     return CACHE / f"kernel-{kernel}"
+
+
+def installed_root(kernel: str) -> Path:
+    """A Debian with the packages installed; see tools/build-image."""
+    return CACHE / f"installed-{kernel}"

@@ -29,6 +29,10 @@ class Settings:
     # With more virtual CPUs than the host has cores, round trips between guests slow down most.
     cpus: str = os.environ.get("LAB_CPUS") or "1"
 
+    @property
+    def from_packages(self) -> bool:
+        return self.stack == "packages"
+
     def save(self) -> None:
         paths.SETTINGS.write_text(json.dumps(asdict(self)))
 

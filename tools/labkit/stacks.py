@@ -4,6 +4,7 @@
 import contextlib
 import json
 import re
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from . import build, etcd, paths
 from .errors import LabError
 from .network import CLUSTER
 from .node import Node
+from .settings import Settings
 from .slots import await_eviction, has_slot
-from .volume import CLUSTER_NAME
+from .volume import CLUSTER_NAME, SHARED
 from .waiting import wait_until
 
 _FENCE_AGENT = "/usr/local/bin/lab-fence"
@@ -27,6 +29,13 @@ program = {_FENCE_AGENT}
 
 def _replace_dlm(node: Node, module: str) -> None:
     node.write_file("/etc/modprobe.d/lab.conf", f"install dlm insmod /usr/local/lib/{module}\n")
+
+
+def _introduce_monitors(node: Node, nodes: list[Node]) -> None:
+    """Tells the fence agent where to end each node."""
+    node.run("mkdir -p /etc/lab" + "".join(
+        " && echo {} {} >/etc/lab/monitor-of-{}".format(*peer.monitor, peer.name)
+        for peer in nodes))
 
 
 class Stack:
@@ -44,9 +53,7 @@ class Stack:
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         """Loads and configures, on a node that has just booted."""
-        node.run("mkdir -p /etc/lab" + "".join(
-            " && echo {} {} >/etc/lab/monitor-of-{}".format(*peer.monitor, peer.name)
-            for peer in nodes))
+        _introduce_monitors(node, nodes)
         # In udev's place, acknowledge a withdraw; GFS2 would wait for that for ever.
         node.run("modprobe gfs2 && { busybox uevent /lib/udev/gfs2_withdraw_helper & }")
 
@@ -133,6 +140,57 @@ class LeanEtlm(Etlm):
         node.run(r"printf '[etcd]\nlean = yes\n' >>/etc/etlm/etlm.conf")
 
 
+class Packages(Stack):
+    """Debian with systemd and the packages, set up as docs/install.md says. etcd is colocated."""
+
+    lock_protocol = "lock_dlm"
+    _INVITATION = "/etc/etlm/invitation"
+
+    def __init__(self) -> None:
+        self._joining = threading.Lock()
+
+    def mounters(self, nodes: list[Node]) -> list[Node]:
+        return nodes
+
+    def build(self, kernel: str) -> list[Path]:
+        build.image(kernel)
+        return super().build(kernel)
+
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
+        _introduce_monitors(node, nodes)
+        node.attempt("systemctl is-system-running --wait", timeout_s=240)
+
+    @staticmethod
+    def _allow_for_emulation(node: Node) -> None:
+        node.write_file("/etc/etlm/etlm.conf", "[etcd]\ntimeout = 10s\n")
+
+    def found_cluster(self, node: Node) -> None:
+        settings = Settings.load()
+        self._allow_for_emulation(node)
+        fencing = f"--fence agent --agent {_FENCE_AGENT}" if settings.fence == "agent" else ""
+        founded = json.loads(node.run(
+            f"etlm found {CLUSTER_NAME} --address {CLUSTER.address(node.number)} {fencing} --json"))
+        node.run(f"mkfs.gfs2 -O -t {founded['cluster']}:{SHARED.name} -j {settings.nodes} "
+                 f"{SHARED.device}")
+
+    def join(self, node: Node) -> None:
+        if node.attempt("test -e /etc/etlm/etlm.conf").status != 0:
+            self._allow_for_emulation(node)
+            node.write_file("/root/invitation", Node(1).run(f"cat {self._INVITATION}"))
+            with self._joining:
+                node.run(f"etlm join /root/invitation --address {CLUSTER.address(node.number)}")
+
+    def await_absence(self, node: Node, survivors: list[Node]) -> None:
+        def has_left() -> bool:
+            cluster = Etlm.status(survivors[0]).get("etcd")
+            return bool(cluster) and all(slot["node"] != node.name for volume in cluster["volumes"]
+                                         for slot in volume["slots"])
+
+        # One survivor has no quorum.
+        if len(survivors) > 1:
+            wait_until(has_left, f"{node.name} to lose its slot", timeout_s=120)
+
+
 class Dlm(Stack):
     lock_protocol = "lock_dlm"
 
@@ -199,5 +257,5 @@ nodelist {{
         wait_until(lambda: all(map(has_settled, survivors)), f"{node.name} to be fenced")
 
 
-STACKS = {"etlm": Etlm(), "etlm-lean": LeanEtlm(), "dlm": Dlm(),
+STACKS = {"etlm": Etlm(), "etlm-lean": LeanEtlm(), "packages": Packages(), "dlm": Dlm(),
           "dlm-ownership": Dlm("plock_ownership=1"), "grant": AlwaysGrant(), "nolock": Stack()}

@@ -19,6 +19,9 @@ class Storage(Node):
     def has_disks(self, settings: Settings) -> bool:
         return True
 
+    def boots_systemd(self, settings: Settings) -> bool:
+        return False
+
     def _portal(self, path: int) -> str:
         return f"{CONTROL.address(self.number)}:{_PORTS[path]}"
 
