@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/must.h"
 #include "config/values.h"
+#include "config/voters.h"
 #include "etcd/schema.h"
 
 #define MESSAGE_BYTES 4096
@@ -27,16 +28,17 @@ void invocation_refuse(const char *what, const char *word)
 const struct config *invocation_config(struct invocation *invocation)
 {
 	char error[MESSAGE_BYTES];
-	int status = 0;
+	int status;
 
-	if (!invocation->config.texts)
-		status = config_load(&invocation->config, invocation->config_path, error,
-				     sizeof(error));
+	if (invocation->config.texts)
+		return &invocation->config;
+	status = config_load(&invocation->config, invocation->config_path, error, sizeof(error));
 	if (status) {
 		invocation_fail(invocation, "%s", error);
 		/* A silent metadata service is no mistake in the file. */
 		exit(status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE);
 	}
+	voters_recall(&invocation->config);
 	return &invocation->config;
 }
 

@@ -366,6 +366,12 @@ void config_fini(struct config *config)
 	*config = (struct config){ 0 };
 }
 
+const char *config_runtime_path(struct arena *arena, const struct config *config, const char *name)
+{
+	return arena_printf(arena, "%.*s/%s", (int)(strrchr(config->socket, '/') - config->socket),
+			    config->socket, name);
+}
+
 bool config_fences_by(const struct config *config, enum fence_method method)
 {
 	for (size_t i = 0; i < config->fence.method_count; i++) {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/arena.h"
 #include "config/endpoint.h"
 #include "etcd/access.h"
 
@@ -91,6 +92,8 @@ int config_load_for_service(struct config *config, const char *path, char *error
 			    size_t error_size);
 void config_fini(struct config *config);
 
+/* The path of a file beside the daemon's socket, which lasts until a reboot. */
+const char *config_runtime_path(struct arena *arena, const struct config *config, const char *name);
 bool config_fences_by(const struct config *config, enum fence_method method);
 
 #endif

@@ -14,8 +14,7 @@
 
 static const char *note_path(const struct config *config)
 {
-	return arena_printf(config->texts, "%.*s/instance",
-			    (int)(strrchr(config->socket, '/') - config->socket), config->socket);
+	return config_runtime_path(config->texts, config, "instance");
 }
 
 static bool take_id(struct config *config, const char *text)

@@ -20,6 +20,9 @@ add_library(etlm_monitor STATIC exporter.c metrics.c notifier.c)
 target_link_libraries(etlm_monitor PUBLIC etlm_logger etlm_node
                       PRIVATE PkgConfig::MICROHTTPD PkgConfig::SYSTEMD)
 
+add_library(etlm_voter_notes STATIC voter_notes.c)
+target_link_libraries(etlm_voter_notes PUBLIC etlm_config etlm_grpc)
+
 add_executable(etlmd arguments.c main.c)
 target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
-                      etlm_monitor etlm_reactor)
+                      etlm_monitor etlm_reactor etlm_voter_notes)

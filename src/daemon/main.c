@@ -9,6 +9,7 @@
 #include "base/must.h"
 #include "config/boot.h"
 #include "config/instance.h"
+#include "config/voters.h"
 #include "daemon/arguments.h"
 #include "daemon/control.h"
 #include "daemon/exporter.h"
@@ -16,6 +17,7 @@
 #include "daemon/notifier.h"
 #include "daemon/reactor.h"
 #include "daemon/reclaim.h"
+#include "daemon/voter_notes.h"
 #include "etcd/grpc_transport.h"
 #include "fence/open.h"
 #include "inspect/informant.h"
@@ -78,11 +80,13 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 		struct notifier *notifier = notifier_open(loop, reactor_node(reactor));
 		struct exporter *exporter =
 			exporter_open(loop, &config->metrics, reactor_node(reactor), options);
-
 		/* The control socket's folder exists by now. */
+		struct voter_notes *voters = voter_notes_open(loop, config, parts.transport);
+
 		if (config->aws.enabled && instance_note(config))
 			log_line(LOG_WARNING, "cannot note this instance's id error=\"%m\"");
 		run_until_stopped(loop);
+		voter_notes_close(voters);
 		notifier_close(notifier);
 		exporter_close(exporter);
 		informant_stop(informant);
@@ -153,6 +157,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "error: %s\n", error);
 		return status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE;
 	}
+	voters_recall(&config);
 	status = run(&config);
 	config_fini(&config);
 	return status;

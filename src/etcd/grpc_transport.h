@@ -26,6 +26,8 @@ etcd_open_fn etcd_grpc_open, etcd_lean_open;
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport);
 /* The endpoints that it was given, then those that it has discovered, then NULL. */
 const char *etcd_grpc_known_endpoint(const struct etcd_transport *transport, size_t index);
+/* The addresses of the voters as last discovered, each after a space; NULL before that. */
+const char *etcd_grpc_voters(const struct etcd_transport *transport);
 /* Discovery begins with the first call, and takes no longer than that may. */
 bool etcd_grpc_is_discovering(const struct etcd_transport *transport);
 

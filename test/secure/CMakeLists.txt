@@ -7,4 +7,5 @@ target_compile_definitions(documented_role PRIVATE MANUAL_PATH="${PROJECT_SOURCE
 etlm_test(secure
   SOURCES command_cases.c discovery_cases.c fixture.c login_cases.c pki.c prefix_cases.c suite.c
           tls_cases.c
-  LIBS cli_workspace documented_role mock_etcd transport_backends PkgConfig::LIBCRYPTO)
+  LIBS cli_workspace documented_role etlm_voter_notes mock_etcd transport_backends
+       PkgConfig::LIBCRYPTO)

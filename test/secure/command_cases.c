@@ -2,8 +2,11 @@
 /* The built etlm, against an etcd with all doors locked. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/client.h"
+#include "config/voters.h"
+#include "daemon/voter_notes.h"
 #include "secure/fixture.h"
 
 /* Its ASCII part, since etlm would escape the rest. */
@@ -112,8 +115,46 @@ START_TEST(status_is_had_from_discovered_members_too)
 }
 END_TEST
 
+START_TEST(noted_voters_serve_while_the_configured_one_is_down)
+{
+	struct voter_notes *notes;
+	struct config config;
+	struct client client;
+	char error[BUFSIZ];
+
+	start_etcd(3, NULL);
+	workspace_write(workspace.config_path,
+			arena_printf(arena,
+				     "[cluster]\nname = c\n[etcd]\nendpoints = %s\ntimeout = 60s\n"
+				     "plaintext = yes\ndiscover = yes\n[daemon]\nsocket = %s/s\n",
+				     member_address(0), workspace.folder));
+	ck_assert_int_eq(config_load(&config, workspace.config_path, error, sizeof(error)), 0);
+	ck_assert_int_eq(client_init(&client, &config, PATIENT_DEADLINE_MS), 0);
+	notes = voter_notes_open(&client.loop, &config, client.transport);
+	uv_run(&client.loop, UV_RUN_NOWAIT);
+	voter_notes_close(notes);
+	client_fini(&client);
+
+	etcd_cluster_kill(backend->cluster, 0);
+	/* A call is refused while the others elect a leader. */
+	for (unsigned tries = 0; ETLM("init").exit_code; tries++) {
+		ck_assert_uint_lt(tries, 100);
+		usleep(300000);
+	}
+
+	config.cluster[0] = 'd';
+	voters_recall(&config);
+	ck_assert_uint_eq(config.endpoint_count, 1);
+	config.cluster[0] = 'c';
+	voters_recall(&config);
+	ck_assert_uint_eq(config.endpoint_count, 3);
+	config_fini(&config);
+}
+END_TEST
+
 void add_command_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, commands_work_under_the_role_and_show_no_secret);
+	tcase_add_test(tcase, noted_voters_serve_while_the_configured_one_is_down);
 	tcase_add_test(tcase, status_is_had_from_discovered_members_too);
 }

@@ -251,17 +251,9 @@ static json_t *join_work(struct setup *setup)
 	return colocation_describe(colocation);
 }
 
-static void join_print(const json_t *result)
-{
-	colocation_print(result);
-	if (!field_is(result, "role", "client"))
-		print_line("once all have joined, run \"etlm renew\" on the earlier nodes, so that "
-			   "their etlmd can start while their own etcd is down");
-}
-
 static int join_run(struct invocation *invocation)
 {
-	return setup_run(invocation, join_work, join_print);
+	return setup_run(invocation, join_work, colocation_print);
 }
 
 const struct command join_command = {

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "etcd/grpc/discovery.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
+#include "base/must.h"
 #include "config/endpoint.h"
 #include "etcd/grpc/failure.h"
 #include "etcd/grpc/rpc.h"
@@ -30,11 +32,12 @@ static const char *usable_address(const struct rpc *rpc, struct arena *arena, co
 }
 
 /* A second address would only make a dead member be tried twice. */
-static bool member_was_given(const struct endpoints *endpoints, uint64_t member)
+static bool member_was_given_otherwise(const struct endpoints *endpoints, uint64_t member,
+				       const char *address)
 {
 	for (size_t i = 0; i < endpoints->given_count; i++) {
 		if (endpoints->ring[i].member == member)
-			return true;
+			return strcmp(endpoints->ring[i].address, address) != 0;
 	}
 	return false;
 }
@@ -44,7 +47,7 @@ static void discovery_replied(struct rpc *rpc, const void *message, struct arena
 	struct endpoints *endpoints = &rpc->client->endpoints;
 	struct ring_entry *asked = endpoints_find(endpoints, rpc->channel->address);
 	const Pb__MembersReply *reply = message;
-	const char *addresses[MAX_DISCOVERED];
+	const char *addresses[MAX_DISCOVERED], *voters = "";
 	size_t count = 0;
 
 	rpc->client->discovery.calls--;
@@ -53,13 +56,19 @@ static void discovery_replied(struct rpc *rpc, const void *message, struct arena
 	for (size_t i = 0; i < reply->n_members; i++) {
 		const Pb__Member *member = reply->members[i];
 
-		if (member->is_learner || member_was_given(endpoints, member->id))
+		if (member->is_learner)
 			continue;
 		for (size_t j = 0; j < member->n_client_urls && count < MAX_DISCOVERED; j++) {
-			addresses[count] = usable_address(rpc, arena, member->client_urls[j]);
-			count += addresses[count] != NULL;
+			const char *address = usable_address(rpc, arena, member->client_urls[j]);
+
+			if (!address || member_was_given_otherwise(endpoints, member->id, address))
+				continue;
+			addresses[count++] = address;
+			voters = arena_printf(arena, "%s %s", voters, address);
 		}
 	}
+	free(rpc->client->discovery.voters);
+	ASSERT((rpc->client->discovery.voters = strdup(voters)));
 	endpoints_set_discovered(endpoints, addresses, count);
 }
 

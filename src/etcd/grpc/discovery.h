@@ -13,6 +13,7 @@ struct discovery {
 	uint64_t due_ms;
 	unsigned calls; /* under way */
 	bool denied;
+	char *voters; /* see etcd_grpc_voters() */
 };
 
 /* Asks if it is time to. It goes with other calls, so that an idle client stays idle. */

@@ -12,6 +12,7 @@ void rpc_client_free_if_done(struct rpc_client *client)
 		return;
 	login_fini(&client->login);
 	endpoints_fini(&client->endpoints);
+	free(client->discovery.voters);
 	client->carrier->close(client->carrier);
 	arena_free(client->arena);
 }

@@ -54,6 +54,11 @@ const char *etcd_grpc_known_endpoint(const struct etcd_transport *transport, siz
 	return index < endpoints->count ? endpoints->ring[index].address : NULL;
 }
 
+const char *etcd_grpc_voters(const struct etcd_transport *transport)
+{
+	return client_of(transport)->discovery.voters;
+}
+
 bool etcd_grpc_is_discovering(const struct etcd_transport *transport)
 {
 	return client_of(transport)->discovery.calls > 0;
