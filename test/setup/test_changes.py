@@ -156,20 +156,24 @@ class Changes(MachineCase):
         self.assertTrue(n1.runs_etcd() and n1.runs_daemon())
 
         n1.systemctl("stop", "etlmd.service")
-        n1.refuse("volume c:data is mounted", "leave", "--force", wrapper=self.unshared(
-            "--mount", "mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/c:data"))
+        data = f"{n1.run('init')['cluster']}:data"
+        n1.refuse(f"volume {data} is mounted", "leave", "--force", wrapper=self.unshared(
+            "--mount", f"mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/{data}"))
+        n1.run("leave", "--force", wrapper=self.unshared(
+            "--mount", "mount -t tmpfs none /sys/fs && mkdir -p /sys/fs/gfs2/local:scratch"))
 
     def test_volume_mounted_as_the_daemon_stops_gets_it_back(self):
         [n1] = self.cluster(1)
         before = n1.files()
+        volume = f"{n1.run('init')['cluster']}:late"
         late = n1.folder / "bin/systemctl"
         (n1.folder / "bin/real").mkdir()
         late.rename(n1.folder / "bin/real/systemctl")
         late.write_text(f"""#!/bin/sh
-            [ "$1" != disable ] || mkdir -p /sys/fs/gfs2/c:late
+            [ "$1" != disable ] || mkdir -p /sys/fs/gfs2/{volume}
             exec {n1.folder}/bin/real/systemctl "$@"\n""")
         late.chmod(0o755)
-        n1.refuse("volume c:late is mounted", "leave", "--force",
+        n1.refuse(f"volume {volume} is mounted", "leave", "--force",
                   wrapper=self.unshared("--mount", "mount -t tmpfs none /sys/fs"))
         self.assertEqual(n1.files(), before)
         self.assertTrue(n1.runs_daemon() and "etlmd.service" in n1.enabled_units())

@@ -13,7 +13,7 @@
 #include "cli/text.h"
 
 /* Unlike the mount table, it has those of other namespaces, and those unmounted lazily. */
-#define MOUNTED_VOLUMES "/sys/fs/gfs2/*"
+#define MOUNTED_VOLUMES "/sys/fs/gfs2/%s:*"
 
 struct leaving {
 	struct colocation colocation;
@@ -34,13 +34,12 @@ static bool leave_check_unmounted(struct colocation *colocation)
 
 	/* A join that has not got far has written no configuration. */
 	setup->refused = false;
-	if (glob(MOUNTED_VOLUMES, 0, NULL, &found) == 0)
+	if (glob(arena_printf(setup->arena, MOUNTED_VOLUMES, colocation->membership.cluster), 0,
+		 NULL, &found) == 0)
 		name = arena_printf(setup->arena, "%s", strrchr(found.gl_pathv[0], '/') + 1);
 	globfree(&found);
 	return !*name ||
-	       setup_refuse(setup,
-			    "volume %s is mounted here; \"etlm drain\" unmounts the cluster's",
-			    name);
+	       setup_refuse(setup, "volume %s is mounted here; \"etlm drain\" unmounts it", name);
 }
 
 static const struct peer *leave_find_dead(const struct ensemble *ensemble, const char *dead)
