@@ -6,6 +6,7 @@
 #include "base/must.h"
 #include "base/nearest.h"
 
+#define MAX_SLIPS 2
 #define ROW "  %-22s  %s\n"
 
 const struct command_option catalogue_common_options[] = {
@@ -58,16 +59,20 @@ static const struct command *catalogue_match(char **words)
 
 const struct command *catalogue_find(struct arena *arena, char **words)
 {
-	const struct command *command = catalogue_match(words);
+	const struct command *command = catalogue_match(words), *each;
 	struct nearest one = { .typed = words[0] }, two = one;
+	bool has_three_words = words[1] && *words[1] != '-' && words[2] && *words[2] != '-';
 
-	if (command)
+	/* "fence tset n3" is not "fence NODE" with a word too many. */
+	if (command && (strchr(command->name, ' ') || !has_three_words))
 		return command;
 	if (words[1])
 		two.typed = arena_printf(arena, "%s %s", words[0], words[1]);
-	for (size_t i = 0; (command = command_at(i)); i++)
-		nearest_offer(strchr(command->name, ' ') ? &two : &one, command->name);
-	if (two.word && (!one.word || two.distance <= one.distance))
+	for (size_t i = 0; (each = command_at(i)); i++)
+		nearest_offer(strchr(each->name, ' ') ? &two : &one, each->name);
+	if (command && (!two.word || two.distance > MAX_SLIPS))
+		return command;
+	if (two.word && (command || !one.word || two.distance <= one.distance))
 		one = two;
 	if (!one.word)
 		invocation_refuse("unknown command", words[0]);

@@ -75,6 +75,8 @@ static const struct {
 	{ { "statsu" }, "unknown command \"statsu\"; the nearest is \"status\"" },
 	{ { "fnece", "confirm" }, "the nearest is \"fence confirm\"" },
 	{ { "\x1b[2J" }, "unknown command \"?[2J\"\n" },
+	{ { "fence", "tset", "n3" }, "the nearest is \"fence test\"" },
+	{ { "fence", "n2", "n3" }, "unexpected argument \"n3\"" },
 	{ { "init", "now" }, "unexpected argument \"now\"" },
 	{ { "fence", "confirm" }, "expected \"fence confirm NODE\"" },
 	{ { "fence", "confirm", "n2/\x1b" }, "no node can be named \"n2/?\"" },
