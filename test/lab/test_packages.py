@@ -145,7 +145,7 @@ class WithAnAgent(PackagesCase):
     def etcd_speaks_only_tls(self) -> None:
         urls = re.findall(r"\w+://", self.node2.run("grep _URLS= /etc/etlm/etcd.env"))
         self.assertEqual(set(urls), {"https://"})
-        self.assert_fails(self.node2, f"curl -ksS https://{CLUSTER.address(1)}:2479/health",
+        self.assert_fails(self.node2, f"curl -ksS --tls-max 1.2 https://{CLUSTER.address(1)}:2479",
                           "bad certificate")
 
     def units_are_confined_and_share_the_mounts(self) -> None:
