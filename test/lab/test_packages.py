@@ -165,7 +165,7 @@ class WithAnAgent(PackagesCase):
         waiter = self.node2.start(f"flock {path} true")
         try:
             self.assert_stalls(waiter)
-            answer = self.node2.attempt(f"etlm why {path}")
+            answer = self.node2.attempt(f"etlm why --patience 10s {path}")
             self.assertRegex(answer.stdout + answer.stderr, rf"node1.*\b{pid}\b|\b{pid}\b.*node1")
         finally:
             holder.succeed()
