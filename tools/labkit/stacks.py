@@ -181,14 +181,11 @@ class Packages(Stack):
                 node.run(f"etlm join /root/invitation --address {CLUSTER.address(node.number)}")
 
     def await_absence(self, node: Node, survivors: list[Node]) -> None:
-        # Under emulation, TLS can take longer than `etlm status` waits.
         def has_left() -> bool:
-            cluster = json.loads(survivors[0].run("cat /etc/etlm/membership.json"))["cluster"]
-            slots = survivors[0].attempt(
-                "cd /etc/etlm/pki && etcdctl --cacert ca.crt --cert node.crt --key node.key "
-                f"--endpoints https://{CLUSTER.address(survivors[0].number)}:2479 get --prefix "
-                f"/etlm/{cluster}/ls/{SHARED.name}/member/slot/")
-            return slots.status == 0 and f"node={node.name}" not in slots.stdout.split()
+            status = survivors[0].attempt("etlm status --json --timeout 10s")
+            cluster = json.loads(status.stdout)["etcd"]
+            return bool(cluster) and all(slot["node"] != node.name for volume in cluster["volumes"]
+                                         for slot in volume["slots"])
 
         # One survivor has no quorum.
         if len(survivors) > 1:
