@@ -11,6 +11,15 @@
 /* Without one, OpenSSL would ask at the terminal. */
 #define EMPTY_PASSPHRASE ""
 
+/*
+ * gRPC's threads may still use OpenSSL while the program exits. Only its first user can say so,
+ * and that might be libcurl or the maker of certificates.
+ */
+static __attribute__((constructor)) void openssl_outlive_main(void)
+{
+	ASSERT(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL));
+}
+
 static BIO *text_open(const char *text)
 {
 	BIO *bio = BIO_new_mem_buf(text, -1);
@@ -93,8 +102,6 @@ struct tls_files *tls_files_load(const struct etcd_access *access)
 	struct arena *arena = arena_new();
 	struct tls_files *files = arena_alloc(arena, sizeof(*files));
 
-	/* gRPC's threads may still use OpenSSL while the program exits. */
-	ASSERT(OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL));
 	*files = (struct tls_files){ .access = access,
 				     .context = SSL_CTX_new(TLS_client_method()),
 				     .arena = arena,
