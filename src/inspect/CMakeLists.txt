@@ -4,5 +4,5 @@ add_library(etlm_evidence STATIC evidence.c gather.c glocks.c lock_id.c mounts.c
             question.c vfs_locks.c)
 target_link_libraries(etlm_evidence PUBLIC etlm_fence etlm_schema PkgConfig::JANSSON)
 
-add_library(etlm_informant STATIC informant.c)
+add_library(etlm_informant STATIC deputy.c informant.c)
 target_link_libraries(etlm_informant PUBLIC etlm_evidence PRIVATE etlm_commit etlm_grpc)

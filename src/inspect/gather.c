@@ -39,7 +39,7 @@ static void search_allow(struct search *search, size_t percent)
 
 static bool search_goes_on(const struct search *search)
 {
-	return uv_hrtime() < search->deadline_ns && !search->scene->abandoned;
+	return uv_hrtime() < search->deadline_ns;
 }
 
 static void search_note(struct search *search, int error, const char *what)

@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Answers a question from this node's debugfs and /proc, without taking any lock of a volume. */
+/* Answers a question from this node's debugfs and /proc, without opening a volume's files. */
 #ifndef ETLM_INSPECT_GATHER_H
 #define ETLM_INSPECT_GATHER_H
-
-#include <stdatomic.h>
 
 #include "inspect/evidence.h"
 
 struct scene {
 	const char *root; /* where /sys is: "" but in tests */
 	const char *cluster;
-	atomic_bool abandoned; /* any thread may set it, to have gather() return soon */
 };
 
 /* Keeps to the question's budget, and says so if that made it miss something. */

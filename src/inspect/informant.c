@@ -10,17 +10,18 @@
 #include "base/must.h"
 #include "etcd/feed.h"
 #include "etcd/grpc_transport.h"
-#include "inspect/gather.h"
+#include "inspect/deputy.h"
 
 #define RETRY_MS 400
 #define STACK_BYTES ((size_t)512 * 1024)
 
 _Static_assert(INFORMANT_BATCH *EVIDENCE_MAX_BYTES < 1400 * 1024, "etcd takes 1.5 MiB at once");
 
-/* Its thread owns all but .scene.abandoned and .stop. */
+/* Its thread owns all but .deputies.dismissed and .stop. */
 struct informant {
 	const struct config *config;
 	struct scene scene;
+	struct deputies deputies;
 	uv_thread_t thread;
 	uv_loop_t loop;
 	uv_async_t stop;
@@ -120,7 +121,8 @@ static void informant_answer(struct informant *informant, const struct etcd_resu
 	}
 	if (!count)
 		return;
-	gather(&informant->scene, &informant->merged, &informant->evidence);
+	deputy_gather(&informant->deputies, &informant->scene, &informant->merged,
+		      &informant->evidence);
 	informant_send(informant, batch, count);
 	uv_update_time(&informant->loop);
 	informant->rested_ms = uv_now(&informant->loop) + INFORMANT_REST_MS;
@@ -240,7 +242,7 @@ struct informant *informant_start(const struct config *config)
 
 void informant_stop(struct informant *informant)
 {
-	informant->scene.abandoned = true;
+	informant->deputies.dismissed = true;
 	uv_async_send(&informant->stop);
 	ASSERT(uv_thread_join(&informant->thread) == 0);
 	uv_loop_close(&informant->loop);

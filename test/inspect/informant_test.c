@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The informant's thread against a real etcd. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/must.h"
 #include "cli/client.h"
 #include "inspect/informant.h"
 #include "inspect/question.h"
@@ -47,14 +52,19 @@ static void count_answer(void *arg, const struct etcd_kv *kv)
 	answers->in_first_commit += kv->revision == 2 + ASKERS;
 }
 
+static struct config configure(struct etcd_cluster *cluster)
+{
+	return (struct config){ .cluster = "c",
+				.node = "n2",
+				.endpoints = (char **)etcd_cluster_endpoints(cluster),
+				.endpoint_count = 1,
+				.timeout_ms = TIMEOUT_MS };
+}
+
 START_TEST(crowd_of_askers_is_served_in_batches_with_a_rest_between)
 {
 	struct etcd_cluster *cluster = etcd_cluster_new(1);
-	const struct config config = { .cluster = "c",
-				       .node = "n2",
-				       .endpoints = (char **)etcd_cluster_endpoints(cluster),
-				       .endpoint_count = 1,
-				       .timeout_ms = TIMEOUT_MS };
+	const struct config config = configure(cluster);
 	struct informant *informant;
 	struct answers answers;
 	struct client client;
@@ -79,11 +89,51 @@ START_TEST(crowd_of_askers_is_served_in_batches_with_a_rest_between)
 }
 END_TEST
 
+static void keep_answer(void *answer, const struct etcd_kv *kv)
+{
+	*(char **)answer = strdup(kv->value);
+}
+
+START_TEST(search_that_hangs_is_reported_and_holds_up_no_stop)
+{
+	struct etcd_cluster *cluster = etcd_cluster_new(1);
+	const struct config config = configure(cluster);
+	char root[] = P_tmpdir "/etlm-informant-XXXXXX", *answer = NULL;
+	const char *parts[] = { "sys", "sys/fs", "sys/fs/gfs2", "sys/fs/gfs2/c:home" };
+	const char *silent_file = "sys/fs/gfs2/c:home/id";
+	struct informant *informant;
+	struct client client;
+
+	ck_assert(mkdtemp(root) && chdir(root) == 0);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		ck_assert_int_eq(mkdir(parts[i], 0700), 0);
+	ck_assert_int_eq(mkfifo(silent_file, 0600), 0);
+	ck_assert_int_eq(client_init(&client, &config, TIMEOUT_MS), 0);
+	ask(&client);
+	informant = informant_start_in(&config, root);
+	while (!answer) {
+		usleep(10000);
+		client_walk(&client, "/etlm/c/inquiry/answer/", keep_answer, &answer);
+	}
+	ck_assert_ptr_nonnull(strstr(answer, "did not end"));
+	informant_stop(informant);
+
+	unlink(silent_file);
+	for (size_t i = ARRAY_SIZE(parts); i--;)
+		rmdir(parts[i]);
+	rmdir(root);
+	free(answer);
+	client_fini(&client);
+	etcd_cluster_free(cluster);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("informant");
 	TCase *tcase = tcase_create("informant");
 
+	tcase_add_test(tcase, search_that_hangs_is_reported_and_holds_up_no_stop);
 	tcase_add_test(tcase, crowd_of_askers_is_served_in_batches_with_a_rest_between);
 	suite_add_tcase(suite, tcase);
 	return suite;
