@@ -83,10 +83,8 @@ static char **parser_read(struct parser *parser, char **words, const char *lette
 	return words + optind;
 }
 
-static void take_operand(struct invocation *invocation, char **words)
+static void take_operand(struct invocation *invocation, const struct command *command, char **words)
 {
-	const struct command *command = invocation->command;
-
 	if (command->operand && *words)
 		invocation->operand = *words++;
 	else if (command->operand && *command->operand != '[')
@@ -119,7 +117,7 @@ static int run(struct invocation *invocation, char **words)
 		catalogue_print_help(command, invocation->arena);
 		return EXIT_SUCCESS;
 	}
-	take_operand(invocation, words);
+	take_operand(invocation, command, words);
 	return command->run(invocation);
 }
 

@@ -71,9 +71,10 @@ def build_other_module(folder: Path, kernel: str) -> Path:
 
 
 class PackagesCase(LabCase):
-    """The lab has run `etlm found`, `mkfs.gfs2`, `etlm join` and `mount`. A test spoils it."""
+    """The lab has run `etlm found`, `mkfs.gfs2`, `etlm join` and `mount`."""
 
     stacks = ("packages",)
+    spoils_the_lab = True
 
     def setUp(self) -> None:
         super().setUp()
