@@ -223,7 +223,8 @@ class WithAnAgent(PackagesCase):
         SPARE.mount(node)
         SHARED.unmount(node)
         self.add_to_fstab(node)
-        node.run("systemctl daemon-reload && systemctl start mnt-shared.mount")
+        node.run("udevadm trigger --settle --subsystem-match=block && "
+                 "systemctl daemon-reload && systemctl start mnt-shared.mount")
         power_off(node)
         for volume in (SHARED, SPARE):
             self.assert_in_order(console(node), f"Unmounted mnt-{volume.name}.mount",
