@@ -10,4 +10,4 @@ target_link_libraries(etlm_exam PUBLIC etlm_errand etlm_print etlm_schema
 
 target_sources(etlm PRIVATE attendance.c backlog.c commands.c doctor/doctor.c etcd_members.c
                overview.c report.c status.c survey.c verdict.c volume_names.c)
-target_link_libraries(etlm PRIVATE etlm_exam)
+target_link_libraries(etlm PRIVATE etlm_evidence etlm_exam)

@@ -3,6 +3,7 @@
 
 #include "cli/text.h"
 #include "etcd/schema.h"
+#include "inspect/lock_id.h"
 
 _Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all blockers");
 
@@ -16,9 +17,7 @@ void backlog_add(struct backlog *list, const char *space, const struct lock_wait
 	blockers = json_array();
 	list->waits[list->count++] = (struct listed_wait){ *wait, space, blockers };
 	json_array_append_new(
-		shown, json_pack("{so ss ss ss? sb so}", "lock",
-				 json_sprintf("%s/%016llx", schema_type_text(wait->name.type),
-					      wait->name.number),
+		shown, json_pack("{so ss ss ss? sb so}", "lock", lock_name_to_json(wait->name),
 				 "node", wait->node.text, "wanted", schema_mode_text(wait->wanted),
 				 "held", wait->converts ? schema_mode_text(wait->held) : NULL,
 				 "try", wait->state != WAIT_QUEUED, "blockers", blockers));
