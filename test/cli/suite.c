@@ -11,23 +11,14 @@ static void teardown(void)
 	workspace_teardown();
 }
 
-static TCase *add_group(Suite *suite, const char *name)
-{
-	TCase *tcase = tcase_create(name);
-
-	tcase_add_checked_fixture(tcase, workspace_setup, teardown);
-	suite_add_tcase(suite, tcase);
-	return tcase;
-}
-
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("commands");
 
-	add_usage_cases(add_group(suite, "usage"));
-	add_control_cases(add_group(suite, "control"));
-	add_init_cases(add_group(suite, "init"));
-	add_status_cases(add_group(suite, "status"));
-	add_confirm_cases(add_group(suite, "confirm"));
+	add_usage_cases(workspace_add_group(suite, "usage", teardown));
+	add_control_cases(workspace_add_group(suite, "control", teardown));
+	add_init_cases(workspace_add_group(suite, "init", teardown));
+	add_status_cases(workspace_add_group(suite, "status", teardown));
+	add_confirm_cases(workspace_add_group(suite, "confirm", teardown));
 	return suite;
 }

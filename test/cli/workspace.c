@@ -43,6 +43,15 @@ void workspace_teardown(void)
 	arena_free(workspace.arena);
 }
 
+TCase *workspace_add_group(Suite *suite, const char *name, void (*teardown)(void))
+{
+	TCase *tcase = tcase_create(name);
+
+	tcase_add_checked_fixture(tcase, workspace_setup, teardown);
+	suite_add_tcase(suite, tcase);
+	return tcase;
+}
+
 void workspace_write(const char *path, const char *text)
 {
 	FILE *file;

@@ -42,6 +42,8 @@ extern struct workspace workspace;
 
 void workspace_setup(void);
 void workspace_teardown(void);
+/* A group whose tests each get a new workspace. @teardown ends with workspace_teardown(). */
+TCase *workspace_add_group(Suite *suite, const char *name, void (*teardown)(void));
 
 /* Makes the folders that lead to the file. */
 void workspace_write(const char *path, const char *text);

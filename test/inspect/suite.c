@@ -10,24 +10,15 @@ static void teardown(void)
 	workspace_teardown();
 }
 
-static TCase *add_group(Suite *suite, const char *name)
-{
-	TCase *tcase = tcase_create(name);
-
-	tcase_add_checked_fixture(tcase, workspace_setup, teardown);
-	suite_add_tcase(suite, tcase);
-	return tcase;
-}
-
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("inspect");
 
-	add_dump_cases(add_group(suite, "dumps"));
-	add_gather_cases(add_group(suite, "gather"));
-	add_chain_cases(add_group(suite, "chain"));
-	add_contention_cases(add_group(suite, "contention"));
-	add_command_cases(add_group(suite, "commands"));
-	add_why_cases(add_group(suite, "why"));
+	add_dump_cases(workspace_add_group(suite, "dumps", teardown));
+	add_gather_cases(workspace_add_group(suite, "gather", teardown));
+	add_chain_cases(workspace_add_group(suite, "chain", teardown));
+	add_contention_cases(workspace_add_group(suite, "contention", teardown));
+	add_command_cases(workspace_add_group(suite, "commands", teardown));
+	add_why_cases(workspace_add_group(suite, "why", teardown));
 	return suite;
 }
