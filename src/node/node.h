@@ -33,6 +33,7 @@ struct node_options {
 	uint64_t run; /* differs from one start to the next */
 	unsigned workers;
 	uint64_t quota_bytes; /* etcd's */
+	unsigned lease_s;     /* of the membership; if that is above LEASE_TTL_S */
 };
 
 struct node *node_new(const struct node_options *options, struct node_driver *driver,

@@ -301,7 +301,8 @@ static uint64_t session_keep_membership(struct session *session)
 	} else if (!session->registered && !session->registration.txn) {
 		session_send(session, registration_probe(session, arena_new()), session_take_probe);
 	} else if (!session->lease) {
-		transport->lease_grant(transport, LEASE_TTL_S, session_take_lease, session);
+		transport->lease_grant(transport, MAX(session->options->lease_s, LEASE_TTL_S),
+				       session_take_lease, session);
 	} else if (!session->registered) {
 		session_put_member(session, session->registration.txn);
 		transport->txn(transport, session->registration.txn, session_take_registration,
