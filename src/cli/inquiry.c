@@ -7,12 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "daemon/control.h"
-
-static uint64_t now_ms(void)
-{
-	return uv_hrtime() / 1000000;
-}
 
 static struct inquiry inquiry_connect(const char *path)
 {
@@ -30,7 +26,7 @@ static void inquiry_send(struct inquiry *inquiry, const char *path, const char *
 			 unsigned patience_ms)
 {
 	*inquiry = inquiry_connect(path);
-	inquiry->deadline_ms = now_ms() + patience_ms;
+	inquiry->deadline_ms = clock_now_ms() + patience_ms;
 	if (!inquiry->error && send(inquiry->socket, request, strlen(request), MSG_NOSIGNAL) < 0)
 		inquiry->error = errno;
 }
@@ -44,7 +40,7 @@ static size_t inquiry_receive(void *buffer, size_t size, void *arg)
 {
 	struct inquiry *inquiry = arg;
 	struct pollfd readable = { .fd = inquiry->socket, .events = POLLIN };
-	uint64_t now = now_ms();
+	uint64_t now = clock_now_ms();
 	ssize_t received;
 
 	poll(&readable, 1, now < inquiry->deadline_ms ? (int)(inquiry->deadline_ms - now) : 0);

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "fence/files.h"
-#include "fence/waiting.h"
 
 /* The note holds the time from which the victim's writes count as drained. */
 #define DRAINED_PATH(site, disk_id, victim)                                                        \

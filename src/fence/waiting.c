@@ -10,11 +10,9 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "base/clock.h"
 #include "base/must.h"
-
-#define NS_PER_MS 1000000
 
 /* Shared by the waiter and the thread. The last of them frees it. */
 struct call {
@@ -41,11 +39,6 @@ void flag_raise(struct flag *flag)
 {
 	flag->raised = true;
 	ASSERT(eventfd_write(flag->fd, 1) == 0);
-}
-
-uint64_t clock_now_ms(void)
-{
-	return uv_hrtime() / NS_PER_MS;
 }
 
 int wait_readable(int fd, uint64_t deadline_ms, const struct flag *closing)

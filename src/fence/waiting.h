@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Waits that end when the fencer closes. */
+/* Waits that end when the fencer closes. Deadlines are on clock_now_ms()'s clock. */
 #ifndef ETLM_FENCE_WAITING_H
 #define ETLM_FENCE_WAITING_H
 
@@ -19,9 +19,6 @@ struct flag {
 void flag_init(struct flag *flag);
 void flag_fini(struct flag *flag);
 void flag_raise(struct flag *flag);
-
-/* On uv_now()'s clock. */
-uint64_t clock_now_ms(void);
 
 /* Returns 0 once @fd is readable, -ETIMEDOUT or -ECANCELED. An @fd of -1 is never readable. */
 int wait_readable(int fd, uint64_t deadline_ms, const struct flag *closing);

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "fence/outcome.h"
 #include "fence/way.h"

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "fence/outcome.h"
 #include "fence/reservation.h"
 #include "fence/way.h"

@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/cases.h"
 #include "cli/fields.h"
 #include "cli/health/doctor/disk_probe.h"
 #include "cli/health/doctor/exam.h"
 #include "cli/peer.h"
 #include "fence/files.h"
-#include "fence/waiting.h"
 
 #define KERNEL "6.12.9-amd64"
 #define GFS2_LINE "kernel/fs/gfs2/gfs2.ko.xz: kernel/lib/libcrc32c.ko\n"

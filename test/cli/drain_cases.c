@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/cases.h"
 #include "cli/fields.h"
 #include "cli/operate/users.h"
 #include "cli/peer.h"
 #include "config/boot.h"
 #include "fence/files.h"
-#include "fence/waiting.h"
 
 START_TEST(drain_ends_once_the_daemon_has_left_etcd)
 {

@@ -2,9 +2,9 @@
 /* Who can write the model's disks after each job. */
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "fence/rig.h"
 #include "fence/target.h"
-#include "fence/waiting.h"
 
 #define FOREIGN_KEY 0x1234
 

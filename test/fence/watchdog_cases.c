@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /* When the watchdog is armed and fed, and how long peers wait for it. */
+#include "base/clock.h"
 #include "fence/dog.h"
 #include "fence/rig.h"
-#include "fence/waiting.h"
 
 #define SETTINGS "[fence]\nmethods = watchdog\n[watchdog]\noutage = 60s\n"
 #define LIMIT_MS 60000

@@ -1,7 +1,7 @@
 pkg_check_modules(LIBCRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 
 add_library(etlm_errand STATIC errand.c)
-target_link_libraries(etlm_errand PUBLIC etlm_base etlm_fence PkgConfig::JANSSON)
+target_link_libraries(etlm_errand PUBLIC etlm_base PkgConfig::JANSSON)
 
 add_library(etlm_exam STATIC doctor/cluster_checks.c doctor/disk_checks.c doctor/disk_probe.c
             doctor/etcd_checks.c doctor/exam.c doctor/machine_checks.c doctor/superblock.c)

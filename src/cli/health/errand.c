@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/must.h"
-#include "fence/waiting.h"
 
 #define COMPLAINT_BYTES 65536
 

@@ -3,11 +3,11 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "cli/fields.h"
 #include "cli/health/etcd_members.h"
 #include "cli/health/verdict.h"
 #include "cli/text.h"
-#include "fence/waiting.h"
 
 /* It leaves a fifth of a second to start and to print. */
 #define DEFAULT_TIMEOUT_MS 1800

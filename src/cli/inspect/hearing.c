@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "cli/health/verdict.h"
 #include "etcd/scan.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/inspect/options.h"

@@ -6,7 +6,6 @@
 #include <errno.h>
 
 #include "cli/client.h"
-#include "fence/waiting.h"
 
 /* Beside the transport's statuses: the deadline has passed. */
 #define SPRINT_LATE (-ETIME)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/inspect/contention.h"

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/health/verdict.h"

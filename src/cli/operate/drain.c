@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/health/errand.h"
@@ -17,7 +18,6 @@
 #include "cli/text.h"
 #include "config/boot.h"
 #include "fence/files.h"
-#include "fence/waiting.h"
 
 /* A mount is busy for a moment whenever anything looks at it. */
 #define BUSY_TRIES 4

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "fence/waiting.h"
 
 /* Longer than a fence by watchdog or by EC2, at their defaults. */
 #define DEFAULT_TIMEOUT_MS 300000

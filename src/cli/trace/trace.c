@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <uv.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/trace/trace_report.h"
@@ -40,11 +40,6 @@ struct trace {
 	unsigned restarts; /* in this interval */
 };
 
-static uint64_t now_ms(void)
-{
-	return uv_hrtime() / NS_PER_MS;
-}
-
 static void print_error(enum log_level level, const char *line)
 {
 	(void)level;
@@ -60,7 +55,7 @@ static void trace_take_event(void *tally, const struct latency_event *event)
 static bool trace_end_interval(struct trace *trace)
 {
 	const struct latency_counts counts = probes_counts(trace->probes);
-	const uint64_t ended_ms = now_ms();
+	const uint64_t ended_ms = clock_now_ms();
 	json_t *report = json_pack(
 		"{sI s{sb si}}", "interval_ms", (json_int_t)(ended_ms - trace->interval_began_ms),
 		"daemon", "running", tracee_found(&trace->tracee), "restarts", trace->restarts);
@@ -97,7 +92,7 @@ static uint64_t deadline_after(uint64_t start_ms, unsigned ms)
 /* Sleeps for a tick at most. True if one of the @signals came. */
 static bool await_signal(const sigset_t *signals, uint64_t deadline_ms)
 {
-	uint64_t now = now_ms();
+	uint64_t now = clock_now_ms();
 	uint64_t wait_ms = deadline_ms > now ? MIN(deadline_ms - now, TICK_MS) : 0;
 
 	return sigtimedwait(signals, NULL, &(struct timespec){ .tv_nsec = wait_ms * NS_PER_MS }) >
@@ -115,14 +110,14 @@ static bool trace_run(struct trace *trace)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	trace->interval_began_ms = now_ms();
+	trace->interval_began_ms = clock_now_ms();
 	end_ms = deadline_after(trace->interval_began_ms, options->duration_ms);
 	report_ms = deadline_after(trace->interval_began_ms, options->interval_ms);
 	fputs("Tracing. Press Ctrl-C to stop.\n", stderr);
 
 	while (!over) {
 		bool interrupted = await_signal(&signals, MIN(report_ms, end_ms));
-		uint64_t now = now_ms();
+		uint64_t now = clock_now_ms();
 
 		following = trace_follow_daemon(trace);
 		probes_drain(trace->probes);

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The time for deadlines and durations. */
+#ifndef ETLM_BASE_CLOCK_H
+#define ETLM_BASE_CLOCK_H
+
+#include <stdint.h>
+
+/* Any thread. CLOCK_MONOTONIC, which uv_now() counts too. */
+uint64_t clock_now_ms(void);
+
+#endif
