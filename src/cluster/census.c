@@ -60,6 +60,13 @@ bool census_knows_stopped(const struct census *census, const struct identity *bo
 	return (doom && doom->stopped) || (member && identity_replaces(&member->identity, boot));
 }
 
+bool census_knows_cut_off(const struct census *census, const struct identity *boot)
+{
+	const struct doom *doom = census_doom(census, boot);
+
+	return (doom && doom->shut_out) || census_knows_stopped(census, boot);
+}
+
 bool census_shuts_out(const struct census *census)
 {
 	for (size_t i = 0; i < census->doom_count; i++)

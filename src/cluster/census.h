@@ -27,6 +27,7 @@ struct doom {
 	struct identity victim;
 	bool stopped; /* its kernel is known to be gone; else at most a disk shuts it out */
 	char stopped_by[METHOD_NAME_BYTES];
+	bool shut_out; /* by the disk of the cluster's only volume */
 	enum doom_cause cause;
 	int64_t revision;
 };
@@ -61,6 +62,8 @@ const struct fence_lock *census_lock(const struct census *census, const struct n
 bool census_has(const struct census *census, const struct identity *boot);
 /* Whether that is on record, or a later boot of its machine is a member. */
 bool census_knows_stopped(const struct census *census, const struct identity *boot);
+/* Whether it can write the cluster's only volume no more: it has stopped, or is shut out. */
+bool census_knows_cut_off(const struct census *census, const struct identity *boot);
 /* Whether some fenced boot may still be running. */
 bool census_shuts_out(const struct census *census);
 
