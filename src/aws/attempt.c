@@ -6,24 +6,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define MAX_REQUEST_MS 10000
 #define MIN_REQUESTS 3
-
-uint64_t attempt_now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 void attempt_allow(struct attempt *attempt, unsigned duration_ms)
 {
 	unsigned share_ms = duration_ms / MIN_REQUESTS;
 
-	attempt->deadline_ms = attempt_now_ms() + duration_ms;
+	attempt->deadline_ms = clock_now_ms() + duration_ms;
 	attempt->request_ms = share_ms < MAX_REQUEST_MS ? share_ms : MAX_REQUEST_MS;
 	attempt->failure = "no reply in time";
 }
@@ -31,15 +24,15 @@ void attempt_allow(struct attempt *attempt, unsigned duration_ms)
 bool attempt_is_over(const struct attempt *attempt)
 {
 	return (attempt->abandoned && *attempt->abandoned) ||
-	       attempt_now_ms() >= attempt->deadline_ms;
+	       clock_now_ms() >= attempt->deadline_ms;
 }
 
 bool attempt_pause(const struct attempt *attempt, unsigned duration_ms)
 {
-	uint64_t end_ms = attempt_now_ms() + duration_ms;
+	uint64_t end_ms = clock_now_ms() + duration_ms;
 
 	while (!attempt_is_over(attempt)) {
-		if (attempt_now_ms() >= end_ms)
+		if (clock_now_ms() >= end_ms)
 			return true;
 		poll(NULL, 0, ATTEMPT_TICK_MS);
 	}

@@ -16,13 +16,10 @@
 struct attempt {
 	struct arena *arena;
 	const atomic_bool *abandoned; /* may be NULL */
-	uint64_t deadline_ms;
+	uint64_t deadline_ms;	      /* on clock_now_ms() */
 	unsigned request_ms; /* for each request, so that one that hangs leaves time for another */
 	const char *failure; /* for people; never holds a secret or a server's free text */
 };
-
-/* The clock of .deadline_ms. */
-uint64_t attempt_now_ms(void);
 
 void attempt_allow(struct attempt *attempt, unsigned duration_ms);
 bool attempt_is_over(const struct attempt *attempt);

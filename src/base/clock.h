@@ -7,5 +7,7 @@
 
 /* Any thread. CLOCK_MONOTONIC, which uv_now() counts too. */
 uint64_t clock_now_ms(void);
+/* 0 once @deadline_ms has passed. */
+unsigned clock_left_ms(uint64_t deadline_ms);
 
 #endif

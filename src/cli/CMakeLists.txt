@@ -10,7 +10,10 @@ target_link_libraries(etlm_print PUBLIC etlm_base PkgConfig::JANSSON PRIVATE Pkg
 add_library(etlm_inquiry STATIC inquiry.c)
 target_link_libraries(etlm_inquiry PUBLIC etlm_base PkgConfig::JANSSON PkgConfig::LIBUV)
 
-add_executable(etlm catalogue.c command.c format.c main.c)
+add_library(etlm_errand STATIC errand.c)
+target_link_libraries(etlm_errand PUBLIC etlm_base PkgConfig::JANSSON)
+
+add_executable(etlm catalogue.c command.c format.c main.c volume_names.c)
 target_link_libraries(etlm PRIVATE etlm_client etlm_cluster etlm_config etlm_inquiry etlm_print)
 
 add_subdirectory(cloud)

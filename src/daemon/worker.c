@@ -3,12 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/must.h"
-
-static uint64_t worker_now_ms(void)
-{
-	return uv_hrtime() / 1000000;
-}
 
 static void worker_emit(void *arg, struct shard_output *output)
 {
@@ -30,7 +26,7 @@ static void worker_run(void *arg)
 
 		mail = mailbox_take(&worker->inputs, wait_ms);
 		inputs = mail.items;
-		now_ms = worker_now_ms();
+		now_ms = clock_now_ms();
 		for (size_t i = 0; i < mail.count; i++)
 			shard_host_receive(&worker->host, &inputs[i], now_ms);
 		free(mail.items);

@@ -15,13 +15,15 @@
 void site_init(struct site *site, const struct fence_host *host, const struct config *config,
 	       const struct identity *self)
 {
-	int folder_length = (int)(strrchr(config->socket, '/') - config->socket);
+	struct arena *arena = arena_new();
 
 	*site = (struct site){ .host = host, .self = *self, .drain_ms = config->fence.drain_ms };
 	site->command_timeout_ms =
 		howmany(config->fence.limits[FENCE_BY_RESERVATION].timeout_ms, COMMANDS_PER_TRY);
 	memcpy(site->cluster, config->cluster, sizeof(site->cluster));
-	snprintf(site->notes, sizeof(site->notes), "%.*s/fence", folder_length, config->socket);
+	snprintf(site->notes, sizeof(site->notes), "%s",
+		 config_runtime_path(arena, config, "fence"));
+	arena_free(arena);
 }
 
 int site_note(const struct site *site, const char *path, const char *text)

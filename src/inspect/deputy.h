@@ -8,15 +8,15 @@
 #define ETLM_INSPECT_DEPUTY_H
 
 #include <stdatomic.h>
-#include <sys/types.h>
 
+#include "base/child.h"
 #include "inspect/gather.h"
 
 #define DEPUTY_MAX_STUCK 4
 
 /* Starts zeroed, and belongs to one thread. */
 struct deputies {
-	pid_t unreaped[DEPUTY_MAX_STUCK];
+	struct child children[DEPUTY_MAX_STUCK];
 	atomic_bool dismissed; /* any thread may set it, to have deputy_gather() return soon */
 };
 

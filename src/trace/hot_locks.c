@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "base/must.h"
-#include "etcd/schema.h"
+#include "inspect/lock_id.h"
 #include "trace/histogram.h"
 
 struct hot_lock {
@@ -80,12 +80,9 @@ void hot_locks_add(struct hot_locks *locks, const struct latency_event *event)
 
 static json_t *hot_lock_describe(const struct hot_lock *lock)
 {
-	const struct etlm_name *name = &lock->key.name;
-
 	return json_pack("{ss so sI sI sI sI}", "volume", lock->volume, "lock",
-			 json_sprintf("%s/%016llx", schema_type_text(name->type), name->number),
-			 "requests", (json_int_t)lock->requests, "total_us",
-			 (json_int_t)(lock->total_ns / NS_PER_US), "holder_us",
+			 lock_name_to_json(lock->key.name), "requests", (json_int_t)lock->requests,
+			 "total_us", (json_int_t)(lock->total_ns / NS_PER_US), "holder_us",
 			 (json_int_t)(lock->holder_ns / NS_PER_US), "max_us",
 			 (json_int_t)(lock->max_ns / NS_PER_US));
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "ec2/mock.h"
 #include "fence/ec2.h"
@@ -169,16 +170,14 @@ END_TEST
 
 START_TEST(throttled_call_backs_off)
 {
-	struct timespec begin, end;
+	uint64_t began_ms;
 
 	start("Stop=RequestLimitExceeded,RequestLimitExceeded,RequestLimitExceeded,Blocked");
-	clock_gettime(CLOCK_MONOTONIC, &begin);
+	began_ms = clock_now_ms();
 	cut_off(NULL);
-	clock_gettime(CLOCK_MONOTONIC, &end);
+	ck_assert_uint_ge(clock_now_ms() - began_ms, 1700);
 	expect_failure(EACCES, "Blocked");
 	ck_assert_str_eq(mock_calls(), "Stop Stop Stop Stop");
-	ck_assert_int_ge(
-		(end.tv_sec - begin.tv_sec) * 1000 + (end.tv_nsec - begin.tv_nsec) / 1000000, 1700);
 }
 END_TEST
 

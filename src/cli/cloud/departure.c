@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/inquiry.h"
 
@@ -30,7 +31,7 @@ struct step {
 /* Returns false once the step's time is up. */
 static bool step_pass_time(const struct step *step)
 {
-	if (attempt_now_ms() >= step->deadline_ms)
+	if (clock_now_ms() >= step->deadline_ms)
 		return false;
 	liaison_ask_for_time(step->liaison);
 	uv_sleep(ATTEMPT_TICK_MS);
@@ -72,11 +73,11 @@ static bool step_try(const struct step *step)
 
 static bool step_pause(const struct step *step)
 {
-	uint64_t end_ms = attempt_now_ms() + step->liaison->interval_ms;
+	uint64_t end_ms = clock_now_ms() + step->liaison->interval_ms;
 
 	while (step_pass_time(step))
-		if (attempt_now_ms() >= end_ms)
-			return attempt_now_ms() < step->deadline_ms;
+		if (clock_now_ms() >= end_ms)
+			return clock_now_ms() < step->deadline_ms;
 	return false;
 }
 
@@ -84,7 +85,7 @@ static struct step step_begin(const struct config *config, struct liaison *liais
 			      const char *name, const char *const *argv)
 {
 	log_line(LOG_INFO, "running step=%s", name);
-	return (struct step){ name, argv, liaison, attempt_now_ms() + config->aws.timeout_ms };
+	return (struct step){ name, argv, liaison, clock_now_ms() + config->aws.timeout_ms };
 }
 
 static bool insist(const struct config *config, struct liaison *liaison, const char *name,
@@ -113,7 +114,7 @@ static bool is_still_drained(const struct config *config, struct liaison *liaiso
 static struct departure drain_and_stop(const struct config *config, struct liaison *liaison,
 				       const char *path)
 {
-	uint64_t deadline_ms = attempt_now_ms() + config->aws.timeout_ms;
+	uint64_t deadline_ms = clock_now_ms() + config->aws.timeout_ms;
 	const char *why_not;
 
 	while (insist(config, liaison, "drain", ETLM(path, "drain"))) {
@@ -125,7 +126,7 @@ static struct departure drain_and_stop(const struct config *config, struct liais
 			return (struct departure){ .drained = true, .stopped = true };
 		/* Something, such as an automount, has mounted a volume again. */
 		if (!insist(config, liaison, "start", SYSTEMCTL("start")) ||
-		    attempt_now_ms() >= deadline_ms)
+		    clock_now_ms() >= deadline_ms)
 			break;
 	}
 	return (struct departure){ 0 };

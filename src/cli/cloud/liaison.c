@@ -7,6 +7,7 @@
 #include <uv.h>
 
 #include "aws/metadata.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 /* The shortest hook waits 30 s, so this leaves time for another try. */
@@ -90,12 +91,12 @@ void liaison_await_termination(struct liaison *liaison)
 
 void liaison_ask_for_time(struct liaison *liaison)
 {
-	uint64_t now_ms = attempt_now_ms();
+	uint64_t now_ms = clock_now_ms();
 
 	if (now_ms < liaison->heartbeat_due_ms)
 		return;
 	if (liaison_call(liaison, hook_send_heartbeat, "no heartbeat sent"))
-		liaison->heartbeat_due_ms = attempt_now_ms() + liaison->interval_ms;
+		liaison->heartbeat_due_ms = clock_now_ms() + liaison->interval_ms;
 	else
 		liaison->heartbeat_due_ms =
 			now_ms + liaison->hook.heartbeat_timeout_s * 1000 / HEARTBEATS_PER_TIMEOUT;

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "cli/client.h"
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 #include "cli/text.h"
 
 #define TIMED_COMMITS 3

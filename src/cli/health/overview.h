@@ -4,7 +4,7 @@
 #define ETLM_CLI_OVERVIEW_H
 
 #include "cli/command.h"
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 #include "cli/health/survey.h"
 #include "cli/inquiry.h"
 

@@ -4,8 +4,8 @@
 #include "cli/format.h"
 #include "cli/health/attendance.h"
 #include "cli/health/backlog.h"
-#include "cli/health/volume_names.h"
 #include "cli/text.h"
+#include "cli/volume_names.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
 

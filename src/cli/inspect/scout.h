@@ -3,7 +3,7 @@
 #ifndef ETLM_CLI_INSPECT_SCOUT_H
 #define ETLM_CLI_INSPECT_SCOUT_H
 
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 #include "cli/inspect/dossier.h"
 
 struct scout {

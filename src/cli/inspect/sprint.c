@@ -27,13 +27,6 @@ static int sprint_fail(struct sprint *sprint, int status, const char *what, cons
 	return status;
 }
 
-static unsigned sprint_left_ms(const struct sprint *sprint)
-{
-	uint64_t now_ms = clock_now_ms();
-
-	return now_ms < sprint->deadline_ms ? sprint->deadline_ms - now_ms : 0;
-}
-
 void sprint_wake(struct sprint *sprint)
 {
 	uv_stop(&sprint->client.loop);
@@ -47,7 +40,7 @@ static void sprint_ring(uv_timer_t *alarm)
 void sprint_sleep(struct sprint *sprint)
 {
 	uv_update_time(&sprint->client.loop);
-	uv_timer_start(&sprint->alarm, sprint_ring, sprint_left_ms(sprint), 0);
+	uv_timer_start(&sprint->alarm, sprint_ring, clock_left_ms(sprint->deadline_ms), 0);
 	uv_run(&sprint->client.loop, UV_RUN_DEFAULT);
 	uv_timer_stop(&sprint->alarm);
 }
@@ -95,7 +88,7 @@ static int call_finish(struct sprint_call *call, int64_t *lease)
 
 	do
 		sprint_sleep(sprint);
-	while (!call->done && sprint_left_ms(sprint));
+	while (!call->done && clock_left_ms(sprint->deadline_ms));
 	if (!call->done) {
 		call->abandoned = true;
 		return sprint_fail(sprint, SPRINT_LATE, "etcd does not answer in time", "");
@@ -200,7 +193,7 @@ int sprint_init(struct sprint *sprint, const struct config *config, uint64_t dea
 	int error;
 
 	*sprint = (struct sprint){ .deadline_ms = deadline_ms };
-	error = client_init(&sprint->client, config, sprint_left_ms(sprint) + 1);
+	error = client_init(&sprint->client, config, clock_left_ms(sprint->deadline_ms) + 1);
 	uv_timer_init(&sprint->client.loop, &sprint->alarm);
 	sprint->alarm.data = sprint;
 	if (error)

@@ -5,14 +5,9 @@
  */
 #include "cli/inspect/volumes.h"
 
-#include "etcd/scan.h"
+#include "cli/volume_names.h"
 #include "etcd/schema.h"
 #include "inspect/mounts.h"
-
-struct probe {
-	const char *prefix;
-	struct node_name found; /* the volume of the first key; empty if it names none */
-};
 
 static void volumes_add(struct volumes *volumes, const char *name)
 {
@@ -34,16 +29,6 @@ void volumes_init(struct volumes *volumes, struct arena *arena, const char *clus
 	mounts_fini(&mounts);
 }
 
-static void probe_visit(void *arg, const struct etcd_kv *kv)
-{
-	struct probe *probe = arg;
-	struct scan key = scan_key(kv, probe->prefix);
-
-	scan_name(&key, probe->found.text, sizeof(probe->found.text));
-	if (!scan_accept(&key, "/"))
-		probe->found.text[0] = '\0';
-}
-
 /* The space of the first known volume from @key on, or NULL. */
 static const char *volumes_next(const struct volumes *volumes, const char *key)
 {
@@ -58,45 +43,43 @@ static const char *volumes_next(const struct volumes *volumes, const char *key)
 	return next;
 }
 
-static int volumes_search(struct volumes *volumes, struct sprint *sprint, struct arena *arena,
-			  const char *prefix)
+static int volumes_search(struct volumes *volumes, struct sprint *sprint, struct arena *arena)
 {
-	struct etcd_span rest = etcd_prefix(arena, prefix);
+	struct volume_search search;
 
-	while (rest.key) {
-		const char *known = volumes_next(volumes, rest.key);
-		struct etcd_span gap = { rest.key, known ? known : rest.end };
-		struct probe probe = { .prefix = prefix };
-		int error = sprint_page(sprint, arena, &gap, 1, probe_visit, &probe);
+	volume_search_init(&search, arena, volumes->cluster);
+	while (search.rest.key) {
+		const char *known = volumes_next(volumes, search.rest.key);
+		int error = sprint_txn(sprint, volume_search_ask(&search, known),
+				       volume_search_take, &search);
 
 		if (error)
 			return error;
-		if (probe.found.text[0] && volumes->count == MAX_VOLUMES) {
+		if (search.found && volumes->count == MAX_VOLUMES) {
 			snprintf(sprint->error, sizeof(sprint->error),
 				 "there are over %d volumes; name one with --volume", MAX_VOLUMES);
 			return -E2BIG;
 		}
-		if (probe.found.text[0]) {
-			volumes_add(volumes, probe.found.text);
-			known = volumes->items[volumes->count - 1].space;
-		} else if (gap.key) {
-			rest.key = gap.key;
-			continue;
-		}
-		rest.key = known ? etcd_prefix(arena, known).end : NULL;
+		if (search.found)
+			volumes_add(volumes, search.found);
 	}
 	return 0;
 }
 
-static int volumes_check(const struct volumes *volumes, struct sprint *sprint, struct arena *arena,
-			 const char *prefix)
+static void note_key(void *exists, const struct etcd_kv *kv)
+{
+	(void)kv;
+	*(bool *)exists = true;
+}
+
+static int volumes_check(const struct volumes *volumes, struct sprint *sprint, struct arena *arena)
 {
 	const struct volume_keys *volume = &volumes->items[0];
 	struct etcd_span epoch = etcd_key(schema_epoch_key(arena, volume->space));
-	struct probe probe = { .prefix = prefix };
-	int error = sprint_page(sprint, arena, &epoch, 1, probe_visit, &probe);
+	bool exists = false;
+	int error = sprint_page(sprint, arena, &epoch, 1, note_key, &exists);
 
-	if (error || probe.found.text[0])
+	if (error || exists)
 		return error;
 	snprintf(sprint->error, sizeof(sprint->error), NO_SUCH_VOLUME, volume->name);
 	return -ENOENT;
@@ -105,10 +88,8 @@ static int volumes_check(const struct volumes *volumes, struct sprint *sprint, s
 int volumes_find(struct volumes *volumes, struct sprint *sprint)
 {
 	struct arena *arena = arena_new();
-	const char *prefix =
-		arena_printf(arena, "%sls/", schema_cluster_prefix(arena, volumes->cluster));
-	int error = volumes->fixed ? volumes_check(volumes, sprint, arena, prefix)
-				   : volumes_search(volumes, sprint, arena, prefix);
+	int error = volumes->fixed ? volumes_check(volumes, sprint, arena)
+				   : volumes_search(volumes, sprint, arena);
 
 	arena_free(arena);
 	return error;

@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/must.h"
+#include "cli/errand.h"
 #include "cli/fields.h"
-#include "cli/health/errand.h"
 #include "cli/inquiry.h"
 #include "cli/operate/muster.h"
 #include "cli/operate/users.h"

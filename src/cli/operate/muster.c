@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "cli/health/volume_names.h"
 #include "cli/text.h"
+#include "cli/volume_names.h"
 #include "etcd/scan.h"
 
 /* For etcd's first reply, so that a command answers within 2 s without it. */

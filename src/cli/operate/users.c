@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/must.h"
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 #include "cli/text.h"
 #include "fence/files.h"
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "cli/fields.h"
 #include "cli/setup/etcdctl.h"
 #include "cli/setup/local_etcd.h"
@@ -170,7 +171,7 @@ bool ensemble_take_turn(struct ensemble *ensemble)
 	const struct membership *membership = ensemble->membership;
 	const char *name = arena_printf(setup->arena, "%setcd/turn",
 					schema_cluster_prefix(setup->arena, membership->cluster));
-	uint64_t limit_ms = setup_now_ms() + MAX(MIN(setup_left_ms(setup), TURN_PATIENCE_MS),
+	uint64_t limit_ms = clock_now_ms() + MAX(MIN(setup_left_ms(setup), TURN_PATIENCE_MS),
 						 TURN_LEAST_PATIENCE_MS);
 	struct program *turn = &ensemble->turn;
 
@@ -184,7 +185,7 @@ bool ensemble_take_turn(struct ensemble *ensemble)
 			program_finish(setup, turn, 0);
 			return setup_fail(setup, "etcd gave this node no turn: %s", turn->errors);
 		}
-		if (setup_now_ms() > limit_ms) {
+		if (clock_now_ms() > limit_ms) {
 			ensemble_end_turn(ensemble);
 			return setup_fail(setup, "another node is joining or leaving");
 		}

@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/must.h"
 #include "cli/setup/store.h"
@@ -29,7 +30,7 @@ int setup_run(struct invocation *invocation, json_t *(*work)(struct setup *setup
 	struct setup setup = {
 		.invocation = invocation,
 		.arena = invocation->arena,
-		.deadline_ms = setup_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS),
+		.deadline_ms = clock_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS),
 		.last_said = "",
 		.kept = json_array(),
 	};
@@ -119,18 +120,11 @@ bool setup_may_go_on(struct setup *setup, bool succeeded)
 {
 	if (!succeeded)
 		return setup_may_retry(setup);
-	return setup_now_ms() < setup->deadline_ms + GRACE_MS ||
+	return clock_now_ms() < setup->deadline_ms + GRACE_MS ||
 	       setup_fail(setup, "time is up, and it is safe to run this again");
-}
-
-uint64_t setup_now_ms(void)
-{
-	return uv_hrtime() / 1000000;
 }
 
 unsigned setup_left_ms(const struct setup *setup)
 {
-	uint64_t now_ms = setup_now_ms();
-
-	return now_ms < setup->deadline_ms ? (unsigned)(setup->deadline_ms - now_ms) : 0;
+	return clock_left_ms(setup->deadline_ms);
 }

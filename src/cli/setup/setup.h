@@ -48,7 +48,6 @@ void setup_say(struct setup *setup, const char *text);
 bool setup_may_retry(struct setup *setup);
 /* For a loop of steps: whether to take another, after one that @succeeded or not. */
 bool setup_may_go_on(struct setup *setup, bool succeeded);
-uint64_t setup_now_ms(void);
 unsigned setup_left_ms(const struct setup *setup);
 
 #endif

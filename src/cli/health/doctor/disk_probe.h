@@ -3,7 +3,7 @@
 #ifndef ETLM_CLI_DOCTOR_DISK_PROBE_H
 #define ETLM_CLI_DOCTOR_DISK_PROBE_H
 
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 
 /* Starts zeroed. */
 struct disk_probes {

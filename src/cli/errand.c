@@ -1,40 +1,38 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/health/errand.h"
+#include "cli/errand.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/must.h"
 
 #define COMPLAINT_BYTES 65536
 
+struct brief {
+	const struct errand *errand;
+	void (*run)(const void *arg);
+	const void *arg;
+};
+
+static void errand_run(const void *arg)
+{
+	const struct brief *brief = arg;
+
+	/* A stuck child must not keep open a pipe that our caller reads to its end. */
+	dup2(brief->errand->reports, STDOUT_FILENO);
+	dup2(brief->errand->complaints, STDERR_FILENO);
+	brief->run(brief->arg);
+}
+
 void errand_start(struct errand *errand, void (*run)(const void *arg), const void *arg)
 {
-	int ends[2];
-
 	errand->reports = memfd_create("reports", MFD_CLOEXEC);
 	errand->complaints = memfd_create("complaints", MFD_CLOEXEC);
-	ASSERT(errand->reports >= 0 && errand->complaints >= 0 && pipe2(ends, O_CLOEXEC) == 0);
+	ASSERT(errand->reports >= 0 && errand->complaints >= 0);
 	fflush(stdout);
-	errand->pid = fork();
-	ASSERT(errand->pid >= 0);
-	if (!errand->pid) {
-		/* A stuck child must not keep open a pipe that our caller reads to its end. */
-		dup2(errand->reports, STDOUT_FILENO);
-		dup2(errand->complaints, STDERR_FILENO);
-		close(ends[0]);
-		run(arg);
-		_exit(0);
-	}
-	errand->lifeline = ends[0];
-	close(ends[1]);
+	ASSERT(child_start(&errand->child, errand_run, &(struct brief){ errand, run, arg }) == 0);
 }
 
 void errand_report(json_t *report)
@@ -45,19 +43,11 @@ void errand_report(json_t *report)
 
 bool errand_await(struct errand *errand, uint64_t deadline_ms)
 {
-	struct pollfd ended = { .fd = errand->lifeline };
-	uint64_t now_ms = clock_now_ms();
-	int status = 0;
-
-	if (!errand->pid)
-		return true;
-	if (poll(&ended, 1, now_ms < deadline_ms ? (int)(deadline_ms - now_ms) : 0) <= 0)
+	if (!child_await(&errand->child, deadline_ms))
 		return false;
-	waitpid(errand->pid, &status, 0);
-	errand->pid = 0;
-	if (status)
+	if (errand->child.status)
 		sendfile(STDERR_FILENO, errand->complaints, &(off_t){ 0 }, COMPLAINT_BYTES);
-	ASSERT(status == 0);
+	ASSERT(errand->child.status == 0);
 	return true;
 }
 
@@ -74,7 +64,6 @@ json_t *errand_abandon(struct errand *errand)
 	while ((report = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL)))
 		json_array_append_new(reports, report);
 	fclose(file);
-	close(errand->lifeline);
 	close(errand->reports);
 	close(errand->complaints);
 	return reports;
@@ -83,7 +72,7 @@ json_t *errand_abandon(struct errand *errand)
 json_t *errand_finish(struct errand *errand, uint64_t deadline_ms)
 {
 	if (!errand_await(errand, deadline_ms))
-		kill(errand->pid, SIGKILL);
+		child_kill(&errand->child);
 	return errand_abandon(errand);
 }
 

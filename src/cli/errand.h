@@ -8,13 +8,12 @@
 #define ETLM_CLI_ERRAND_H
 
 #include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+
+#include "base/child.h"
 
 struct errand {
-	pid_t pid; /* 0 once it has ended */
-	int lifeline, reports, complaints;
+	struct child child;
+	int reports, complaints;
 };
 
 /* @run has a copy of all that @arg leads to. */
