@@ -21,6 +21,7 @@ enum doom_cause {
 /* How a boot can be known to have stopped, besides the ways to fence. */
 #define STOPPED_BY_REBOOT "reboot"
 #define STOPPED_BY_OPERATOR "operator"
+#define STOPPED_BY_REMOVAL "removal" /* it may run, but has no slot */
 
 /* A boot that is being fenced, or has been. It never commits again. */
 struct doom {

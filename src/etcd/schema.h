@@ -34,7 +34,7 @@ int schema_parse_format(const struct etcd_kv *kv, unsigned *version, char uuid[U
 /* A node's fencing generation, and the boot that it was last raised by or for. */
 const char *schema_node_generation_value(struct arena *arena, uint64_t generation,
 					 const struct identity *boot);
-/* The same for a node that has been removed, whose last boot may never register again. */
+/* The same for a node that has been removed. */
 const char *schema_removal_value(struct arena *arena, uint64_t generation,
 				 const struct identity *boot);
 /* For a generation that is readable. */

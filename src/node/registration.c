@@ -13,7 +13,6 @@
 struct predecessor {
 	uint64_t generation; /* 0 if there is none */
 	struct identity identity;
-	bool removed;
 };
 
 struct etcd_txn *registration_probe(const struct session *session, struct arena *arena)
@@ -60,7 +59,6 @@ static void read_node(struct session *session, const struct etcd_result *reads,
 	if (generation->count &&
 	    !schema_parse_node_generation(generation->kvs, &last->generation, &last->identity))
 		unreadable = generation->kvs;
-	last->removed = generation->count && !unreadable && schema_is_removal(generation->kvs);
 	if (sequence->count &&
 	    !schema_parse_sequence(sequence->kvs, &session->registration.sequence_found))
 		unreadable = sequence->kvs;
@@ -87,8 +85,7 @@ static void check_name(struct session *session, const struct predecessor *last,
 		return;
 	}
 	if (!last->generation || identity_is(&last->identity, self) ||
-	    identity_replaces(self, &last->identity) || census_doom(census, &last->identity) ||
-	    last->removed)
+	    identity_replaces(self, &last->identity) || census_doom(census, &last->identity))
 		return;
 	if (!*absent_since_ms)
 		*absent_since_ms = session->now_ms;
@@ -157,10 +154,7 @@ void registration_prepare(struct session *session, const struct etcd_result *rea
 		return;
 	}
 	read_node(session, reads, &last, &census, problem);
-	/* Its sequence has gone, so a mount that is left from before would look like a restore. */
-	if (last.removed && identity_is(&last.identity, &session->options->self))
-		session->committer.standing = STANDING_FENCED;
-	else if (!problem->error)
+	if (!problem->error)
 		check_name(session, &last, &census, problem);
 	if (!problem->error && session_standing(session) == STANDING_GOOD)
 		build(session, reads, &last, &census);

@@ -44,9 +44,13 @@ static void assert_refused_while(const char *key, const char *value, const char 
 
 START_TEST(node_goes_only_once_nothing_depends_on_it)
 {
-	const char *left = FORMAT_KEY ": " FORMAT_VALUE " @2\n" GENERATION
-				      ": generation=4 boot=b2 machine=m removed=yes @11\n" CENSUS
-				      "doomed/n22/b1: stopped=no machine= @2\n";
+	const char *left =
+		FORMAT_KEY ": " FORMAT_VALUE " @2\n" GENERATION
+			   ": generation=4 boot=b2 machine=m removed=yes @11\n" CENSUS
+			   "doomed/n2/b1: stopped=yes machine=m @2\n" CENSUS
+			   "doomed/n2/b2: stopped=yes machine=m cause=order by=removal @11\n" CENSUS
+			   "doomed/n22/b1: stopped=no machine= @2\n" SEQUENCE
+			   ": commits=5 run=0000000000000001 @2\n";
 
 	put_absent_n2();
 	assert_refused("n222", "is unknown; the nearest is \"n22\"");
@@ -61,6 +65,7 @@ START_TEST(node_goes_only_once_nothing_depends_on_it)
 	ck_assert_str_eq(workspace_compact(ETLM("node", "remove", "n2", "--json").out),
 			 "{'node':'n2','removed':true}");
 	ck_assert_str_eq(real_etcd_dump(), left);
+	assert_contains(ETLM("fence", "n2").err, "is unknown");
 }
 END_TEST
 
@@ -102,9 +107,37 @@ START_TEST(removed_node_that_was_only_cut_off_halts_nobody)
 }
 END_TEST
 
+static void stop_n2(void)
+{
+	peer_signal(2, SIGKILL);
+	delete_key(CENSUS "member/n2");
+}
+
+/* b1 was wrongly said to have stopped, b2 was never doomed, and b3 has had the name since. */
+START_TEST(removed_boots_stay_fenced_once_their_name_is_reused)
+{
+	etcd = peers_setup();
+	real_etcd_put(WORDS(GENERATION, "generation=3 boot=b2 machine=m-n2", SEQUENCE,
+			    "commits=5 run=0000000000000001"));
+	real_etcd_put(WORDS(CENSUS "doomed/n2/b1", "stopped=yes machine=m-n2"));
+	ck_assert_int_eq(ETLM("node", "remove", "n2").exit_code, 0);
+	peer_start(2, "b3", WORDS(NULL));
+	stop_n2();
+	peer_launch(2, "b1", WORDS(NULL));
+	peer_await(2, "this node has been fenced");
+	stop_n2();
+	peer_launch(2, "b2", WORDS(NULL));
+	peer_await(2, "this node has been fenced");
+	assert_contains(real_etcd_dump(), GENERATION ": generation=5 boot=b3");
+	assert_contains(real_etcd_dump(), SEQUENCE ": commits=6 ");
+	assert_lacks(ETLM("status", "--keys").out, "unreadable");
+}
+END_TEST
+
 void add_remove_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, node_goes_only_once_nothing_depends_on_it);
 	tcase_add_test(tcase, node_that_joins_meanwhile_stays);
 	tcase_add_test(tcase, removed_node_that_was_only_cut_off_halts_nobody);
+	tcase_add_test(tcase, removed_boots_stay_fenced_once_their_name_is_reused);
 }

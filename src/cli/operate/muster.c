@@ -157,8 +157,10 @@ static void offer_nodes(const struct muster *muster,
 		offer(arg, &muster->census.members[i].identity.node);
 	for (size_t i = 0; i < muster->seat_count; i++)
 		offer(arg, &muster->seats[i].owner.identity.node);
+	/* The others stay on record after their node's removal. */
 	for (size_t i = 0; i < muster->census.doom_count; i++)
-		offer(arg, &muster->census.dooms[i].victim.node);
+		if (!muster->census.dooms[i].stopped)
+			offer(arg, &muster->census.dooms[i].victim.node);
 	for (size_t i = 0; i < muster->enlistment_count; i++)
 		offer(arg, &muster->enlistments[i].boot.node);
 }

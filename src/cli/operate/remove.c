@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * etlm node remove. The node's generation is raised rather than deleted: a daemon that was only cut
- * off then finds itself fenced, where a missing key would make it halt the cluster as restored.
+ * etlm node remove. It deletes no key, since any boot of the node may only be cut off. One that
+ * came back to find its doom, generation or sequence gone would halt the cluster as restored.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,19 +89,23 @@ static const char *removal_check(const struct removal *removal)
 static struct etcd_txn *removal_txn(const struct removal *removal)
 {
 	const struct enlistment *last = muster_enlistment(&removal->muster, &removal->node);
+	const char *cluster = removal->client.config->cluster;
 	struct etcd_txn *txn = muster_txn(&removal->muster);
 	struct arena *arena = txn->arena;
+	struct doom doom;
 
 	etcd_if_written_at(txn, removal_key(removal, "seq"), removal->sequence_revision);
-	etcd_delete(&txn->then, etcd_key(removal_key(removal, "seq")));
-	etcd_delete(&txn->then,
-		    etcd_prefix(arena,
-				arena_printf(arena, "%s/", removal_key(removal, "node/doomed"))));
-	if (last) {
-		etcd_if_written_at(txn, removal_key(removal, "gen"), last->revision);
-		etcd_put(&txn->then, removal_key(removal, "gen"),
-			 schema_removal_value(arena, last->generation + 1, &last->boot));
-	}
+	if (!last)
+		return txn;
+	etcd_if_written_at(txn, removal_key(removal, "gen"), last->revision);
+	etcd_put(&txn->then, removal_key(removal, "gen"),
+		 schema_removal_value(arena, last->generation + 1, &last->boot));
+	/* A boot that has no slot, and can never get one, is as harmless as one that is off. */
+	doom = doom_stopped(&(struct doom){ .victim = last->boot, .cause = DOOM_ORDER },
+			    STOPPED_BY_REMOVAL);
+	if (!census_doom(&removal->muster.census, &last->boot))
+		etcd_put(&txn->then, schema_doom_key(arena, cluster, &last->boot),
+			 schema_doom_value(arena, &doom));
 	return txn;
 }
 
