@@ -12,7 +12,7 @@
 
 struct task {
 	int pid, thread; /* 0 for none: the kernel has the lock on its own account */
-	char state;	 /* as ps shows it; 0 if the task has ended, and then the rest is void */
+	char state; /* as ps shows it; 0 if it has ended or left the lock; the rest is then void */
 	char name[32];
 	char asleep_in[40]; /* a function of the kernel, or empty */
 	unsigned uid;
@@ -37,6 +37,7 @@ struct use {
 	struct task task;
 	char function[40]; /* of GFS2, that asked for it; or empty */
 	int64_t asked_ms;  /* since GFS2 was asked to lower the glock */
+	bool disowned;	   /* only within a search: the task took it, but lacks the open file */
 	int more;	   /* uses of this lock, in this role, that were left out */
 };
 

@@ -175,12 +175,15 @@ static bool search_has_hold(const struct search *search, const struct use *like)
 static bool take_file_line(void *arg, const char *line)
 {
 	struct search *search = arg;
-	struct use use;
+	struct use use, *known;
 	bool of_file;
 
 	if (search_parse_lock(search, line, &use, &of_file) && of_file) {
 		use.task.pid = use.task.thread = search->pid;
-		if (search_has_hold(search, &use) && !pile_find(&search->pile, &use))
+		known = pile_find(&search->pile, &use);
+		if (known)
+			known->disowned = false;
+		else if (search_has_hold(search, &use))
 			pile_add(&search->pile, &use);
 	}
 	return search_goes_on(search);
@@ -194,15 +197,35 @@ static bool visit_file(void *arg, int fd)
 	       -ECANCELED;
 }
 
+/*
+ * /proc/locks names whoever took a flock, even once that process has closed the file or its pid has
+ * gone to another. So its flocks count as disowned until they turn up among its open files.
+ */
+static void search_disown_flocks(struct search *search, bool disowned)
+{
+	for (size_t i = 0; i < search->pile.count; i++) {
+		struct use *use = &search->pile.uses[i];
+
+		if (use->task.pid == search->pid && use->role == ROLE_HOLDS &&
+		    use->id.name.type == ETLM_FLOCK)
+			use->disowned = disowned;
+	}
+}
+
 static bool visit_files_of(void *arg, int pid)
 {
 	struct search *search = arg;
+	int error;
 
 	search->pid = pid;
-	return procfs_each_number(PATH("/proc/%d/fdinfo", pid), visit_file, search) != -ECANCELED;
+	search_disown_flocks(search, true);
+	error = procfs_each_number(PATH("/proc/%d/fdinfo", pid), visit_file, search);
+	if (error)
+		search_disown_flocks(search, false);
+	return error != -ECANCELED;
 }
 
-/* Whoever took a flock may have ended, and left the open file to another process. */
+/* Whoever took a flock may have left the open file to another process. */
 static bool has_living_heir(const struct evidence *evidence, const struct use *use)
 {
 	for (size_t i = 0; i < evidence->count; i++)
@@ -214,7 +237,7 @@ static bool has_living_heir(const struct evidence *evidence, const struct use *u
 static void describe_tasks(struct evidence *evidence)
 {
 	for (size_t i = 0; i < evidence->count; i++)
-		if (evidence->uses[i].task.thread)
+		if (evidence->uses[i].task.thread && !evidence->uses[i].disowned)
 			procfs_describe(&evidence->uses[i].task);
 	for (size_t i = evidence->count; i--;) {
 		struct use *use = &evidence->uses[i];

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,6 +111,39 @@ START_TEST(flock_of_an_ended_process_is_traced_to_its_heir)
 }
 END_TEST
 
+static void do_nothing(void)
+{
+}
+
+/* To /proc/locks, this is the same as a stranger that has been given the taker's pid. */
+START_TEST(flock_is_not_blamed_on_a_taker_that_has_closed_the_file)
+{
+	unsigned long long inode = rig_make_file("f");
+	int fd = rig_flock("f", LOCK_EX);
+	pid_t heir = spawn_until("heir", do_nothing, SYS_pause);
+
+	close(fd);
+	ask_about(ETLM_FLOCK, inode, etlm_whole_file(ETLM_EX));
+	ck_assert_str_eq(search(""), TEXT("flock/%llu holds EX pid=%d\n", inode, heir));
+}
+END_TEST
+
+/* A mapping keeps the open file, and with it the flock, but shows in no process's descriptors. */
+START_TEST(flock_without_an_heir_describes_no_process)
+{
+	unsigned long long inode = rig_make_file("f");
+	int fd = rig_flock("f", LOCK_EX);
+
+	ck_assert_ptr_ne(mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0), MAP_FAILED);
+	close(fd);
+	ask_about(ETLM_FLOCK, inode, etlm_whole_file(ETLM_EX));
+	search("");
+	ck_assert_uint_eq(evidence.count, 1);
+	ck_assert_int_eq(evidence.uses[0].task.pid, getpid());
+	ck_assert_int_eq(evidence.uses[0].task.state, 0);
+}
+END_TEST
+
 static void take_bytes(void)
 {
 	rig_fcntl("f", F_SETLK, F_WRLCK, 0, 10);
@@ -208,6 +242,8 @@ void add_gather_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, flock_gets_the_processes_that_gfs2_does_not_name);
 	tcase_add_test(tcase, flock_of_an_ended_process_is_traced_to_its_heir);
+	tcase_add_test(tcase, flock_is_not_blamed_on_a_taker_that_has_closed_the_file);
+	tcase_add_test(tcase, flock_without_an_heir_describes_no_process);
 	tcase_add_test(tcase, only_bytes_in_somebodys_way_are_told);
 	tcase_add_test(tcase, search_says_what_it_could_not_read);
 	tcase_add_test(tcase, path_is_resolved_without_a_step_onto_the_file);

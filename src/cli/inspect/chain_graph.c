@@ -220,7 +220,10 @@ static void builder_link(struct builder *builder, struct party *holder)
 {
 	const struct evidence *evidence = evidence_of(builder->dossier, holder->node);
 
-	for (size_t i = 0; holder->use && i < evidence->count && !holder->awaited; i++) {
+	/* The pid of a holder that has ended may be another's by now. */
+	if (!holder->use || !holder->use->task.state)
+		return;
+	for (size_t i = 0; i < evidence->count && !holder->awaited; i++) {
 		if (!use_stalls(&evidence->uses[i], holder->use))
 			continue;
 		holder->awaited = builder_knot(builder, &evidence->uses[i].id);

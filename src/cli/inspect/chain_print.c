@@ -64,7 +64,8 @@ static void print_who(const json_t *party)
 
 	fputs(field_text(party, "node"), stdout);
 	if (field_is(process, "state", "ended"))
-		printf(": process %lld, which has ended,", field_number(process, "pid"));
+		printf(": process %lld, which has ended or closed the file,",
+		       field_number(process, "pid"));
 	else if (json_is_object(process))
 		printf(": %s[%lld]", field_text(process, "name"), field_number(process, "pid"));
 	if (field_number(process, "thread") != field_number(process, "pid"))
