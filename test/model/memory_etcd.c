@@ -8,7 +8,7 @@
 
 #include "base/must.h"
 #include "model/copy.h"
-#include "model/store.h"
+#include "model/keyspace.h"
 #include "model/txn_apply.h"
 
 struct connection {
@@ -38,7 +38,7 @@ struct etcd_watch {
 	struct connection *owner;
 	struct etcd_span span;
 	int64_t from_revision;
-	size_t cursor; /* its next event in the store's history, or the end of that */
+	size_t cursor; /* its next event in the keyspace's history, or the end of that */
 	bool broken;   /* all that is left is to say so */
 	etcd_watch_fn *changed;
 	void *arg;
@@ -46,7 +46,7 @@ struct etcd_watch {
 };
 
 struct memory_etcd {
-	struct store store;
+	struct keyspace keyspace;
 	int64_t compacted; /* history up to this revision is forgotten */
 	struct connection *connections;
 	struct call *calls;
@@ -60,15 +60,16 @@ static struct connection *connection_of(struct etcd_transport *transport)
 
 static bool watch_wants(const struct etcd_watch *watch, const struct etcd_kv *event)
 {
-	return event->revision >= watch->from_revision && store_span_has(watch->span, event->key);
+	return event->revision >= watch->from_revision &&
+	       keyspace_span_has(watch->span, event->key);
 }
 
 static void watch_seek(struct etcd_watch *watch)
 {
-	const struct store *store = &watch->owner->etcd->store;
+	const struct keyspace *keyspace = &watch->owner->etcd->keyspace;
 
-	while (watch->cursor < store->event_count &&
-	       !watch_wants(watch, &store->events[watch->cursor]))
+	while (watch->cursor < keyspace->event_count &&
+	       !watch_wants(watch, &keyspace->events[watch->cursor]))
 		watch->cursor++;
 }
 
@@ -83,7 +84,7 @@ static void watches_seek(struct memory_etcd *etcd)
 
 static bool watch_has_news(const struct etcd_watch *watch)
 {
-	return watch->broken || watch->cursor < watch->owner->etcd->store.event_count;
+	return watch->broken || watch->cursor < watch->owner->etcd->keyspace.event_count;
 }
 
 static struct etcd_watch *watch_start(struct etcd_transport *self, struct etcd_span span,
@@ -100,12 +101,12 @@ static struct etcd_watch *watch_start(struct etcd_transport *self, struct etcd_s
 		.owner = owner,
 		.span = copy_span(arena, span),
 		.from_revision = from_revision,
-		.cursor = etcd->store.event_count,
+		.cursor = etcd->keyspace.event_count,
 		.broken = !owner->reachable || from_revision <= etcd->compacted,
 		.changed = changed,
 		.arg = arg,
 	};
-	while (watch->cursor && etcd->store.events[watch->cursor - 1].revision >= from_revision)
+	while (watch->cursor && etcd->keyspace.events[watch->cursor - 1].revision >= from_revision)
 		watch->cursor--;
 	watch_seek(watch);
 	DL_APPEND(etcd->watches, watch);
@@ -130,15 +131,15 @@ static void watch_fail(struct etcd_watch *watch, int status)
 
 static void watch_deliver(struct etcd_watch *watch, bool one_revision)
 {
-	const struct store *store = &watch->owner->etcd->store;
-	int64_t last = one_revision ? store->events[watch->cursor].revision : store->revision;
+	const struct keyspace *keyspace = &watch->owner->etcd->keyspace;
+	int64_t last = one_revision ? keyspace->events[watch->cursor].revision : keyspace->revision;
 	/* Copies, so that a sanitizer catches a callback that keeps what it was given. */
 	struct arena *arena = arena_new();
 	struct etcd_kv *events = NULL;
 	size_t count = 0;
 
-	while (watch_has_news(watch) && store->events[watch->cursor].revision <= last) {
-		*APPEND(events, count) = copy_kv(arena, &store->events[watch->cursor++]);
+	while (watch_has_news(watch) && keyspace->events[watch->cursor].revision <= last) {
+		*APPEND(events, count) = copy_kv(arena, &keyspace->events[watch->cursor++]);
 		watch_seek(watch);
 	}
 	watch->changed(watch->arg, 0, events, count);
@@ -212,7 +213,7 @@ static void call_compact(struct etcd_transport *self, int64_t revision, etcd_rep
 
 static void forget_history_before(struct memory_etcd *etcd, int64_t revision)
 {
-	size_t forgotten = store_forget_before(&etcd->store, revision);
+	size_t forgotten = keyspace_forget_before(&etcd->keyspace, revision);
 	struct etcd_watch *watch;
 
 	DL_FOREACH(etcd->watches, watch) {
@@ -224,7 +225,7 @@ static void forget_history_before(struct memory_etcd *etcd, int64_t revision)
 
 static struct etcd_reply compact_apply(struct memory_etcd *etcd, int64_t revision)
 {
-	if (revision <= memory_etcd_oldest_revision(etcd) || revision > etcd->store.revision)
+	if (revision <= memory_etcd_oldest_revision(etcd) || revision > etcd->keyspace.revision)
 		return (struct etcd_reply){ .status = -EINVAL, .error = "no such revision" };
 	forget_history_before(etcd, revision);
 	return (struct etcd_reply){ 0 };
@@ -232,25 +233,25 @@ static struct etcd_reply compact_apply(struct memory_etcd *etcd, int64_t revisio
 
 static struct etcd_reply call_apply(struct memory_etcd *etcd, const struct call *call)
 {
-	static const struct etcd_reply no_lease = { .status = -ENOENT, .error = STORE_NO_LEASE };
-	struct store *store = &etcd->store;
-	const struct store_lease *lease;
+	static const struct etcd_reply no_lease = { .status = -ENOENT, .error = KEYSPACE_NO_LEASE };
+	struct keyspace *keyspace = &etcd->keyspace;
+	const struct keyspace_lease *lease;
 
 	if (call->kind == CALL_STATUS)
-		return (struct etcd_reply){ .revision = store->revision,
-					    .size_bytes = store_used_bytes(store),
-					    .used_bytes = store_used_bytes(store),
+		return (struct etcd_reply){ .revision = keyspace->revision,
+					    .size_bytes = keyspace->used_bytes,
+					    .used_bytes = keyspace->used_bytes,
 					    .version = "3.4.0",
 					    .is_leader = true };
 	if (call->kind == CALL_COMPACT)
 		return compact_apply(etcd, call->number);
 	if (call->kind == CALL_TXN)
-		return txn_apply(store, call->txn, call->arena);
+		return txn_apply(keyspace, call->txn, call->arena);
 	if (call->kind == CALL_REVOKE)
-		return store_lease_revoke(store, call->number) ? no_lease
-							       : (struct etcd_reply){ 0 };
-	lease = call->kind == CALL_GRANT ? store_lease_grant(store, call->number)
-					 : store_lease_renew(store, call->number);
+		return keyspace_lease_revoke(keyspace, call->number) ? no_lease
+								     : (struct etcd_reply){ 0 };
+	lease = call->kind == CALL_GRANT ? keyspace_lease_grant(keyspace, call->number)
+					 : keyspace_lease_renew(keyspace, call->number);
 	return lease ? (struct etcd_reply){ .lease = lease->id, .ttl_s = lease->ttl_s } : no_lease;
 }
 
@@ -318,7 +319,7 @@ struct memory_etcd *memory_etcd_new(void)
 {
 	struct memory_etcd *etcd = must_calloc(1, sizeof(*etcd));
 
-	store_init(&etcd->store);
+	keyspace_init(&etcd->keyspace);
 	return etcd;
 }
 
@@ -330,7 +331,7 @@ void memory_etcd_free(struct memory_etcd *etcd)
 		connection_close(&connection->transport);
 	while (etcd->calls)
 		call_end(etcd, etcd->calls, NULL);
-	store_fini(&etcd->store);
+	keyspace_fini(&etcd->keyspace);
 	free(etcd);
 }
 
@@ -379,55 +380,92 @@ size_t memory_etcd_pending(const struct memory_etcd *etcd)
 	return count;
 }
 
+/* Sets one of the two, and the other to NULL. */
+static void find_pending(const struct memory_etcd *etcd, size_t index, struct call **call,
+			 struct etcd_watch **watch)
+{
+	*watch = NULL;
+	DL_FOREACH(etcd->calls, *call) {
+		if (index-- == 0)
+			return;
+	}
+	DL_FOREACH(etcd->watches, *watch) {
+		if (watch_has_news(*watch) && index-- == 0)
+			break;
+	}
+	ASSERT(*watch);
+}
+
+struct memory_item memory_etcd_item(const struct memory_etcd *etcd, size_t index)
+{
+	struct etcd_watch *watch;
+	struct call *call;
+
+	find_pending(etcd, index, &call, &watch);
+	if (watch)
+		return (struct memory_item){ MEMORY_NEWS, &watch->owner->transport };
+	return (struct memory_item){ call->answered ? MEMORY_REPLY : MEMORY_CALL,
+				     call->caller ? &call->caller->transport : NULL };
+}
+
 void memory_etcd_advance(struct memory_etcd *etcd, size_t index, enum memory_fate fate)
 {
 	struct etcd_watch *watch;
 	struct call *call;
 
-	DL_FOREACH(etcd->calls, call) {
-		if (index-- == 0) {
-			call_advance(etcd, call, fate);
-			return;
-		}
-	}
-	DL_FOREACH(etcd->watches, watch) {
-		if (watch_has_news(watch) && index-- == 0)
-			break;
-	}
-	ASSERT(watch);
-	watch_advance(watch, fate);
+	find_pending(etcd, index, &call, &watch);
+	if (watch)
+		watch_advance(watch, fate);
+	else
+		call_advance(etcd, call, fate);
 }
 
 void memory_etcd_set_time(struct memory_etcd *etcd, uint64_t now_ms)
 {
-	store_set_time(&etcd->store, now_ms);
+	keyspace_set_time(&etcd->keyspace, now_ms);
 	watches_seek(etcd);
 }
 
 void memory_etcd_compact(struct memory_etcd *etcd)
 {
-	forget_history_before(etcd, etcd->store.revision + 1);
+	forget_history_before(etcd, etcd->keyspace.revision + 1);
 }
 
-size_t memory_etcd_peek(const struct memory_etcd *etcd, struct etcd_span span,
-			const struct etcd_kv **kvs)
+size_t memory_etcd_peek(struct memory_etcd *etcd, struct etcd_span span, const struct etcd_kv **kvs)
 {
-	return store_range(&etcd->store, span, kvs);
+	return keyspace_range(&etcd->keyspace, span, 0, kvs);
 }
 
 void memory_etcd_poke(struct memory_etcd *etcd, const char *key, const char *value)
 {
 	if (value)
-		store_put(&etcd->store, key, value, 0);
+		keyspace_put(&etcd->keyspace, key, value, 0);
 	else
-		store_delete(&etcd->store, etcd_key(key));
-	store_commit(&etcd->store);
+		keyspace_delete(&etcd->keyspace, etcd_key(key));
+	keyspace_commit(&etcd->keyspace);
 	watches_seek(etcd);
+}
+
+size_t memory_etcd_history(const struct memory_etcd *etcd, int64_t after,
+			   const struct etcd_kv **events)
+{
+	const struct keyspace *keyspace = &etcd->keyspace;
+	size_t first = keyspace->event_count;
+
+	while (first && keyspace->events[first - 1].revision > after)
+		first--;
+	*events = first ? keyspace->events + first : keyspace->events;
+	return keyspace->event_count - first;
+}
+
+uint64_t memory_etcd_used_bytes(const struct memory_etcd *etcd)
+{
+	return etcd->keyspace.used_bytes;
 }
 
 int64_t memory_etcd_revision(const struct memory_etcd *etcd)
 {
-	return etcd->store.revision;
+	return etcd->keyspace.revision;
 }
 
 int64_t memory_etcd_oldest_revision(const struct memory_etcd *etcd)

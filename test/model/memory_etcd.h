@@ -31,16 +31,27 @@ enum memory_fate {
 size_t memory_etcd_pending(const struct memory_etcd *etcd);
 void memory_etcd_advance(struct memory_etcd *etcd, size_t index, enum memory_fate fate);
 
+struct memory_item {
+	enum { MEMORY_CALL, MEMORY_REPLY, MEMORY_NEWS } kind;
+	struct etcd_transport *transport; /* NULL for a call that nobody waits for */
+};
+
+struct memory_item memory_etcd_item(const struct memory_etcd *etcd, size_t index);
+
 /* Moves the clock that leases expire by. */
 void memory_etcd_set_time(struct memory_etcd *etcd, uint64_t now_ms);
 /* Forgets all history; a watch that has fallen behind then ends. */
 void memory_etcd_compact(struct memory_etcd *etcd);
 
 /* The back door. The list is in key order and lives until the store next changes. */
-size_t memory_etcd_peek(const struct memory_etcd *etcd, struct etcd_span span,
+size_t memory_etcd_peek(struct memory_etcd *etcd, struct etcd_span span,
 			const struct etcd_kv **kvs);
 /* Writes the key, or deletes it if @value is NULL. */
 void memory_etcd_poke(struct memory_etcd *etcd, const char *key, const char *value);
+/* The changes since revision @after, as far as they are remembered. */
+size_t memory_etcd_history(const struct memory_etcd *etcd, int64_t after,
+			   const struct etcd_kv **events);
+uint64_t memory_etcd_used_bytes(const struct memory_etcd *etcd);
 int64_t memory_etcd_revision(const struct memory_etcd *etcd);
 /* The first that a watch can still start from. */
 int64_t memory_etcd_oldest_revision(const struct memory_etcd *etcd);

@@ -4,9 +4,10 @@
 #define ETLM_TEST_MODEL_TXN_APPLY_H
 
 #include "etcd/transport.h"
-#include "model/store.h"
+#include "model/keyspace.h"
 
 /* The reply's memory comes from @arena. */
-struct etcd_reply txn_apply(struct store *store, const struct etcd_txn *txn, struct arena *arena);
+struct etcd_reply txn_apply(struct keyspace *keyspace, const struct etcd_txn *txn,
+			    struct arena *arena);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/must.h"
-#include "model/store.h"
+#include "model/keyspace.h"
 
 /* A request that goes through Raft has the first limit; any other only gRPC's, the second. */
 #define MAX_WRITE_BYTES ((size_t)1536 * 1024)
@@ -65,7 +65,7 @@ static bool later_put_collides(const struct writes *writes, size_t start, size_t
 		if (writes->ops[later]->kind != ETCD_PUT)
 			continue;
 		for (size_t i = start; i < split; i++) {
-			if (store_span_has(writes->ops[i]->span, writes->ops[later]->span.key))
+			if (keyspace_span_has(writes->ops[i]->span, writes->ops[later]->span.key))
 				return true;
 		}
 	}

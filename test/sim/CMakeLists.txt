@@ -1,12 +1,15 @@
+# What does not depend on the product that is simulated.
+add_library(sim_base STATIC sabotage.c seeds.c trace.c)
+target_link_libraries(sim_base PUBLIC etlm_txn)
+
 # The module's own lock table, and callers in GFS2's place.
 file(GLOB table_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kmod/table/*.c)
-add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c locker.c
-            trace.c)
+add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c locker.c)
 target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
-target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema)
+target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema sim_base)
 
 add_library(sim STATIC deeds.c fencing.c inquest.c interruption.c ledger.c machine.c
-            sabotage.c scenario.c world.c)
+            scenario.c world.c)
 target_link_libraries(sim PUBLIC etlm_node memory_etcd sim_kernel)
 
 add_executable(simulate simulate.c)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What only the in-memory etcd does: the faults and the back door that a test commands. */
 #include <errno.h>
+#include <stdio.h>
 
 #include "model/memory_etcd.h"
 #include "support/suite.h"
@@ -132,6 +133,32 @@ START_TEST(peek_lists_a_span)
 }
 END_TEST
 
+START_TEST(thousands_of_keys_stay_in_order)
+{
+	enum { KEYS = 5000, KEPT = 100, STRIDE = 2003 };
+	const struct etcd_kv *kvs;
+	char key[16];
+
+	for (int i = 0; i < KEYS; i++) {
+		snprintf(key, sizeof(key), "k%04d", i * STRIDE % KEYS);
+		memory_etcd_poke(backend->memory, key, "1");
+	}
+	for (int count = KEYS; count; count -= count == KEYS ? KEYS - KEPT : KEPT) {
+		ck_assert_uint_eq(
+			memory_etcd_peek(backend->memory, (struct etcd_span){ "k", "l" }, &kvs),
+			count);
+		for (int i = 0; i < count; i++) {
+			snprintf(key, sizeof(key), "k%04d", KEYS - count + i);
+			ck_assert_str_eq(kvs[i].key, key);
+		}
+		for (int i = 0; i < KEYS - KEPT; i++) {
+			snprintf(key, sizeof(key), "k%04d", i);
+			memory_etcd_poke(backend->memory, key, NULL);
+		}
+	}
+}
+END_TEST
+
 static void setup(void)
 {
 	client_setup(memory_backend_new());
@@ -151,6 +178,7 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, watch_trickles_catches_up_and_drops);
 	tcase_add_test(tcase, compaction_ends_a_watch_that_has_fallen_behind);
 	tcase_add_test(tcase, peek_lists_a_span);
+	tcase_add_test(tcase, thousands_of_keys_stay_in_order);
 	suite_add_tcase(suite, tcase);
 	return suite;
 }
