@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What table/ needs from its surroundings. The simulator has a header of the same name. */
+/* What table/ needs from its surroundings. src/kernel/env/ has the same for user space. */
 #ifndef LOCK_ETCD_TABLE_ENV_H
 #define LOCK_ETCD_TABLE_ENV_H
 

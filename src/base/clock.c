@@ -5,12 +5,22 @@
 #include <sys/param.h>
 #include <time.h>
 
-uint64_t clock_now_ms(void)
+static uint64_t clock_read_ms(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+uint64_t clock_now_ms(void)
+{
+	return clock_read_ms(CLOCK_MONOTONIC);
+}
+
+uint64_t clock_boot_ms(void)
+{
+	return clock_read_ms(CLOCK_BOOTTIME);
 }
 
 unsigned clock_left_ms(uint64_t deadline_ms)

@@ -7,6 +7,8 @@
 
 /* Any thread. CLOCK_MONOTONIC, which uv_now() counts too. */
 uint64_t clock_now_ms(void);
+/* CLOCK_BOOTTIME, which goes on while the machine sleeps. */
+uint64_t clock_boot_ms(void);
 /* 0 once @deadline_ms has passed. */
 unsigned clock_left_ms(uint64_t deadline_ms);
 

@@ -174,15 +174,28 @@ size_t client_status(struct client *client, unsigned patience_ms,
 	return count;
 }
 
+static int client_await(struct client *client, const struct call *call)
+{
+	client_await_any(client, call, 1);
+	if (call->status)
+		client->error = call->error;
+	return call->status;
+}
+
+int client_revoke(struct client *client, int64_t lease)
+{
+	struct call call = { .client = client };
+
+	client->transport->lease_revoke(client->transport, lease, call_take_reply, &call);
+	return client_await(client, &call);
+}
+
 int client_txn(struct client *client, const struct etcd_txn *txn, client_result_fn *take, void *arg)
 {
 	struct call call = { .client = client, .take = take, .arg = arg };
 
 	client->transport->txn(client->transport, txn, call_take_reply, &call);
-	client_await_any(client, &call, 1);
-	if (call.status)
-		client->error = call.error;
-	return call.status;
+	return client_await(client, &call);
 }
 
 int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,

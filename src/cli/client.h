@@ -50,6 +50,8 @@ int client_txn(struct client *client, const struct etcd_txn *txn, client_result_
 /* The same, but tries each endpoint again. @txn must be safe to apply more than once. */
 int client_insist(struct client *client, const struct etcd_txn *txn, client_result_fn *take,
 		  void *arg);
+/* Returns the transport's status. */
+int client_revoke(struct client *client, int64_t lease);
 /* Visits the keys under @prefix in order. It reads in pages, so what it sees is no snapshot. */
 int client_walk(struct client *client, const char *prefix, client_key_fn *visit, void *arg);
 

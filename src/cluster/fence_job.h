@@ -35,6 +35,7 @@ enum fence_proof {
 	PROOF_NONE,
 	PROOF_DISK,    /* the victim cannot write this volume */
 	PROOF_MACHINE, /* the victim's kernel has stopped */
+	PROOF_TIMER,   /* it has had the time to fence itself, but a write may yet arrive */
 };
 
 struct fence_job {

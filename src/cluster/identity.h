@@ -36,6 +36,7 @@ struct fence_handle {
 	char plug[64];	      /* its name for the fence agent: printable ASCII without spaces */
 	char instance[32];    /* its EC2 instance */
 	uint32_t watchdog_ms; /* its watchdog has reset it this long after it was doomed */
+	uint32_t timer_ms;    /* likewise, it has fenced itself; for etlmfs only */
 };
 
 #endif

@@ -11,6 +11,7 @@
 #include "etcd/access.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/etlm/etlm.conf"
+#define METRICS_PORT 9479
 
 enum fence_method {
 	FENCE_BY_RESERVATION,

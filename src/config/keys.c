@@ -16,7 +16,6 @@
 #define MAX_PREFIX_BYTES 32
 #define PUNCTUATION "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 #define MAX_RETRIES 10
-#define METRICS_PORT 9479
 #define OPTION_PREFIX "option."
 #define SEPARATORS ", \t"
 

@@ -6,7 +6,7 @@ target_link_libraries(etlm_reactor PUBLIC etlm_keeper etlm_mailbox etlm_node)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_library(etlm_control STATIC control.c)
-target_link_libraries(etlm_control PUBLIC etlm_node PkgConfig::LIBUV PRIVATE PkgConfig::JANSSON)
+target_link_libraries(etlm_control PUBLIC etlm_node PkgConfig::JANSSON PkgConfig::LIBUV)
 
 add_library(etlm_keeper STATIC keeper.c keeper_loop.c reclaim.c)
 target_link_libraries(etlm_keeper PUBLIC etlm_grpc)

@@ -2,12 +2,12 @@
 #include "daemon/control.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/folders.h"
 #include "base/log.h"
 #include "base/must.h"
 #include "etcd/schema.h"
@@ -28,6 +28,8 @@ struct client {
 struct control {
 	uv_pipe_t listener;
 	struct control_subject subject;
+	void (*extend)(void *arg, json_t *status);
+	void *extend_arg;
 	struct client *clients;
 	unsigned client_count;
 };
@@ -74,17 +76,21 @@ static json_t *describe_recoveries(const struct node *node)
 	return recoveries;
 }
 
-static json_t *describe(const struct control_subject *subject)
+static json_t *describe(const struct control *control)
 {
+	const struct control_subject *subject = &control->subject;
 	json_t *volumes = describe_volumes(subject->node);
 	struct node_status status = node_status(subject->node);
+	json_t *reply = json_pack(
+		"{ss ss ss ss sb so sI so so}", "node", subject->options->self.node.text, "cluster",
+		subject->options->cluster, "version", ETLM_VERSION, "endpoint",
+		subject->endpoint_of(subject->transport), "registered", status.registered,
+		"problem", printable_or_null(status.problem), "commits", (json_int_t)status.commits,
+		"volumes", volumes, "recoveries", describe_recoveries(subject->node));
 
-	return json_pack("{ss ss ss ss sb so sI so so}", "node", subject->options->self.node.text,
-			 "cluster", subject->options->cluster, "version", ETLM_VERSION, "endpoint",
-			 subject->endpoint_of(subject->transport), "registered", status.registered,
-			 "problem", printable_or_null(status.problem), "commits",
-			 (json_int_t)status.commits, "volumes", volumes, "recoveries",
-			 describe_recoveries(subject->node));
+	if (control->extend)
+		control->extend(control->extend_arg, reply);
+	return reply;
 }
 
 static json_t *describe_drill(const struct node *node)
@@ -116,15 +122,16 @@ static json_t *start_drill(struct node *node, const char *name)
 	return problem.error ? json_pack("{ss}", "error", problem.text) : describe_drill(node);
 }
 
-static json_t *answer(const struct control_subject *subject, char *request)
+static json_t *answer(const struct control *control, char *request)
 {
+	const struct control_subject *subject = &control->subject;
 	static const char drill_against[] = CONTROL_DRILL_REQUEST " ";
 	char *end = strchr(request, '\n');
 
 	if (end)
 		end[1] = '\0';
 	if (strcmp(request, CONTROL_STATUS_REQUEST) == 0)
-		return describe(subject);
+		return describe(control);
 	if (strcmp(request, CONTROL_DRILL_REQUEST "\n") == 0)
 		return describe_drill(subject->node);
 	if (!end || strncmp(request, drill_against, strlen(drill_against)) != 0)
@@ -170,7 +177,7 @@ static void client_written(uv_write_t *write, int status)
 
 static void client_answer(struct client *client)
 {
-	json_t *reply = answer(&client->control->subject, client->request);
+	json_t *reply = answer(client->control, client->request);
 	uv_buf_t line[2];
 
 	client->reply = json_dumps(reply, JSON_COMPACT);
@@ -227,21 +234,6 @@ static void control_accept(uv_stream_t *listener, int status)
 		client_close(client);
 }
 
-static int make_folders_for(const char *path)
-{
-	int error = 0;
-
-	for (const char *end = path; !error && (end = strchr(end + 1, '/'));) {
-		char *folder = strndup(path, end - path);
-
-		ASSERT(folder);
-		if (mkdir(folder, S_IRWXU) && errno != EEXIST)
-			error = -errno;
-		free(folder);
-	}
-	return error;
-}
-
 static int remove_stale_socket(const char *path)
 {
 	struct stat old;
@@ -255,7 +247,7 @@ static int remove_stale_socket(const char *path)
 
 static int control_listen(struct control *control, const char *path)
 {
-	int error = make_folders_for(path);
+	int error = folders_make_for(path);
 
 	if (!error)
 		error = remove_stale_socket(path);
@@ -285,6 +277,12 @@ struct control *control_open(uv_loop_t *loop, const char *path,
 		 strerror(-error));
 	control_close(control);
 	return NULL;
+}
+
+void control_extend(struct control *control, void (*extend)(void *arg, json_t *status), void *arg)
+{
+	control->extend = extend;
+	control->extend_arg = arg;
 }
 
 static void control_free(uv_handle_t *listener)

@@ -6,6 +6,7 @@
 #ifndef ETLM_DAEMON_CONTROL_H
 #define ETLM_DAEMON_CONTROL_H
 
+#include <jansson.h>
 #include <uv.h>
 
 #include "node/node.h"
@@ -32,6 +33,8 @@ struct control_subject {
  */
 struct control *control_open(uv_loop_t *loop, const char *path,
 			     const struct control_subject *subject);
+/* Has @extend add to each reply to a request for the status. */
+void control_extend(struct control *control, void (*extend)(void *arg, json_t *status), void *arg);
 /* Removes the socket. The loop must run until it drains after this, and after a failed open. */
 void control_close(struct control *control);
 

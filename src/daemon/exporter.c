@@ -11,7 +11,6 @@
 
 #include "base/log.h"
 #include "base/must.h"
-#include "daemon/metrics.h"
 
 #define REFRESH_MS 1000
 #define MAX_CLIENTS 64
@@ -22,6 +21,8 @@ struct exporter {
 	const struct listen_address *address;
 	const struct node *node;
 	const struct node_options *options;
+	void (*extend)(void *arg, struct metrics *metrics);
+	void *extend_arg;
 	time_t started;
 	uv_timer_t timer;
 	struct MHD_Daemon *server; /* NULL until it listens */
@@ -127,6 +128,8 @@ static void exporter_refresh(uv_timer_t *timer)
 	struct metrics *fresh = metrics_new(exporter->node, exporter->options, exporter->started);
 	int error;
 
+	if (exporter->extend)
+		exporter->extend(exporter->extend_arg, fresh);
 	metrics_free(atomic_exchange(&exporter->offered, fresh));
 	if (exporter->server)
 		return;
@@ -153,6 +156,13 @@ struct exporter *exporter_open(uv_loop_t *loop, const struct listen_address *add
 	if (address->text)
 		uv_timer_start(&exporter->timer, exporter_refresh, 0, REFRESH_MS);
 	return exporter;
+}
+
+void exporter_extend(struct exporter *exporter, void (*extend)(void *arg, struct metrics *metrics),
+		     void *arg)
+{
+	exporter->extend = extend;
+	exporter->extend_arg = arg;
 }
 
 static void exporter_free(uv_handle_t *timer)

@@ -9,7 +9,7 @@
 #include <uv.h>
 
 #include "config/endpoint.h"
-#include "node/node.h"
+#include "daemon/metrics.h"
 
 /* One more from the same address is hung up on. */
 #define EXPORTER_MAX_CLIENTS_PER_ADDRESS 16
@@ -20,6 +20,9 @@
  */
 struct exporter *exporter_open(uv_loop_t *loop, const struct listen_address *address,
 			       const struct node *node, const struct node_options *options);
+/* Has @extend add to each copy of the figures. */
+void exporter_extend(struct exporter *exporter, void (*extend)(void *arg, struct metrics *metrics),
+		     void *arg);
 /* The loop must run until it drains after this. */
 void exporter_close(struct exporter *exporter);
 

@@ -2,6 +2,7 @@
 #include "daemon/journal.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,9 @@
 
 #define MAX_FIELDS 24
 #define MAX_KEY_BYTES 32
+#define STREAM_ID_BYTES 64
+/* What bypasses the log is a failed assertion. */
+#define STDERR_PRIORITY 3
 
 struct entry {
 	struct arena *arena;
@@ -24,16 +28,34 @@ struct entry {
 	int count;
 };
 
+static bool identify_stderr(char id[STREAM_ID_BYTES])
+{
+	struct stat ours;
+
+	if (fstat(STDERR_FILENO, &ours))
+		return false;
+	snprintf(id, STREAM_ID_BYTES, "%ju:%ju", (uintmax_t)ours.st_dev, (uintmax_t)ours.st_ino);
+	return true;
+}
+
 bool journal_is_stderr(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");
-	struct stat ours;
-	char id[64];
+	char id[STREAM_ID_BYTES];
 
-	if (!stream || fstat(STDERR_FILENO, &ours))
+	return stream && identify_stderr(id) && strcmp(stream, id) == 0;
+}
+
+bool journal_take_stderr(void)
+{
+	int stream = sd_journal_stream_fd(program_invocation_short_name, STDERR_PRIORITY, false);
+	char id[STREAM_ID_BYTES];
+
+	if (stream < 0)
 		return false;
-	snprintf(id, sizeof(id), "%ju:%ju", (uintmax_t)ours.st_dev, (uintmax_t)ours.st_ino);
-	return strcmp(stream, id) == 0;
+	dup2(stream, STDERR_FILENO);
+	close(stream);
+	return identify_stderr(id) && !setenv("JOURNAL_STREAM", id, true);
 }
 
 static void entry_add(struct entry *entry, char *field)

@@ -26,6 +26,11 @@ struct recovery_figures {
 	uint64_t age_ms;
 };
 
+struct extra_figure {
+	const char *name, *help;
+	uint64_t value;
+};
+
 struct metrics {
 	const struct node_options *options;
 	time_t started;
@@ -34,7 +39,8 @@ struct metrics {
 	bool blocked;
 	struct volume_figures *volumes;
 	struct recovery_figures *recoveries;
-	size_t volume_count, recovery_count;
+	struct extra_figure *extras;
+	size_t volume_count, recovery_count, extra_count;
 };
 
 /* A mount may wait behind an unmount of the same name, and a series must not appear twice. */
@@ -87,12 +93,18 @@ struct metrics *metrics_new(const struct node *node, const struct node_options *
 	return metrics;
 }
 
+void metrics_add(struct metrics *metrics, const char *name, uint64_t value, const char *help)
+{
+	*APPEND(metrics->extras, metrics->extra_count) = (struct extra_figure){ name, help, value };
+}
+
 void metrics_free(struct metrics *metrics)
 {
 	if (!metrics)
 		return;
 	free(metrics->volumes);
 	free(metrics->recoveries);
+	free(metrics->extras);
 	free(metrics);
 }
 
@@ -228,6 +240,14 @@ static void write_fencing(const struct metrics *metrics, FILE *out)
 	}
 }
 
+static void write_extra(const struct extra_figure *extra, FILE *out)
+{
+	if (strstr(extra->name, "_total"))
+		write_counter(out, extra->name, extra->value, extra->help);
+	else
+		write_gauge(out, extra->name, (double)extra->value, extra->help);
+}
+
 void metrics_write(const struct metrics *metrics, FILE *out)
 {
 	write_daemon(metrics, out);
@@ -235,4 +255,6 @@ void metrics_write(const struct metrics *metrics, FILE *out)
 	write_etcd(metrics, out);
 	write_volumes(metrics, out);
 	write_fencing(metrics, out);
+	for (size_t i = 0; i < metrics->extra_count; i++)
+		write_extra(&metrics->extras[i], out);
 }

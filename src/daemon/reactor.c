@@ -115,6 +115,7 @@ static void reactor_wake(uv_timer_t *alarm)
 static void reactor_poll(uv_prepare_t *prepare)
 {
 	struct reactor *reactor = prepare->data;
+	struct reactor_guest *guest = reactor->parts.guest;
 	uint64_t now_ms, wake_ms;
 
 	do {
@@ -122,6 +123,8 @@ static void reactor_poll(uv_prepare_t *prepare)
 		reactor->own_shards_touched = false;
 		wake_ms = shard_host_flush(&reactor->own_shards, now_ms, reactor_take_own_output,
 					   reactor->node);
+		if (guest)
+			wake_at(&wake_ms, now_ms + guest->poll(guest));
 		wake_at(&wake_ms, node_poll(reactor->node, now_ms));
 	} while (reactor->own_shards_touched);
 
@@ -182,6 +185,8 @@ void reactor_close(struct reactor *reactor)
 	parts->fencer->close(parts->fencer);
 	for (unsigned worker = 0; worker < reactor->worker_count; worker++)
 		worker_stop(&reactor->workers[worker]);
+	if (parts->guest)
+		parts->guest->close(parts->guest);
 	node_free(reactor->node);
 	shard_host_fini(&reactor->own_shards);
 	uv_close((uv_handle_t *)&reactor->before_sleep, reactor_handle_closed);

@@ -10,11 +10,20 @@
 #include "kernel/link.h"
 #include "node/node.h"
 
+/* Another user of the node's session, on its thread. */
+struct reactor_guest {
+	/* Just before each node_poll(). Returns how long it may be until the next call. */
+	uint64_t (*poll)(struct reactor_guest *guest);
+	/* The transport is closed, and the node is about to go. */
+	void (*close)(struct reactor_guest *guest);
+};
+
 struct reactor_parts {
 	struct kernel_link *link;
 	struct etcd_transport *transport;
 	struct fencer *fencer;
-	struct keeper *keeper; /* may be NULL; it stays the caller's */
+	struct keeper *keeper;	     /* may be NULL; it stays the caller's */
+	struct reactor_guest *guest; /* may be NULL */
 };
 
 /* Takes over the parts. If the link breaks, it stops the loop. */

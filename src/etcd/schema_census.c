@@ -11,7 +11,9 @@
 #define MAX_TIME_S 253402300799
 
 static const char *const causes[DOOM_CAUSES] = { "absence", "withdrawal", "order" };
-static const char *const proofs[] = { [PROOF_DISK] = "disk", [PROOF_MACHINE] = "machine" };
+static const char *const proofs[] = {
+	[PROOF_DISK] = "disk", [PROOF_MACHINE] = "machine", [PROOF_TIMER] = "timer"
+};
 
 const char *schema_cause_text(enum doom_cause cause)
 {
@@ -49,6 +51,8 @@ const char *schema_doom_value(struct arena *arena, const struct doom *doom)
 
 	if (doom->cause != DOOM_ABSENCE)
 		value = arena_printf(arena, "%s cause=%s", value, causes[doom->cause]);
+	if (doom->shut_out)
+		value = arena_printf(arena, "%s shut_out=yes", value);
 	if (doom->stopped_by[0] && strcmp(doom->stopped_by, STOPPED_BY_OPERATOR) != 0)
 		value = arena_printf(arena, "%s by=%s", value, doom->stopped_by);
 	return value;
@@ -71,6 +75,7 @@ static void scan_doom(struct scan *key, struct scan *value, struct doom *doom)
 		doom->cause = scan_choice(value, causes, DOOM_CAUSES);
 		value->failed |= doom->cause == DOOM_ABSENCE;
 	}
+	doom->shut_out = scan_accept(value, " shut_out=yes");
 	if (doom->stopped && scan_accept(value, " by=")) {
 		scan_name(value, doom->stopped_by, sizeof(doom->stopped_by));
 		value->failed |= strcmp(doom->stopped_by, STOPPED_BY_OPERATOR) == 0;

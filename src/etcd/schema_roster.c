@@ -47,17 +47,24 @@ static void scan_slot(struct scan *value, struct roster_slot *slot)
 	scan_field(value, " instance=", handle->instance, sizeof(handle->instance));
 	scan_expect(value, " watchdog_ms=");
 	handle->watchdog_ms = scan_decimal(value, UINT32_MAX);
+	if (scan_accept(value, " timer_ms=")) {
+		handle->timer_ms = scan_decimal(value, UINT32_MAX);
+		value->failed |= !handle->timer_ms;
+	}
 }
 
 static const char *slot_value(struct arena *arena, const struct tenant *tenant, uint32_t joined)
 {
+	uint32_t timer_ms = tenant->handle.timer_ms;
+
 	return arena_printf(arena,
 			    "node=%s boot=%s machine=%s generation=%" PRIu64 " joined=%" PRIu32
-			    " key=%016" PRIx64 " plug=%s instance=%s watchdog_ms=%" PRIu32,
+			    " key=%016" PRIx64 " plug=%s instance=%s watchdog_ms=%" PRIu32 "%s",
 			    tenant->identity.node.text, tenant->identity.boot,
 			    tenant->identity.machine, tenant->node_generation, joined,
 			    tenant->handle.key, tenant->handle.plug, tenant->handle.instance,
-			    tenant->handle.watchdog_ms);
+			    tenant->handle.watchdog_ms,
+			    timer_ms ? arena_printf(arena, " timer_ms=%" PRIu32, timer_ms) : "");
 }
 
 static bool parse_roster(const char *space, const struct etcd_kv *kv, struct roster *roster)

@@ -88,7 +88,9 @@ int disks_find_under(const char *device, struct disks *disks)
 
 int disks_find(const struct site *site, const char *volume, struct disks *disks)
 {
-	return disks_find_under(GFS2_PATH(site, volume, "device"), disks);
+	const char *own = site->host->own_device;
+
+	return disks_find_under(own ? own : GFS2_PATH(site, volume, "device"), disks);
 }
 
 void disks_identify_path(const struct site *site, const char *path, char id[DISK_ID_BYTES])

@@ -6,8 +6,10 @@
 #include "base/must.h"
 #include "fence/files.h"
 
-static const struct fence_host this_machine = { "/sys", &kernel_disk_io, &kernel_watchdog_io,
-						"/proc/self/mountinfo" };
+const struct fence_host this_machine = { .sysfs = "/sys",
+					 .disk = &kernel_disk_io,
+					 .watchdog = &kernel_watchdog_io,
+					 .mountinfo = "/proc/self/mountinfo" };
 
 struct fencer *fencer_open(uv_loop_t *loop, const struct config *config,
 			   const struct identity *self)

@@ -13,7 +13,13 @@ struct fence_host {
 	const struct disk_io *disk;
 	const struct watchdog_io *watchdog;
 	const char *mountinfo;
+
+	/* These two are set if the process has its one volume mounted itself, as etlmfs has. */
+	const char *own_device; /* its folder in sysfs, which a plain file lacks */
+	uint32_t timer_ms;	/* for the handle */
 };
+
+extern const struct fence_host this_machine;
 
 struct fencer *fencer_open_on(const struct fence_host *host, uv_loop_t *loop,
 			      const struct config *config, const struct identity *self);

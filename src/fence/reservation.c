@@ -229,7 +229,7 @@ static void end_uses_by_unmounted(const struct site *site, struct fence_job *job
 
 	glob(USE_PATH(site, THING_PREFIX "*", "*"), 0, NULL, &uses);
 	for (size_t i = 0; i < uses.gl_pathc; i++) {
-		if (!file_exists(GFS2_PATH(site, strrchr(uses.gl_pathv[i], '@') + 1, "")))
+		if (!site_has_mounted(site, strrchr(uses.gl_pathv[i], '@') + 1))
 			end_use(site, job, uses.gl_pathv[i], thing);
 	}
 	globfree(&uses);

@@ -37,6 +37,11 @@ int site_note(const struct site *site, const char *path, const char *text)
 	return !status && rename(draft, path) ? -errno : status;
 }
 
+bool site_has_mounted(const struct site *site, const char *volume)
+{
+	return site->host->own_device || file_exists(GFS2_PATH(site, volume, ""));
+}
+
 bool site_uses(const struct site *site, const char *thing)
 {
 	size_t prefix = strlen(USE_PATH(site, thing, ""));
@@ -45,7 +50,7 @@ bool site_uses(const struct site *site, const char *thing)
 
 	glob(USE_PATH(site, thing, "*"), 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc && !used; i++)
-		used = file_exists(GFS2_PATH(site, found.gl_pathv[i] + prefix, ""));
+		used = site_has_mounted(site, found.gl_pathv[i] + prefix);
 	globfree(&found);
 	return used;
 }

@@ -26,6 +26,7 @@ void site_init(struct site *site, const struct fence_host *host, const struct co
 
 /* Replaces the note at @path in one step. Returns 0 or a negative errno. */
 int site_note(const struct site *site, const char *path, const char *text);
+bool site_has_mounted(const struct site *site, const char *volume);
 /* Whether a volume that is still mounted has a note that it uses @thing. */
 bool site_uses(const struct site *site, const char *thing);
 

@@ -55,7 +55,7 @@ static void enrol(struct task *task)
 	struct failures failures = { 0 };
 	bool works = false;
 
-	job->handle = (struct fence_handle){ 0 };
+	job->handle = (struct fence_handle){ .timer_ms = task->site->host->timer_ms };
 	for (size_t i = 0; i < fence->method_count; i++) {
 		enum fence_method method = fence->methods[i];
 
@@ -67,7 +67,7 @@ static void enrol(struct task *task)
 			failures_add(&failures, method, job);
 	}
 	job_clear(job);
-	if (!works)
+	if (!works && !job->handle.timer_ms)
 		job_fail(job, failures.error,
 			 "no way to fence (%.110s); use a disk with reservations, or set up "
 			 "another of the [fence] methods",
@@ -114,6 +114,19 @@ static void cut_off_by(struct task *task, enum fence_method method)
 	}
 }
 
+/* The last resort, for a victim that fences itself. Like the watchdog's way, it never waits. */
+static void go_by_timer(struct fence_job *job, bool is_only_way)
+{
+	if (job->doomed_for_ms >= job->handle.timer_ms) {
+		job_clear(job);
+		job->proof = PROOF_TIMER;
+		snprintf(job->method, sizeof(job->method), "timer");
+	} else if (is_only_way) {
+		job_fail(job, EINPROGRESS, "the victim is due to fence itself in %u ms",
+			 job->handle.timer_ms - (unsigned)job->doomed_for_ms);
+	}
+}
+
 /* One try only: a node that was paused must learn from etcd whether the fence is still its own. */
 static void seek_proof(struct task *task)
 {
@@ -140,6 +153,8 @@ static void seek_proof(struct task *task)
 		job_fail(job, EOPNOTSUPP, "the victim has none of this node's [fence] methods");
 	/* A node that has been fenced itself must not go on to cut anybody's power. */
 	job->has_more = job->error && job->error != EKEYREVOKED && job->tries + 1 < round_tries;
+	if (job->error && job->error != EKEYREVOKED && !job->has_more && job->handle.timer_ms)
+		go_by_timer(job, !tried);
 }
 
 /* A key that stays would keep the disk reserved after the last node has left. */
@@ -220,6 +235,9 @@ static void withdraw(struct task *task)
 	struct withdrawal withdrawal = { *task->site, task->job };
 	int status;
 
+	/* A process that is its own file system stops by itself. */
+	if (task->site->host->own_device)
+		return;
 	/* The daemon may end between the unmount and the retirement. */
 	if (task->watchdog)
 		watchdog_doom(task->watchdog, task->job.volume);

@@ -36,6 +36,11 @@ void node_free(struct node *node)
 	free(node);
 }
 
+struct session *node_session(struct node *node)
+{
+	return &node->session;
+}
+
 static struct volume *node_volume(const struct node *node, uint32_t space)
 {
 	struct volume *volume;
@@ -253,6 +258,7 @@ bool node_volume_status(const struct node *node, size_t index, struct volume_sta
 		.problem = volume->problem.error ? volume->problem.text : NULL,
 		.slot = volume->mount.slot,
 		.generation = volume->mount.generation,
+		.is_keyless = volume->enrolment == JOB_DONE && !volume->handle.key,
 	};
 	if (volume->fencing_problem.error)
 		status->problem = volume->fencing_problem.text;

@@ -34,12 +34,18 @@ struct node_options {
 	unsigned workers;
 	uint64_t quota_bytes; /* etcd's */
 	unsigned lease_s;     /* of the membership; if that is above LEASE_TTL_S */
+	/* The boot is one process, which has the cluster's only volume mounted. */
+	bool is_mount;
+	/* An earlier boot, proved to have stopped, whose lease need not be waited out; or "". */
+	char stopped_boot[UUID_TEXT_BYTES];
 };
 
 struct node *node_new(const struct node_options *options, struct node_driver *driver,
 		      struct etcd_transport *transport);
 /* Close the transport first. Mounts and locks stay as they are, for the next daemon. */
 void node_free(struct node *node);
+
+struct session *node_session(struct node *node);
 
 /* One message of valid records. */
 void node_take_records(struct node *node, const void *bytes, size_t size);
@@ -81,6 +87,7 @@ struct volume_status {
 	const char *problem;
 	unsigned slot;
 	uint32_t generation;
+	bool is_keyless; /* it has enrolled, and put no key on the disk */
 };
 
 struct recovery_status {

@@ -277,6 +277,20 @@ static void recovery_submit(struct recovery *recovery, struct commit *commit)
 	committer_submit(&session_of(recovery)->committer, commit);
 }
 
+/* The comparison keeps what has been learned meanwhile: that the boot has stopped. */
+static void recovery_note_shut_out(const struct recovery *recovery, struct etcd_branch *branch)
+{
+	struct etcd_txn *note = etcd_txn_new(branch->arena);
+	struct doom doom = recovery->doom;
+	const char *key =
+		schema_doom_key(note->arena, recovery->volume->node->options.cluster, &doom.victim);
+
+	doom.shut_out = true;
+	etcd_if_written_at(note, key, doom.revision);
+	etcd_put(&note->then, key, schema_doom_value(note->arena, &doom));
+	etcd_nest(branch, note);
+}
+
 static void recovery_raise_barrier(struct recovery *recovery)
 {
 	struct commit *commit = commit_new(recovery_take_commit, recovery);
@@ -299,6 +313,8 @@ static void recovery_raise_barrier(struct recovery *recovery)
 		etcd_put(&commit->txn->then,
 			 schema_doom_key(arena, options->cluster, &victim->identity),
 			 schema_doom_value(arena, &stopped));
+	else if (recovery->proof == PROOF_DISK && options->is_mount)
+		recovery_note_shut_out(recovery, &commit->txn->then);
 	history_write(&recovery->history, options->cluster, commit->txn);
 
 	/* Unless a later boot, or the fence on another volume, has raised it. */

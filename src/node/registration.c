@@ -78,7 +78,8 @@ static void check_name(struct session *session, const struct predecessor *last,
 	const struct member *member = census_member(census, &self->node);
 	uint64_t *absent_since_ms = &session->registration.absent_since_ms;
 
-	if (member && !identity_is(&member->identity, self)) {
+	if (member && !identity_is(&member->identity, self) &&
+	    strcmp(member->identity.boot, session->options->stopped_boot) != 0) {
 		*absent_since_ms = 0;
 		problem_set(problem, EADDRINUSE, "another machine is registered as \"%s\"",
 			    self->node.text);

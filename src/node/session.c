@@ -95,7 +95,8 @@ struct problem session_problem(const struct session *session)
 	struct problem problem = session->problem;
 
 	if (session_standing(session) == STANDING_FENCED)
-		problem_set(&problem, ESTALE, "this node has been fenced; reboot it");
+		problem_set(&problem, ESTALE, "this node has been fenced; %s",
+			    session->options->is_mount ? "mount again" : "reboot it");
 	else if (session_standing(session) != STANDING_GOOD)
 		problem_set(
 			&problem, EUCLEAN,

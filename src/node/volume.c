@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/log.h"
@@ -149,17 +150,19 @@ static uint64_t volume_check_patience(struct volume *volume)
 {
 	struct node *node = volume->node;
 	struct problem problem = volume->problem.error ? volume->problem : node->problem;
-	bool may_pass;
+	uint64_t patience_ms = OTHER_PATIENCE_MS;
 
 	if (volume->mount.generation || volume->refused || volume->closed)
 		return NEVER_MS;
 	if (volume->feed.trouble[0])
 		problem_set_unreachable(&problem, volume->feed.trouble);
-	may_pass = problem.error == EHOSTUNREACH || problem.error == EADDRINUSE;
+	if (problem.error == EHOSTUNREACH)
+		patience_ms = ETCD_PATIENCE_MS;
+	if (problem.error == EADDRINUSE)
+		patience_ms = MAX(ETCD_PATIENCE_MS, node->options.lease_s * 1000 + patience_ms);
 	if (!volume->since_ms || problem.error == EINPROGRESS || volume->recoveries)
 		volume->since_ms = node->now_ms;
-	if (problem.error &&
-	    node->now_ms - volume->since_ms >= (may_pass ? ETCD_PATIENCE_MS : OTHER_PATIENCE_MS))
+	if (problem.error && node->now_ms - volume->since_ms >= patience_ms)
 		volume_refuse(volume, &problem);
 	return node->now_ms + PATIENCE_CHECK_MS;
 }

@@ -209,7 +209,7 @@ static void setup(void)
 		snprintf(machine->mountinfo, sizeof(machine->mountinfo), "%s/%c/mountinfo", folder,
 			 machine->letter);
 		machine->host = (struct fence_host){ machine->root, &target_io, &dog_io,
-						     machine->mountinfo };
+						     .mountinfo = machine->mountinfo };
 		mount_on(machine, "v", "sd?00");
 	}
 }
@@ -242,6 +242,7 @@ Suite *test_suite(void)
 	suite_add_tcase(suite, agent_cases());
 	suite_add_tcase(suite, watchdog_cases());
 	suite_add_tcase(suite, drill_cases());
+	suite_add_tcase(suite, process_cases());
 	suite_add_tcase(suite, host_cases());
 	return suite;
 }

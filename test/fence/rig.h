@@ -59,6 +59,7 @@ void expect_proof(struct fence_job job, enum fence_proof proof);
 TCase *agent_cases(void);
 TCase *drill_cases(void);
 TCase *host_cases(void);
+TCase *process_cases(void);
 TCase *report_cases(void);
 TCase *reservation_cases(void);
 TCase *watchdog_cases(void);

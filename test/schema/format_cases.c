@@ -5,7 +5,7 @@
 static const struct node_name node = { "n1" };
 static const struct tenant tenant = { { { "n1" }, UUID, "m1" },
 				      7,
-				      { 0xbeef, "pdu/3", "i-0a", 9000 } };
+				      { 0xbeef, "pdu/3", "i-0a", 9000, 0 } };
 static const struct etlm_name inode = { ETLM_INODE, 0x12abc };
 
 static struct etlm_lvb counting_lvb(enum etlm_lvb_state state)
@@ -47,12 +47,14 @@ START_TEST(census_keys_read_as_documented)
 	ck_assert_str_eq(schema_fence_value(arena, &node), "fencer=n1");
 	ck_assert_str_eq(schema_doom_key(arena, "c", boot), "/etlm/c/node/doomed/n1/" UUID);
 	ck_assert_str_eq(schema_doom_value(arena, &(struct doom){ 0 }), "stopped=no machine=");
-	ck_assert_str_eq(schema_doom_value(
-				 arena, &(struct doom){ *boot, true, "operator", DOOM_ABSENCE, 0 }),
+	ck_assert_str_eq(schema_doom_value(arena, &(struct doom){ *boot, true, "operator",
+								  .cause = DOOM_ABSENCE }),
 			 "stopped=yes machine=m1");
-	ck_assert_str_eq(
-		schema_doom_value(arena, &(struct doom){ *boot, true, "agent", DOOM_ORDER, 0 }),
-		"stopped=yes machine=m1 cause=order by=agent");
+	ck_assert_str_eq(schema_doom_value(arena, &(struct doom){ *boot, true, "agent",
+								  .cause = DOOM_ORDER }),
+			 "stopped=yes machine=m1 cause=order by=agent");
+	ck_assert_str_eq(schema_doom_value(arena, &(struct doom){ *boot, .shut_out = true }),
+			 "stopped=no machine=m1 shut_out=yes");
 }
 END_TEST
 

@@ -67,6 +67,7 @@ static struct tenant any_tenant(void)
 	any_name_or_none(tenant.handle.plug, sizeof(tenant.handle.plug));
 	any_name_or_none(tenant.handle.instance, sizeof(tenant.handle.instance));
 	tenant.handle.watchdog_ms = any_number(UINT32_MAX);
+	tenant.handle.timer_ms = any_number(UINT32_MAX);
 	return tenant;
 }
 
@@ -140,7 +141,7 @@ static void round_trip_census(void)
 	struct node_name fencer = any_node();
 	char version[sizeof((struct member){ 0 }.version)] = "";
 	struct census census = { 0 };
-	struct doom doom = { boot, below(2), .cause = below(DOOM_CAUSES) };
+	struct doom doom = { boot, below(2), .shut_out = below(2), .cause = below(DOOM_CAUSES) };
 
 	if (doom.stopped)
 		any_name(doom.stopped_by, sizeof(doom.stopped_by));
@@ -152,6 +153,7 @@ static void round_trip_census(void)
 		      schema_member_value(arena, &boot, version));
 	assert_same(census.dooms->victim, boot);
 	ck_assert_int_eq(census.dooms->stopped, doom.stopped);
+	ck_assert_int_eq(census.dooms->shut_out, doom.shut_out);
 	ck_assert_int_eq(census.dooms->cause, doom.cause);
 	ck_assert_str_eq(census.dooms->stopped_by, doom.stopped_by);
 	assert_same(census.locks->victim, boot.node);
@@ -222,6 +224,7 @@ static void assert_same_tenant(const struct tenant *a, const struct tenant *b)
 	ck_assert_str_eq(a->handle.plug, b->handle.plug);
 	ck_assert_str_eq(a->handle.instance, b->handle.instance);
 	ck_assert_uint_eq(a->handle.watchdog_ms, b->handle.watchdog_ms);
+	ck_assert_uint_eq(a->handle.timer_ms, b->handle.timer_ms);
 }
 
 static void round_trip_roster(void)

@@ -3,10 +3,8 @@ add_library(sim_base STATIC sabotage.c seeds.c trace.c)
 target_link_libraries(sim_base PUBLIC etlm_txn)
 
 # The module's own lock table, and callers in GFS2's place.
-file(GLOB table_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kmod/table/*.c)
-add_library(sim_kernel STATIC ${table_sources} env/index.c client.c habits.c kernel.c locker.c)
-target_include_directories(sim_kernel PUBLIC env ${PROJECT_SOURCE_DIR}/kmod)
-target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema sim_base)
+add_library(sim_kernel STATIC client.c habits.c kernel.c locker.c)
+target_link_libraries(sim_kernel PUBLIC etlm_lock etlm_schema etlm_table sim_base)
 
 add_library(sim STATIC deeds.c fencing.c inquest.c interruption.c ledger.c machine.c
             scenario.c world.c)

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <utlist.h>
 
-__u32 table_now_ms;
-
 void sim_kernel_fini(struct sim_kernel *kernel)
 {
 	struct sim_space *space, *next;

@@ -2,6 +2,7 @@
 /* Nodes, daemons and etcd fail. */
 #include <stdio.h>
 
+#include "node/session.h"
 #include "sim/interruption.h"
 #include "sim/script.h"
 #include "sim/trace.h"
@@ -186,6 +187,28 @@ START_TEST(node_that_wakes_after_its_fence_commits_nothing_and_withdraws)
 	       { "wait 1000", NULL });
 	ck_assert_int_eq(space_of(0)->refusal, ESTALE);
 	ck_assert_uint_eq(world_count_keys(world, "node/member/"), 2);
+}
+END_TEST
+
+START_TEST(only_an_enforced_fence_cuts_a_mount_off)
+{
+	static const enum fence_proof proofs[] = { PROOF_TIMER, PROOF_DISK, PROOF_MACHINE };
+	enum fence_proof proof = proofs[_i % ARRAY_SIZE(proofs)];
+	const struct census *census;
+	struct identity victim;
+
+	start(_i, proof);
+	victim = world->machines[0].options.self;
+	for (unsigned machine = 1; machine < 3; machine++) {
+		struct node *node = world->machines[machine].node;
+
+		((struct node_options *)node_session(node)->options)->is_mount = true;
+	}
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" }, { "A crash", NULL }, { "B EX", NULL },
+	       { "wait 3000", "B[EX/invalid]" });
+	census = &node_session(world->machines[2].node)->census;
+	ck_assert_int_eq(census_knows_cut_off(census, &victim), proof != PROOF_TIMER);
+	ck_assert_int_eq(census_knows_stopped(census, &victim), proof == PROOF_MACHINE);
 }
 END_TEST
 
@@ -484,6 +507,7 @@ Suite *test_suite(void)
 		failing_fence_is_shown_and_holds_up_only_the_victims_locks,
 		wait_for_a_watchdog_counts_from_the_doom_and_not_from_the_absence,
 		node_that_wakes_after_its_fence_commits_nothing_and_withdraws,
+		only_an_enforced_fence_cuts_a_mount_off,
 		reservation_stays_until_the_node_it_shuts_out_has_rebooted,
 		confirmed_stop_releases_the_reservation_once_daemon_and_disk_are_back,
 		etcd_that_drops_every_lease_gets_nobody_fenced,

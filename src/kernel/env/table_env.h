@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The surroundings that the module's lock table needs, in user space. */
-#ifndef ETLM_TEST_SIM_TABLE_ENV_H
-#define ETLM_TEST_SIM_TABLE_ENV_H
+#ifndef ETLM_KERNEL_ENV_TABLE_ENV_H
+#define ETLM_KERNEL_ENV_TABLE_ENV_H
 
 #include <errno.h>
 #include <linux/dlm.h>
@@ -43,7 +43,7 @@ static inline void table_free(void *memory)
 	free(memory);
 }
 
-/* The simulator sets it. */
+/* The simulator sets it. Only locks on inodes go by it, and byte ranges do not. */
 extern __u32 table_now_ms;
 
 static inline __u32 table_clock_ms(void)

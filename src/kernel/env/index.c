@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "table_env.h"
 
+__u32 table_now_ms;
+
 struct index_node *index_find(struct index *index, struct etlm_name key)
 {
 	struct index_node *node;
