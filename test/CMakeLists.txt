@@ -2,13 +2,23 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/test)
 include_directories(.)
 
 # A Check program, build/test/NAME_test. One of its sources defines test_suite()
-# (support/suite.h). THREADED also has it run under ThreadSanitizer.
+# (support/suite.h).
+#   THREADED  also runs it under ThreadSanitizer
+#   LONG      starts it among the first, since it takes half a minute or more
+#   COMPUTES  has no real timeout, and so yields the cores to those that have
 function(etlm_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg THREADED "" "SOURCES;LIBS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "THREADED;LONG;COMPUTES" "" "SOURCES;LIBS")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${arg_LIBS} check_main)
-  add_test(NAME ${name} COMMAND ${name}_test)
+  set(command $<TARGET_FILE:${name}_test>)
+  if(arg_COMPUTES)
+    list(PREPEND command nice)
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(arg_LONG)
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
   if(arg_THREADED)
     set_tests_properties(${name} PROPERTIES LABELS threaded)
     add_dependencies(threaded_tests ${name}_test)

@@ -19,6 +19,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--kernel", choices=KERNELS, help="all tests on this kernel only")
     parser.add_argument("--stack", choices=STACKS, default=Settings.stack)
     parser.add_argument("--seed", type=int, choices=range(1000), metavar="0..999", default=1)
+    parser.add_argument("--build-only", action="store_true", help="build what the guests need")
     parser.add_argument("pattern", nargs="?", default="", help="part of a test's name")
     return parser.parse_args()
 
@@ -64,8 +65,13 @@ def _passes(case: LabCase, rig: Rig) -> bool:
 
 def main() -> int:
     arguments = _parse_arguments()
+    kernels = [arguments.kernel] if arguments.kernel else KERNELS
+    if arguments.build_only:
+        for kernel in kernels:
+            STACKS[arguments.stack].build(kernel)
+        return 0
     outcomes = []
-    for kernel in [arguments.kernel] if arguments.kernel else KERNELS:
+    for kernel in kernels:
         rig = Rig(Settings(stack=arguments.stack, kernel=kernel), arguments.full, arguments.seed)
         try:
             for case in _select(arguments, kernel):
