@@ -12,33 +12,34 @@
 
 static const struct {
 	struct sabotage sabotage;
-	uint64_t first_seed; /* only saves time: it was the first to fail when this was written */
+	uint64_t first_seed; /* only saves time. If the test gets slow, copy the seeds that it
+				prints. */
 } cases[] = {
 	/* A grant. */
 	{ { ETCD_WRITTEN_AT, "/hold/", NULL }, 0 },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" }, 87 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" }, 0 },
 	{ { ETCD_UNCHANGED_SINCE, "/claim/", "/EX/" }, 1 },
-	{ { ETCD_UNCHANGED_SINCE, "/lvb/", NULL }, 60 },
+	{ { ETCD_UNCHANGED_SINCE, "/lvb/", NULL }, 21 },
 	/* A withdrawal, and an answer to a peer. */
-	{ { ETCD_WRITTEN_AT, "/wait/", "!/hold/" }, 1018 },
-	{ { ETCD_WRITTEN_AT, "/wait/", "/hold/" }, 0 },
+	{ { ETCD_WRITTEN_AT, "/wait/", "!/hold/" }, 260 },
+	{ { ETCD_WRITTEN_AT, "/wait/", "/hold/" }, 1 },
 	/* A wider claim. */
 	{ { ETCD_UNCHANGED_SINCE, "/claim/", "!/EX/" }, 0 },
 	{ { ETCD_UNCHANGED_SINCE, "/hold/", NULL }, 1 },
 	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/claim/" }, 13 },
 	/* A batch, and a change of members. */
 	{ { ETCD_WRITTEN_AT, "/epoch", "/recovery/" }, 51 },
-	{ { ETCD_WRITTEN_AT, "/recovery/", "/epoch" }, 955 },
-	{ { ETCD_WRITTEN_AT, "/epoch", "!/recovery/" }, 1 },
+	{ { ETCD_WRITTEN_AT, "/recovery/", "/epoch" }, 81 },
+	{ { ETCD_WRITTEN_AT, "/epoch", "!/recovery/" }, 4 },
 	/* The guard. */
-	{ { ETCD_VALUE_IS, "/seq/", NULL }, 482 },
+	{ { ETCD_VALUE_IS, "/seq/", NULL }, 760 },
 	{ { ETCD_WRITTEN_AT, "/doomed/", "!/fence/" }, 1228 },
 	/* Winning a fence, raising the barrier, and purging. */
-	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 2112 },
+	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 2454 },
 	{ { ETCD_WRITTEN_AT, "/fence/", "/doomed/" }, 49 },
 	{ { ETCD_WRITTEN_AT, "/doomed/", "/fence/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 0 },
-	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 0 },
+	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 1 },
 	/* Bytes that a node takes, grants from what is free, and gives of its own. */
 	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/claim/" }, FIRST_FILE_SEED },
 	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 129 },
