@@ -60,10 +60,11 @@ static void daemon_start(struct daemon *daemon)
 	daemon->link = (struct kernel_link){ .send = link_send, .close = link_close };
 	daemon->options.run++;
 	daemon->fencer = (struct fencer){ .start = fencer_start, .close = fencer_close };
-	daemon->reactor = reactor_open(&loop, &daemon->options,
-				       &(struct reactor_parts){ &daemon->link,
-								etcd_grpc_open(&loop, &options),
-								&daemon->fencer, NULL });
+	daemon->reactor =
+		reactor_open(&loop, &daemon->options,
+			     &(struct reactor_parts){ .link = &daemon->link,
+						      .transport = etcd_grpc_open(&loop, &options),
+						      .fencer = &daemon->fencer });
 	sim_kernel_attach(&daemon->kernel);
 }
 
