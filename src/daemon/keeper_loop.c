@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@
  * frozen member the second is at 1.05 s.
  */
 #define SILENCE_MS 600
-#define DEADLINE_MS 400
+#define LEAST_DEADLINE_MS 400
 #define RETRY_MS 50
 #define RENEW_MS 400
 #define REHEARSE_MS 2000
@@ -34,7 +35,8 @@ struct keeping {
 
 	bool busy;
 	int64_t asked; /* the lease in the latest call */
-	uint64_t renew_ms, rehearse_ms;
+	uint64_t asked_ms, renew_ms, rehearse_ms;
+	uint64_t deadline_ms; /* for each call */
 
 	bool orphaned;
 	int tally; /* a file to which each orphan adds a byte, or -1 */
@@ -96,6 +98,18 @@ static void keeping_hear(uv_poll_t *daemon, int status, int events)
 	keeping_advance(keeping);
 }
 
+/*
+ * A call that runs out of time loses its connection. Where a handshake takes longer than the
+ * deadline, no call would ever succeed. So a slow call doubles it, and quick ones wear it down.
+ */
+static void keeping_fit_deadline(struct keeping *keeping, uint64_t took_ms)
+{
+	uint64_t fit_ms = MAX(2 * took_ms, keeping->deadline_ms * 7 / 8);
+
+	keeping->deadline_ms = MAX(MIN(fit_ms, keeping->config->timeout_ms), LEAST_DEADLINE_MS);
+	etcd_grpc_set_deadline(keeping->transport, keeping->deadline_ms);
+}
+
 static void keeping_take_reply(void *arg, const struct etcd_reply *reply)
 {
 	struct keeping *keeping = arg;
@@ -103,6 +117,7 @@ static void keeping_take_reply(void *arg, const struct etcd_reply *reply)
 	uint64_t next_ms = now_ms + (reply->status ? RETRY_MS : RENEW_MS);
 
 	keeping->busy = false;
+	keeping_fit_deadline(keeping, now_ms - keeping->asked_ms);
 	keeping->rehearse_ms = now_ms + REHEARSE_MS;
 	if (keeping->asked == keeping->lease) {
 		if (reply->status == -ENOENT)
@@ -122,6 +137,7 @@ static void keeping_renew(struct keeping *keeping, int64_t lease)
 {
 	keeping->busy = true;
 	keeping->asked = lease;
+	keeping->asked_ms = uv_now(&keeping->loop);
 	keeping->transport->lease_renew(keeping->transport, lease, keeping_take_reply, keeping);
 }
 
@@ -155,8 +171,8 @@ static struct etcd_transport *connect_from_second(uv_loop_t *loop, const struct 
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(i + 1) % count];
-	return etcd_grpc_open(loop, &(struct etcd_grpc_options){ endpoints, count, DEADLINE_MS,
-								 &config->access });
+	return etcd_grpc_open(loop, &(struct etcd_grpc_options){
+					    endpoints, count, LEAST_DEADLINE_MS, &config->access });
 }
 
 void keeper_loop_run(const struct config *config, unsigned limit_ms, int socket)

@@ -208,6 +208,23 @@ START_TEST(lease_is_kept_through_a_member_that_no_configuration_names)
 }
 END_TEST
 
+START_TEST(lease_is_kept_where_a_handshake_outlasts_the_first_deadline)
+{
+	struct mock_etcd *slow = mock_etcd_start(backend->loop);
+	struct parent parent;
+
+	slow->greeting_ms = 600;
+	parent = parent_start_at(NO_LIMIT_MS, slow->address, NULL);
+	tell(&parent, 1);
+	parent_kill(&parent);
+	while (!slow->methods[MOCK_RENEW].calls) {
+		ck_assert_uint_le(slow->connection_count, 6);
+		backend->step(backend);
+	}
+	mock_etcd_stop(slow);
+}
+END_TEST
+
 START_TEST(keeper_gives_up_at_its_limit_and_serves_a_daemon_that_returns)
 {
 	struct parent parent = parent_start(1000, NULL);
@@ -283,6 +300,7 @@ Suite *test_suite(void)
 		       lease_outlives_a_killed_daemon_and_polite_signals_until_it_is_revoked);
 	tcase_add_test(tcase, lease_outlives_a_stopped_daemon_and_a_frozen_member);
 	tcase_add_test(tcase, lease_is_kept_through_a_member_that_no_configuration_names);
+	tcase_add_test(tcase, lease_is_kept_where_a_handshake_outlasts_the_first_deadline);
 	tcase_add_test(tcase, keeper_gives_up_at_its_limit_and_serves_a_daemon_that_returns);
 	tcase_add_test(tcase, lease_zero_leaves_nothing_to_keep);
 	tcase_add_test(tcase, crash_loop_leaves_only_the_latest_keepers);

@@ -25,6 +25,7 @@ int main(int argc, char **argv)
 {
 	struct config config = { .endpoints = argv + 3,
 				 .endpoint_count = argc - 3,
+				 .timeout_ms = 2000,
 				 .access.discover = true };
 	struct keeper *keeper;
 	int64_t lease;

@@ -18,6 +18,7 @@
 
 struct mock_connection {
 	uv_tcp_t socket; /* first, so that the two convert */
+	uv_timer_t greeting;
 	nghttp2_session *session;
 	char buffer[4096];
 	struct mock_connection *next;
@@ -162,6 +163,14 @@ static void take_bytes(uv_stream_t *socket, ssize_t size, const uv_buf_t *buffer
 		send(fd, frames, size, MSG_NOSIGNAL);
 }
 
+static void greet(uv_timer_t *greeting)
+{
+	struct mock_connection *connection =
+		(void *)((char *)greeting - offsetof(struct mock_connection, greeting));
+
+	uv_read_start((uv_stream_t *)&connection->socket, lend_buffer, take_bytes);
+}
+
 static void take_connection(uv_stream_t *listener, int error)
 {
 	struct mock_etcd *mock = listener->data;
@@ -178,12 +187,13 @@ static void take_connection(uv_stream_t *listener, int error)
 
 	uv_tcp_init(listener->loop, &connection->socket);
 	uv_tcp_nodelay(&connection->socket, true);
-	connection->socket.data = mock;
-	mock->handles++;
+	uv_timer_init(listener->loop, &connection->greeting);
+	connection->socket.data = connection->greeting.data = mock;
+	mock->handles += 2;
 	mock->connection_count++;
 	LL_PREPEND(mock->connections, connection);
 	ck_assert_int_eq(uv_accept(listener, (uv_stream_t *)&connection->socket), 0);
-	uv_read_start((uv_stream_t *)&connection->socket, lend_buffer, take_bytes);
+	uv_timer_start(&connection->greeting, greet, mock->greeting_ms, 0);
 }
 
 struct mock_etcd *mock_etcd_start(uv_loop_t *loop)
@@ -241,6 +251,7 @@ void mock_etcd_stop(struct mock_etcd *mock)
 	LL_FOREACH(mock->connections, connection) {
 		nghttp2_session_del(connection->session);
 		uv_close((uv_handle_t *)&connection->socket, handle_closed);
+		uv_close((uv_handle_t *)&connection->greeting, handle_closed);
 	}
 	uv_close((uv_handle_t *)&mock->listener, handle_closed);
 }

@@ -32,6 +32,7 @@ struct mock_etcd {
 	} methods[MOCK_METHODS];
 	const char *token; /* what a login gets, and the only valid one */
 	Pb__MembersReply members;
+	unsigned greeting_ms;	   /* how long a new connection goes unread */
 	unsigned connection_count; /* ever accepted */
 
 	/* The rest is private. */
