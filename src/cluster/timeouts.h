@@ -24,6 +24,13 @@
 #define RENEWAL_GAP_MS 1500
 #define RETURN_MS 15000
 
+/*
+ * A daemon that is told to stop under a mount leaves the membership on a lease of PARTING_TTL_S.
+ * The next one stays on it until it has gone SETTLE_MS without a gap in its renewals.
+ */
+#define PARTING_TTL_S 30
+#define SETTLE_MS 10000
+
 #define FENCE_RETRY_MS 2000
 #define VOUCH_MS 1000
 

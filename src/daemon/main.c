@@ -23,24 +23,51 @@
 #include "inspect/informant.h"
 #include "kernel/netlink.h"
 
-static void stop_loop(uv_signal_t *signal, int number)
+/* Half of the unit's TimeoutStopSec. */
+#define STOP_PATIENCE_MS 5000
+#define STOP_LOOK_MS 10
+
+struct stop {
+	struct node *node;
+	uv_timer_t timer;
+	uint64_t deadline_ms;
+};
+
+static void stop_look(uv_timer_t *timer)
 {
-	log_line(LOG_INFO, "stopping signal=%d", number);
-	uv_stop(signal->loop);
+	struct stop *stop = timer->data;
+
+	if (node_prepare_stop(stop->node) || uv_now(timer->loop) >= stop->deadline_ms)
+		uv_stop(timer->loop);
 }
 
-static void run_until_stopped(uv_loop_t *loop)
+/* A second signal ends the wait. */
+static void stop_begin(uv_signal_t *signal, int number)
+{
+	struct stop *stop = signal->data;
+
+	log_line(LOG_INFO, "stopping signal=%d", number);
+	stop->deadline_ms = stop->deadline_ms ? 1 : uv_now(signal->loop) + STOP_PATIENCE_MS;
+	uv_timer_start(&stop->timer, stop_look, 0, STOP_LOOK_MS);
+}
+
+static void run_until_stopped(uv_loop_t *loop, struct node *node)
 {
 	static const int numbers[] = { SIGINT, SIGTERM };
 	static uv_signal_t signals[ARRAY_SIZE(numbers)];
+	static struct stop stop;
 
+	stop = (struct stop){ .node = node, .timer.data = &stop };
+	uv_timer_init(loop, &stop.timer);
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		uv_signal_init(loop, &signals[i]);
-		uv_signal_start(&signals[i], stop_loop, numbers[i]);
+		signals[i].data = &stop;
+		uv_signal_start(&signals[i], stop_begin, numbers[i]);
 	}
 	uv_run(loop, UV_RUN_DEFAULT);
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		uv_close((uv_handle_t *)&signals[i], NULL);
+	uv_close((uv_handle_t *)&stop.timer, NULL);
 }
 
 static void warn_if_mounted(const struct node *node)
@@ -85,7 +112,7 @@ static bool serve(uv_loop_t *loop, const struct config *config, const struct nod
 
 		if (config->aws.enabled && instance_note(config))
 			log_line(LOG_WARNING, "cannot note this instance's id error=\"%m\"");
-		run_until_stopped(loop);
+		run_until_stopped(loop, reactor_node(reactor));
 		voter_notes_close(voters);
 		notifier_close(notifier);
 		exporter_close(exporter);

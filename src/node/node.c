@@ -41,6 +41,16 @@ struct session *node_session(struct node *node)
 	return &node->session;
 }
 
+bool node_prepare_stop(struct node *node)
+{
+	struct session *session = &node->session;
+
+	if (!node->volumes || !session->registered || session_standing(session) != STANDING_GOOD)
+		return true;
+	session->parting.wanted = true;
+	return session->parting.done;
+}
+
 static struct volume *node_volume(const struct node *node, uint32_t space)
 {
 	struct volume *volume;

@@ -47,6 +47,12 @@ void node_free(struct node *node);
 
 struct session *node_session(struct node *node);
 
+/*
+ * Before a planned stop: has the polls move the membership to a lease of PARTING_TTL_S, if a volume
+ * is mounted. Call it until it returns true, or for as long as the stop can wait.
+ */
+bool node_prepare_stop(struct node *node);
+
 /* One message of valid records. */
 void node_take_records(struct node *node, const void *bytes, size_t size);
 /* Takes over the output's memory. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Whether this boot may take its node's name, and the transaction by which it does. */
 #include <errno.h>
+#include <string.h>
 
 #include "cluster/timeouts.h"
 #include "etcd/schema.h"
@@ -112,6 +113,14 @@ static void note_earlier_boots_stopped(const struct session *session, const stru
 	}
 }
 
+static int64_t lease_of(const struct etcd_result *read, const char *key)
+{
+	for (size_t i = 0; i < read->count; i++)
+		if (!strcmp(read->kvs[i].key, key))
+			return read->kvs[i].lease;
+	return 0;
+}
+
 /* Raising the sequence number also makes sure that no commit of an earlier daemon lands later. */
 static void build(struct session *session, const struct etcd_result *reads,
 		  const struct predecessor *last, const struct census *census)
@@ -120,14 +129,14 @@ static void build(struct session *session, const struct etcd_result *reads,
 	const struct member *member = census_member(census, &options->self.node);
 	struct arena *arena = session->registration.arena = arena_new();
 	struct etcd_txn *txn = session->registration.txn = etcd_txn_new(arena);
+	const char *member_key = session_member_key(session, arena);
 	struct guard *guard = &session->guard;
 
 	for (enum guard_key key = 0; key < GUARD_KEYS; key++)
 		etcd_if_written_at(txn, guard->keys[key],
 				   reads[key].count ? reads[key].kvs->revision : 0);
-	etcd_if_written_at(
-		txn, schema_node_key(arena, options->cluster, "node/member", &options->self.node),
-		member ? member->revision : 0);
+	etcd_if_written_at(txn, member_key, member ? member->revision : 0);
+	session->registration.lease_found = lease_of(&reads[CENSUS_READ], member_key);
 
 	guard->generation = last->generation + !identity_is(&last->identity, &options->self);
 	guard->generation_value =

@@ -22,7 +22,9 @@ static void session_lose_lease(struct session *session)
 	}
 	session->lease = 0;
 	session->announced = 0;
-	session->next_ms = 0;
+	session->next_ms = session->settled_ms = 0;
+	session->moving = false;
+	session->registration.lease_found = 0;
 }
 
 static void session_log_dooms(const struct session *session, const struct census *before)
@@ -151,17 +153,17 @@ static void session_send(struct session *session, struct etcd_txn *txn, etcd_rep
 	arena_free(txn->arena);
 }
 
-static const char *session_member_key(const struct session *session, struct arena *arena)
+const char *session_member_key(const struct session *session, struct arena *arena)
 {
 	return schema_node_key(arena, session->options->cluster, "node/member",
 			       &session->options->self.node);
 }
 
-static void session_put_member(const struct session *session, struct etcd_txn *txn)
+void session_put_member(const struct session *session, struct etcd_txn *txn, int64_t lease)
 {
 	etcd_put(&txn->then, session_member_key(session, txn->arena),
 		 schema_member_value(txn->arena, &session->options->self, ETLM_VERSION))
-		->lease = session->lease;
+		->lease = lease;
 }
 
 static void session_take_probe(void *arg, const struct etcd_reply *reply)
@@ -176,15 +178,40 @@ static void session_take_probe(void *arg, const struct etcd_reply *reply)
 		session_fail(session, &problem, PROBE_MS);
 }
 
+static void session_hold_lease(struct session *session, int64_t lease)
+{
+	session->lease = lease;
+	session->driver->keep_lease(session->driver, lease);
+	session->renewed_ms = session->sent_ms;
+}
+
 static void session_take_lease(void *arg, const struct etcd_reply *reply)
+{
+	if (session_take_reply(arg, reply))
+		session_hold_lease(arg, reply->lease);
+}
+
+/*
+ * A daemon is at its slowest as it starts, and so is its keeper. The lease that it finds is either
+ * a long one, or one that the last daemon's keeper renews.
+ */
+static void session_take_inheritance(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
 
 	if (!session_take_reply(session, reply))
 		return;
-	session->lease = reply->lease;
-	session->driver->keep_lease(session->driver, session->lease);
-	session->renewed_ms = session->sent_ms;
+	session_hold_lease(session, session->registration.lease_found);
+	if (reply->ttl_s >= PARTING_TTL_S)
+		session->settled_ms = session->now_ms + SETTLE_MS;
+}
+
+/* The long lease covers the move, and then lapses. */
+static void session_leave_long_lease(struct session *session)
+{
+	session->announced = 0;
+	session_lose_lease(session);
+	session->moving = true;
 }
 
 static void session_take_registration(void *arg, const struct etcd_reply *reply)
@@ -231,6 +258,10 @@ static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 	if (!session_take_reply(session, reply) || !session_passed_guard(session, reply))
 		return;
 	session->announced = reply->revision;
+	if (session->moving) {
+		log_line(LOG_INFO, "back on a short lease lease=%" PRIx64, session->lease);
+		return;
+	}
 	log_line(LOG_INFO, "lease regained lease=%" PRIx64, session->lease);
 	/* If etcd took every lease, the others could not return before now either. */
 	session_be_lenient(session);
@@ -241,7 +272,7 @@ static void session_announce(struct session *session)
 {
 	struct etcd_txn *txn = session_guarded_txn(session);
 
-	session_put_member(session, txn);
+	session_put_member(session, txn, session->lease);
 	session_send(session, txn, session_take_announcement);
 }
 
@@ -252,11 +283,17 @@ static void session_take_renewal(void *arg, const struct etcd_reply *reply)
 	if (!session_take_reply(session, reply) || !session->lease)
 		return;
 	if (session->now_ms - session->renewed_ms >= RENEWAL_GAP_MS ||
-	    session->sent_ms - session->renewed_ms >= RENEWAL_GAP_MS)
+	    session->sent_ms - session->renewed_ms >= RENEWAL_GAP_MS) {
 		session_be_lenient(session);
+		if (session->settled_ms)
+			session->settled_ms = session->now_ms + SETTLE_MS;
+	}
 	session->renewed_ms = session->sent_ms;
 	session->next_ms = session->sent_ms + RENEW_MS;
 	session->driver->keep_lease(session->driver, session->lease);
+	if (session->settled_ms && session->now_ms >= session->settled_ms &&
+	    !session->parting.wanted)
+		session_leave_long_lease(session);
 }
 
 static void session_take_halt(void *arg, const struct etcd_reply *reply)
@@ -301,11 +338,14 @@ static uint64_t session_keep_membership(struct session *session)
 		session_halt_cluster(session);
 	} else if (!session->registered && !session->registration.txn) {
 		session_send(session, registration_probe(session, arena_new()), session_take_probe);
+	} else if (!session->lease && session->registration.lease_found) {
+		transport->lease_renew(transport, session->registration.lease_found,
+				       session_take_inheritance, session);
 	} else if (!session->lease) {
 		transport->lease_grant(transport, MAX(session->options->lease_s, LEASE_TTL_S),
 				       session_take_lease, session);
 	} else if (!session->registered) {
-		session_put_member(session, session->registration.txn);
+		session_put_member(session, session->registration.txn, session->lease);
 		transport->txn(transport, session->registration.txn, session_take_registration,
 			       session);
 	} else if (!session->announced) {
@@ -390,6 +430,7 @@ uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms)
 	wake_ms = session_keep_membership(session);
 	if (!session->registered || session_standing(session) != STANDING_GOOD)
 		return wake_ms;
+	wake_at(&wake_ms, parting_poll(session));
 	if (mounted && session->driver->vouch)
 		wake_at(&wake_ms, session_seek_voucher(session));
 	wake_at(&wake_ms, session_poll_feed(session, &session->census_feed));

@@ -15,7 +15,15 @@ struct registration {
 	struct etcd_txn *txn;	  /* NULL: probe first */
 	uint64_t absent_since_ms; /* when another machine of our name was first missed */
 	uint64_t sequence_found;
+	int64_t lease_found; /* of this boot's member key, as an earlier daemon left it; or 0 */
 	char cluster_uuid[UUID_TEXT_BYTES];
+};
+
+/* The move to a long lease before a planned stop. */
+struct parting {
+	bool wanted, busy, done;
+	int64_t lease;
+	uint64_t retry_ms;
 };
 
 struct session {
@@ -38,7 +46,10 @@ struct session {
 	bool busy; /* with one of the calls that register and keep the lease */
 	uint64_t sent_ms, next_ms;
 	int64_t lease;
-	int64_t announced; /* when the member key was put on .lease; 0 if it has not been */
+	int64_t announced;   /* when the member key was put on .lease; 0 if it has not been */
+	uint64_t settled_ms; /* when to leave an earlier daemon's long lease; 0 on any other */
+	bool moving;	     /* from that one, so that nothing was lost */
+	struct parting parting;
 	uint64_t lease_losses;
 	uint64_t renewed_ms, registered_ms;
 	uint64_t lenient_until_ms; /* nobody is doomed before this */
@@ -77,6 +88,12 @@ void session_be_lenient(struct session *session);
 struct etcd_txn *session_guarded_txn(const struct session *session);
 /* Whether such a write succeeded. If the guard is why it did not, the node loses its standing. */
 bool session_passed_guard(struct session *session, const struct etcd_reply *reply);
+
+const char *session_member_key(const struct session *session, struct arena *arena);
+void session_put_member(const struct session *session, struct etcd_txn *txn, int64_t lease);
+
+/* parting.c */
+uint64_t parting_poll(struct session *session);
 
 /* registration.c */
 struct etcd_txn *registration_probe(const struct session *session, struct arena *arena);

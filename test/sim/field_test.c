@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "cluster/timeouts.h"
 #include "sim/script.h"
 #include "sim/trace.h"
 #include "support/suite.h"
@@ -219,6 +220,82 @@ START_TEST(clean_stop_leaves_nothing_and_the_next_start_fences_nobody)
 }
 END_TEST
 
+static int64_t lease_of_a(void)
+{
+	const struct etcd_kv *kv;
+
+	ck_assert_uint_eq(
+		memory_etcd_peek(world->etcd, etcd_key("/etlm/" SIM_CLUSTER "/node/member/A"), &kv),
+		1);
+	return kv->lease;
+}
+
+static void stop_daemon_of_a(void)
+{
+	ck_assert(!world_warn_daemon(world, 0));
+	world_settle(world);
+	ck_assert(world_warn_daemon(world, 0));
+	world_kill_daemon(world, 0);
+}
+
+/* As if it had no CPU: neither its daemon nor its keeper renews. */
+static void starve_a(void)
+{
+	SCRIPT(world, rgrp, { "A pause", NULL }, { "wait 20000", NULL }, { "A resume", NULL },
+	       { "wait 1000", NULL });
+	expect_members(3);
+}
+
+START_TEST(planned_restart_survives_starvation_and_then_fails_over_as_fast_as_ever)
+{
+	start(_i);
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" });
+	stop_daemon_of_a();
+	starve_a();
+	SCRIPT(world, rgrp, { "A start", NULL });
+	starve_a();
+	starve_a();
+	world_run(world, SETTLE_MS);
+	ck_assert_uint_eq(node_status(world->machines[0].node).lease_losses, 0);
+	SCRIPT(world, rgrp, { "A crash", NULL }, { "B EX", NULL },
+	       { "wait 3000", "B[EX/invalid]" });
+	expect_only_a_is_gone();
+}
+END_TEST
+
+START_TEST(daemon_that_stays_stopped_gets_its_node_fenced_after_half_a_minute)
+{
+	start(_i);
+	SCRIPT(world, rgrp, { "A EX", "A[EX]" });
+	stop_daemon_of_a();
+	SCRIPT(world, rgrp, { "B EX", NULL }, { "wait 29000", NULL },
+	       { "wait 2000", "B[EX/invalid]" });
+	expect_only_a_is_gone();
+}
+END_TEST
+
+START_TEST(daemon_that_follows_a_crash_stays_on_the_lease_that_is_being_kept)
+{
+	int64_t lease;
+
+	start(_i);
+	lease = lease_of_a();
+	SCRIPT(world, rgrp, { "A kill", NULL }, { "wait 5000", NULL }, { "A start", NULL },
+	       { "wait 60000", NULL });
+	ck_assert_int_eq(lease_of_a(), lease);
+}
+END_TEST
+
+START_TEST(node_that_has_just_settled_fences_a_dead_peer_at_once)
+{
+	start(_i);
+	SCRIPT(world, rgrp, { "B EX", "B[EX]" }, { "C unmount", NULL });
+	stop_daemon_of_a();
+	SCRIPT(world, rgrp, { "A start", NULL }, { "wait 11000", NULL }, { "B crash", NULL },
+	       { "A EX", NULL }, { "wait 3000", "A[EX/invalid]" });
+}
+END_TEST
+
 START_TEST(node_that_unmounted_while_its_daemon_was_away_leaves_no_slot)
 {
 	start(_i);
@@ -310,6 +387,10 @@ Suite *test_suite(void)
 		confirmed_fence_waits_calmly_for_a_full_etcd,
 		survivor_that_has_lost_its_disk_leaves_the_fence_to_another,
 		clean_stop_leaves_nothing_and_the_next_start_fences_nobody,
+		planned_restart_survives_starvation_and_then_fails_over_as_fast_as_ever,
+		daemon_that_stays_stopped_gets_its_node_fenced_after_half_a_minute,
+		daemon_that_follows_a_crash_stays_on_the_lease_that_is_being_kept,
+		node_that_has_just_settled_fences_a_dead_peer_at_once,
 		node_that_unmounted_while_its_daemon_was_away_leaves_no_slot,
 		doomed_node_never_fences_the_node_that_doomed_it,
 		fenced_node_mounts_again_after_a_reboot,

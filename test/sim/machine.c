@@ -95,6 +95,15 @@ void world_kill_daemon(struct world *world, unsigned index)
 		records_fini(&message);
 }
 
+bool world_warn_daemon(struct world *world, unsigned index)
+{
+	struct machine *machine = &world->machines[index];
+
+	TRACE("%c daemon is told to stop", 'A' + index);
+	machine->poll_due = true;
+	return node_prepare_stop(machine->node);
+}
+
 void world_cut_off(struct world *world, unsigned index, bool cut_off)
 {
 	struct machine *machine = &world->machines[index];

@@ -31,12 +31,23 @@ struct scenario {
 				   *(locker) = first;                                              \
 		     (locker) < first + FILE_LOCKERS; (locker)++)
 
-static void scenario_fault(struct world *world, unsigned index)
+/* A planned stop, which may be cut short at any step. */
+static void scenario_warn_daemon(struct world *world, unsigned index)
 {
+	for (unsigned steps = sim_below(100); steps && world->machines[index].node; steps--)
+		if (world_warn_daemon(world, index) || !world_step(world))
+			break;
+}
+
+static void scenario_fault(const struct scenario *scenario, unsigned index)
+{
+	struct world *world = scenario->world;
 	struct machine *machine = &world->machines[index];
 
 	switch (sim_below(9)) {
 	case 0:
+		if (scenario->orders)
+			scenario_warn_daemon(world, index);
 		if (machine->node)
 			world_kill_daemon(world, index);
 		break;
@@ -117,7 +128,7 @@ static void scenario_act(const struct scenario *scenario)
 	if (scenario->orders && sim_one_in(40))
 		world_order_fence(world, sim_below(world->machine_count));
 	if (scenario->faults && sim_one_in(20))
-		scenario_fault(world, machine);
+		scenario_fault(scenario, machine);
 	else if (sim_one_in(6))
 		scenario_mend(world, machine);
 	if (sim_one_in(10))

@@ -7,7 +7,7 @@
 
 /* From this seed on, most of what the nodes do is to lock bytes of files. */
 #define FIRST_FILE_SEED 1000000000
-/* From this one on, there are always faults, and an operator orders fences of running nodes. */
+/* From this one on, there are always faults, and an operator fences nodes and stops daemons. */
 #define FIRST_ORDER_SEED 2000000000
 
 /* Returns a digest of the run, which is the same whenever the seed is. */

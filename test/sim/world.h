@@ -96,6 +96,8 @@ void world_boot(struct world *world, unsigned index);
 void world_crash(struct world *world, unsigned index);
 void world_start_daemon(struct world *world, unsigned index);
 void world_kill_daemon(struct world *world, unsigned index);
+/* The first half of a planned stop. True once the daemon has nothing more to do for it. */
+bool world_warn_daemon(struct world *world, unsigned index);
 void world_cut_off(struct world *world, unsigned index, bool cut_off);
 void machine_keep_lease(struct machine *machine, uint64_t now_ms);
 
