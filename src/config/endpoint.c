@@ -84,6 +84,11 @@ const char *endpoint_parse(struct arena *arena, const char *text, struct endpoin
 	return parse(arena, text, DEFAULT_PORT, endpoint);
 }
 
+bool endpoint_is_numeric(const char *address)
+{
+	return *address == '[' || address[strspn(address, "0123456789.")] == ':';
+}
+
 const char *endpoint_parse_listen(struct arena *arena, const char *text, unsigned default_port,
 				  struct listen_address *address)
 {

@@ -16,6 +16,8 @@ struct endpoint {
 
 /* Returns NULL, or what is wrong with @text as the rest of a sentence that begins with it. */
 const char *endpoint_parse(struct arena *arena, const char *text, struct endpoint *endpoint);
+/* Whether such an .address needs no lookup. */
+bool endpoint_is_numeric(const char *address);
 
 struct listen_address {
 	const char *text; /* "host:port"; NULL for none */

@@ -21,7 +21,7 @@
 #define MAX_LONG_MS 86400000
 
 /* Each stage ends by this share of the patience. The lookup runs beside the survey. */
-enum { LOOKUP_PERCENT = 30, SURVEY_PERCENT = 50, SEARCH_PERCENT = 80, ANSWERS_PERCENT = 92 };
+enum { LOOKUP_PERCENT = 30, SURVEY_PERCENT = 70, SEARCH_PERCENT = 80, ANSWERS_PERCENT = 92 };
 
 struct inquest {
 	struct invocation *invocation;
