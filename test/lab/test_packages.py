@@ -24,6 +24,7 @@ from labkit.waiting import wait_until
 
 UNITS = ("etlmd", "etlm-etcd")
 DKMS_FOLDER = "/lib/modules/$(uname -r)/updates/dkms"
+GFS2_NEEDS = "grep '/gfs2.ko[.a-z]*:' /lib/modules/$(uname -r)/modules.dep"
 OTHER_LINK_VERSION = 9999
 
 
@@ -129,7 +130,7 @@ class WithAnAgent(PackagesCase):
 
     def gfs2_would_load_on_the_module(self) -> None:
         self.assertEqual(loaded_modules(self.node1), {"gfs2", "lock_etcd"})
-        needs = self.node1.run("grep '/gfs2.ko[.a-z]*:' /lib/modules/$(uname -r)/modules.dep")
+        needs = self.node1.run(GFS2_NEEDS)
         initramfs = self.node1.run("lsinitramfs /boot/initrd.img-$(uname -r)")
         for listing in (needs, initramfs):
             self.assertIn("updates/dkms/lock_etcd.ko", listing)
@@ -166,8 +167,9 @@ class WithAnAgent(PackagesCase):
         waiter = self.node2.start(f"flock {path} true")
         try:
             self.assert_stalls(waiter)
-            answer = self.node2.attempt(f"etlm why --patience 10s {path}")
-            self.assertRegex(answer.stdout + answer.stderr, rf"node1.*\b{pid}\b|\b{pid}\b.*node1")
+            # On a busy host, an answer in time may be incomplete.
+            wait_until(lambda: f"node1: flock[{pid}] holds EX"
+                       in self.node2.attempt(f"etlm why {path}").stdout, "why to name the holder")
         finally:
             holder.succeed()
             waiter.succeed()
@@ -193,6 +195,9 @@ class WithAnAgent(PackagesCase):
             ledger.await_progress()
         ledger.stop()
         self.assertGreater(ledger.verify(self.node3), 0)
+        for node in self.nodes:
+            wait_until(lambda: "back on a short lease" in console(node), f"{node.name} to settle")
+            self.assertNotIn("lease lost", console(node))
 
     @staticmethod
     def add_to_fstab(node: Node) -> None:
@@ -272,7 +277,7 @@ class WithReservations(PackagesCase):
         node = self.node3
         self.unload(node)
         node.run(f"mv {DKMS_FOLDER} /root && depmod")
-        self.assertIn("/dlm.ko", node.run("grep /gfs2.ko /lib/modules/$(uname -r)/modules.dep"))
+        self.assertIn("/dlm.ko", node.run(GFS2_NEEDS))
         self.assert_fails(node, "systemctl start etlmd", "dependency")
         self.assert_fails(node, SHARED.mount_command(), "unknown filesystem type")
         self.assert_fails(node, "modprobe dlm")
@@ -280,7 +285,10 @@ class WithReservations(PackagesCase):
         self.assertIn("lock_etcd: cannot be loaded", node.run("dmesg"))
         node.run("modprobe --ignore-install dlm")
         self.assert_fails(node, "modprobe gfs2")
-        node.run(f"mv /root/dkms {DKMS_FOLDER} && depmod")
+        node.write_file("/run/depmod.d/other.conf", "search extra updates built-in\n")
+        node.run(f"cp -r /root/dkms /lib/modules/$(uname -r)/extra && mv /root/dkms {DKMS_FOLDER} "
+                 "&& depmod")
+        self.assertIn("updates/dkms/lock_etcd.ko", node.run(GFS2_NEEDS))
 
     def loaded_dlm_refuses_the_mount(self) -> None:
         node = self.node3
