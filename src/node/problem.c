@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "etcd/failure.h"
 
 void problem_set(struct problem *problem, int error, const char *format, ...)
 {
@@ -20,5 +21,6 @@ void problem_set(struct problem *problem, int error, const char *format, ...)
 
 void problem_set_unreachable(struct problem *problem, const char *error)
 {
-	problem_set(problem, EHOSTUNREACH, "etcd is unreachable: %s", error);
+	problem_set(problem, EHOSTUNREACH, "%s: %s", failure_headline(error, "etcd is unreachable"),
+		    error);
 }

@@ -57,6 +57,12 @@ static void expect_one_line_error(const char *part)
 	ck_assert_str_eq(strchr(outcome.err, '\n'), "\n");
 }
 
+static void expect_wrong_password(const char *text)
+{
+	assert_contains(text, "no access to etcd: ");
+	assert_contains(text, "authentication failed");
+}
+
 START_TEST(commands_work_under_the_role_and_show_no_secret)
 {
 	struct outcome outcome;
@@ -86,8 +92,10 @@ START_TEST(commands_work_under_the_role_and_show_no_secret)
 
 	use_password(ROLE_PASSWORD "-mistyped");
 	expect_one_line_error("authentication failed");
-	assert_contains(discreet(ETLM("status", "--json", PATIENTLY)).out, "authentication failed");
-	assert_contains(discreet(ETLM("doctor", PATIENTLY)).out, "authentication failed");
+	expect_wrong_password(discreet(ETLM("status", "--json", PATIENTLY)).out);
+	expect_wrong_password(discreet(ETLM("doctor", PATIENTLY)).out);
+	expect_wrong_password(discreet(ETLM("fence", "history")).err);
+	expect_wrong_password(discreet(ETLM("locks", "--patience", "30s")).err);
 	pki_issue("ca", (struct pki_order){ 0 });
 	expect_one_line_error("not trusted by the CA in");
 }

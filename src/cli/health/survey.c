@@ -6,6 +6,7 @@
 #include "cli/health/backlog.h"
 #include "cli/text.h"
 #include "cli/volume_names.h"
+#include "etcd/failure.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
 
@@ -223,7 +224,7 @@ static json_t *survey_describe(const struct survey *survey, const struct client 
 
 json_t *survey_explain_silence(const struct client *client)
 {
-	return json_sprintf("etcd does not answer: %s",
+	return json_sprintf("%s: %s", failure_headline(client->error, "etcd does not answer"),
 			    text_escape(client->arena, client->error, strlen(client->error)));
 }
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/must.h"
 #include "cli/format.h"
+#include "etcd/failure.h"
 
 /* A transport cannot cancel a call, so one that is late outlives its caller. */
 struct sprint_call {
@@ -22,7 +23,7 @@ struct sprint_call {
 
 static int sprint_fail(struct sprint *sprint, int status, const char *what, const char *why)
 {
-	snprintf(sprint->error, sizeof(sprint->error), "%s%s", what, why);
+	snprintf(sprint->error, sizeof(sprint->error), "%s%s%s", what, *why ? ": " : "", why);
 	log_make_printable(sprint->error);
 	return status;
 }
@@ -74,7 +75,7 @@ static void call_take_reply(void *arg, const struct etcd_reply *reply)
 	sprint->revision = reply->revision;
 	if (reply->status)
 		call->status =
-			sprint_fail(sprint, reply->status, "a call to etcd failed: ", reply->error);
+			sprint_fail(sprint, reply->status, "a call to etcd failed", reply->error);
 	else if (call->take)
 		call->take(call->arg, &reply->result);
 	sprint_wake(sprint);
@@ -91,7 +92,8 @@ static int call_finish(struct sprint_call *call, int64_t *lease)
 	while (!call->done && clock_left_ms(sprint->deadline_ms));
 	if (!call->done) {
 		call->abandoned = true;
-		return sprint_fail(sprint, SPRINT_LATE, "etcd does not answer in time", "");
+		return sprint_fail(sprint, SPRINT_LATE,
+				   "etcd does not answer in time; raise --patience", "");
 	}
 	status = call->status;
 	if (lease)
@@ -197,7 +199,9 @@ int sprint_init(struct sprint *sprint, const struct config *config, uint64_t dea
 	uv_timer_init(&sprint->client.loop, &sprint->alarm);
 	sprint->alarm.data = sprint;
 	if (error)
-		return sprint_fail(sprint, error, "etcd does not answer: ", sprint->client.error);
+		return sprint_fail(sprint, error,
+				   failure_headline(sprint->client.error, "etcd does not answer"),
+				   sprint->client.error);
 	return sprint_check_format(sprint, config->cluster);
 }
 

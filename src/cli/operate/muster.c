@@ -7,6 +7,7 @@
 #include "base/must.h"
 #include "cli/text.h"
 #include "cli/volume_names.h"
+#include "etcd/failure.h"
 #include "etcd/scan.h"
 
 /* For etcd's first reply, so that a command answers within 2 s without it. */
@@ -24,7 +25,9 @@ static const char *last_error(const struct client *client)
 
 const char *muster_explain_silence(const struct client *client)
 {
-	return arena_printf(client->arena, "etcd is unreachable: %s", last_error(client));
+	return arena_printf(client->arena, "%s: %s",
+			    failure_headline(client->error, "etcd is unreachable"),
+			    last_error(client));
 }
 
 const char *muster_connect(struct client *client, const struct config *config)

@@ -7,6 +7,7 @@
 
 #include "cli/print.h"
 #include "cli/text.h"
+#include "etcd/failure.h"
 
 struct founding {
 	struct arena *arena;
@@ -60,7 +61,7 @@ const char *founding_ensure(struct arena *arena, const struct config *config, co
 		problem = arena_printf(
 			arena, "%s: %s",
 			client.in_doubt ? "the cluster may or may not exist now; run this again"
-					: "etcd is unreachable",
+					: failure_headline(client.error, "etcd is unreachable"),
 			text_escape(arena, client.error, strlen(client.error)));
 	else if (found.problem)
 		problem = arena_printf(arena, "%s", found.problem);

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/must.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/completions.h"
-#include "etcd/grpc/failure.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/tls_probe.h"
 

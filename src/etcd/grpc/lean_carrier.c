@@ -10,7 +10,7 @@
 #include <utstring.h>
 
 #include "base/must.h"
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/stream.h"
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 
 struct rpc;
 struct rpc_client;

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/must.h"
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/wire.h"
 

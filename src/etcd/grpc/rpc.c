@@ -8,7 +8,7 @@
 #include <utlist.h>
 
 #include "base/must.h"
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/wire.h"
 
 /* Twice, since a login that was under way already may bring a token that is stale too. */

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/tls.h"
 
 #define READ_BYTES 65536

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/must.h"
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 #include "etcd/grpc/stream.h"
 
 struct tls_probe {

@@ -7,6 +7,7 @@
 #include "cli/fields.h"
 #include "cli/health/doctor/exam.h"
 #include "cluster/timeouts.h"
+#include "etcd/failure.h"
 #include "fence/files.h"
 
 /* Linux gives up on a disk's command after this long. */
@@ -30,6 +31,7 @@ static const char *cure_of(const char *problem)
 			      "failure.md says" },
 		{ "etcd has no cluster",
 		  "check [cluster] name and [etcd] prefix, or run \"etlm init\"" },
+		{ FAILURE_NO_ACCESS, "check [etcd] user and password_file, and the user's role" },
 		{ "etcd does not answer",
 		  "check [etcd] endpoints, and that most of etcd's members run" },
 		{ "etcd is unreachable",

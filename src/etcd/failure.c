@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "etcd/grpc/failure.h"
+#include "etcd/failure.h"
 
 #include <errno.h>
 #include <string.h>
@@ -30,8 +30,6 @@ static const struct {
 	{ "grpc: received message larger than max", -EINVAL, false },
 	{ "etcdserver: too large lease TTL", -EINVAL, false },
 	{ "etcdserver: mvcc: required revision", -EINVAL, false },
-	{ "etcdserver: authentication failed", -EINVAL, false },
-	{ "auth: authentication failed", -EINVAL, false },
 
 	/* The write that crosses the quota is applied and still gets this answer. */
 	{ "etcdserver: mvcc: database space exceeded", -ETIMEDOUT, false },
@@ -52,6 +50,7 @@ static const struct {
 	  { -EINVAL, false, ACCESS_ANONYMOUS, "; set [etcd] user and password_file" } },
 	{ "permission denied",
 	  { -EINVAL, false, ACCESS_DENIED, "; check the user's role, and [etcd] prefix" } },
+	{ "authentication failed", { -EINVAL, false, ACCESS_WRONG, "" } },
 	{ "authentication is not enabled", { -EINVAL, false, ACCESS_OPEN, "" } },
 };
 
@@ -78,4 +77,17 @@ struct failure failure_classify(const char *message)
 						 ACCESS_UNSAID, "" };
 	}
 	return (struct failure){ -ETIMEDOUT, true, ACCESS_UNSAID, "" };
+}
+
+const char *failure_headline(const char *error, const char *otherwise)
+{
+	/* Each message comes after its endpoint, and there may be several. */
+	for (const char *rest = error; (rest = strstr(rest, ": ")); rest++) {
+		enum access_verdict access = failure_classify(rest + 2).access;
+
+		if (access == ACCESS_ANONYMOUS || access == ACCESS_WRONG ||
+		    access == ACCESS_DENIED || after(rest + 2, FAILURE_NO_LOGIN))
+			return FAILURE_NO_ACCESS;
+	}
+	return otherwise;
 }

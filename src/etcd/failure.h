@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What a failed call says about its outcome, about the member and about our access. */
-#ifndef ETLM_ETCD_GRPC_FAILURE_H
-#define ETLM_ETCD_GRPC_FAILURE_H
+#ifndef ETLM_ETCD_FAILURE_H
+#define ETLM_ETCD_FAILURE_H
 
 #include <stdbool.h>
 
@@ -16,6 +16,7 @@ enum access_verdict {
 	ACCESS_UNSAID,
 	ACCESS_STALE,	  /* the token has lapsed, or users and roles have changed since */
 	ACCESS_ANONYMOUS, /* etcd wants a user */
+	ACCESS_WRONG,	  /* no such user, or not that password */
 	ACCESS_DENIED,	  /* to this user */
 	ACCESS_OPEN,	  /* etcd has no use for a login */
 };
@@ -29,5 +30,10 @@ struct failure {
 
 /* gRPC's status codes mix outcomes that are known with ones that are not, so the text decides. */
 struct failure failure_classify(const char *message);
+
+#define FAILURE_NO_ACCESS "no access to etcd"
+
+/* What to say before a reply's .error: FAILURE_NO_ACCESS if that is its cause, else @otherwise. */
+const char *failure_headline(const char *error, const char *otherwise);
 
 #endif
