@@ -41,6 +41,8 @@ def _ends_within(pid: int, timeout_s: float) -> bool:
 
 def start(name: str, words: Sequence[Word], log: Path) -> None:
     """The process outlives the caller."""
+    if is_running(name):
+        raise LabError(f"{name} is already running")
     with log.open("ab") as output:
         child = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
                                  cwd="/", start_new_session=True)
