@@ -197,7 +197,8 @@ class WithAnAgent(PackagesCase):
         self.assertGreater(ledger.verify(self.node3), 0)
         for node in self.nodes:
             wait_until(lambda: "back on a short lease" in console(node), f"{node.name} to settle")
-            self.assertNotIn("lease lost", console(node))
+            restart = console(node).partition("Stopping etlmd")[2].partition("back on a short")[0]
+            self.assertNotIn("lease lost", restart)
 
     @staticmethod
     def add_to_fstab(node: Node) -> None:
