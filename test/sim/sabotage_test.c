@@ -36,7 +36,7 @@ static const struct {
 	{ { ETCD_WRITTEN_AT, "/doomed/", "!/fence/" }, 1228 },
 	/* Winning a fence, raising the barrier, and purging. */
 	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 2454 },
-	{ { ETCD_WRITTEN_AT, "/fence/", "/doomed/" }, 49 },
+	{ { ETCD_WRITTEN_AT, "/fence/", "/doomed/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/doomed/", "/fence/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 1 },
