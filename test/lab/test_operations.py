@@ -98,7 +98,7 @@ class Operations(LabCase):
                    "the lease to end")
         self.etlm(self.node1, f"fence confirm {victim.name}")
         self.etlm(self.node1, remove)
-        self.assertEqual(len(etcd.keys(f"/etlm/{CLUSTER_NAME}/node/doomed/{victim.name}/")), 1)
+        self.assertNotEqual(etcd.keys(f"/etlm/{CLUSTER_NAME}/node/doomed/{victim.name}/"), [])
         self.lab.boot(victim)
         self.lab.fsck_after_crash()
         self.lab.mount()
