@@ -12,7 +12,6 @@
 /* With a batch's own limits, these keep a transaction within what etcd accepts by default. */
 #define GROUP_COMMITS 16
 #define GROUP_BYTES (1 << 20)
-#define OP_OVERHEAD_BYTES 32
 
 #define RETRY_STEP_MS 25
 #define RETRY_MAX_MS 500
@@ -41,26 +40,6 @@ void committer_submit(struct committer *committer, struct commit *commit)
 	DL_APPEND(committer->waiting, commit);
 }
 
-static size_t span_bytes(struct etcd_span span)
-{
-	return OP_OVERHEAD_BYTES + (span.key ? strlen(span.key) : 0) +
-	       (span.end ? strlen(span.end) : 0);
-}
-
-static size_t txn_bytes(const struct etcd_txn *txn)
-{
-	const struct etcd_branch *branches[] = { &txn->then, &txn->otherwise };
-	size_t bytes = 0;
-
-	for (const struct etcd_compare *compare = txn->compares; compare; compare = compare->next)
-		bytes += span_bytes(compare->span);
-	for (size_t i = 0; i < ARRAY_SIZE(branches); i++)
-		for (const struct etcd_op *op = branches[i]->first; op; op = op->next)
-			bytes += span_bytes(op->span) + (op->value ? strlen(op->value) : 0) +
-				 (op->nested ? txn_bytes(op->nested) : 0);
-	return bytes;
-}
-
 static const char *committer_sequence(struct committer *committer, unsigned ahead)
 {
 	return schema_sequence_value(committer->group_arena, committer->sequence + ahead,
@@ -82,7 +61,7 @@ static void committer_form_group(struct committer *committer)
 	while (committer->waiting && group->then.count < GROUP_COMMITS) {
 		struct commit *commit = committer->waiting;
 
-		bytes += txn_bytes(commit->txn);
+		bytes += etcd_txn_bytes(commit->txn);
 		if (committer->sent &&
 		    (bytes > GROUP_BYTES || commit->alone || committer->sent->alone))
 			break;

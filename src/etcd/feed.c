@@ -69,7 +69,7 @@ uint64_t feed_poll(struct feed *feed, int64_t floor, uint64_t now_ms)
 	struct arena *arena;
 
 	feed->now_ms = now_ms;
-	if (feed->listing)
+	if (feed->listing || (feed->steady && feed->current))
 		return UINT64_MAX;
 	if (now_ms < feed->list_ms)
 		return feed->list_ms;

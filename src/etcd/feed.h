@@ -19,6 +19,7 @@ struct feed {
 	bool (*changed)(struct feed *feed, const struct etcd_kv *events, size_t count);
 	void *arg;
 	unsigned *failures; /* counts each call and each watch that fails */
+	bool steady; /* the user checks on the watch, so the span is listed only after a gap */
 
 	bool current; /* the user has all changes, as far as we know */
 	bool listing;

@@ -6,6 +6,8 @@
 
 #include "base/must.h"
 
+#define OP_OVERHEAD_BYTES 32
+
 struct etcd_txn *etcd_txn_new(struct arena *arena)
 {
 	struct etcd_txn *txn = arena_alloc(arena, sizeof(*txn));
@@ -63,6 +65,11 @@ void etcd_if_value_is(struct etcd_txn *txn, const char *key, const char *value)
 	add_compare(txn, ETCD_VALUE_IS, etcd_key(key))->value = value;
 }
 
+void etcd_if_exists(struct etcd_txn *txn, const char *key)
+{
+	add_compare(txn, ETCD_EXISTS, etcd_key(key));
+}
+
 static struct etcd_op *add_op(struct etcd_branch *branch, enum etcd_op_kind kind,
 			      struct etcd_span span)
 {
@@ -100,4 +107,62 @@ void etcd_delete(struct etcd_branch *branch, struct etcd_span span)
 void etcd_nest(struct etcd_branch *branch, struct etcd_txn *nested)
 {
 	add_op(branch, ETCD_NESTED, etcd_key(NULL))->nested = nested;
+}
+
+static size_t span_bytes(struct etcd_span span)
+{
+	return OP_OVERHEAD_BYTES + (span.key ? strlen(span.key) : 0) +
+	       (span.end ? strlen(span.end) : 0);
+}
+
+size_t etcd_txn_bytes(const struct etcd_txn *txn)
+{
+	const struct etcd_branch *branches[] = { &txn->then, &txn->otherwise };
+	size_t bytes = 0;
+
+	for (const struct etcd_compare *compare = txn->compares; compare; compare = compare->next)
+		bytes += span_bytes(compare->span);
+	for (size_t i = 0; i < ARRAY_SIZE(branches); i++)
+		for (const struct etcd_op *op = branches[i]->first; op; op = op->next)
+			bytes += span_bytes(op->span) + (op->value ? strlen(op->value) : 0) +
+				 (op->nested ? etcd_txn_bytes(op->nested) : 0);
+	return bytes;
+}
+
+struct etcd_span etcd_span_after(struct arena *arena, struct etcd_span span, const char *key)
+{
+	/* Our keys are text, so none is @key and a NUL. */
+	return (struct etcd_span){ arena_printf(arena, "%s\1", key), span.end };
+}
+
+struct etcd_kv etcd_copy_kv(struct arena *arena, const struct etcd_kv *kv)
+{
+	struct etcd_kv copy = *kv;
+
+	copy.key = arena_copy(arena, kv->key, kv->key_size);
+	copy.value = arena_copy(arena, kv->value, kv->value_size);
+	return copy;
+}
+
+struct etcd_kv *etcd_copy_kvs(struct arena *arena, const struct etcd_kv *kvs, size_t count)
+{
+	struct etcd_kv *copies = arena_alloc(arena, count * sizeof(*copies));
+
+	for (size_t i = 0; i < count; i++)
+		copies[i] = etcd_copy_kv(arena, &kvs[i]);
+	return copies;
+}
+
+struct etcd_result etcd_copy_result(struct arena *arena, const struct etcd_result *result)
+{
+	struct etcd_result copy = *result, *results;
+
+	if (result->kvs)
+		copy.kvs = etcd_copy_kvs(arena, result->kvs, result->count);
+	if (!result->results)
+		return copy;
+	copy.results = results = arena_alloc(arena, result->count * sizeof(*results));
+	for (size_t i = 0; i < result->count; i++)
+		results[i] = etcd_copy_result(arena, &result->results[i]);
+	return copy;
 }

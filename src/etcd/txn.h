@@ -25,6 +25,7 @@ enum etcd_test {
 	ETCD_WRITTEN_AT,
 	/* The key exists and holds .value. */
 	ETCD_VALUE_IS,
+	ETCD_EXISTS,
 };
 
 struct etcd_compare {
@@ -87,11 +88,22 @@ void etcd_if_unchanged_since(struct etcd_txn *txn, struct etcd_span span, int64_
 void etcd_if_written_at(struct etcd_txn *txn, const char *key, int64_t revision);
 void etcd_if_empty(struct etcd_txn *txn, struct etcd_span span);
 void etcd_if_value_is(struct etcd_txn *txn, const char *key, const char *value);
+void etcd_if_exists(struct etcd_txn *txn, const char *key);
 
 struct etcd_op *etcd_get(struct etcd_branch *branch, struct etcd_span span);
 struct etcd_op *etcd_put(struct etcd_branch *branch, const char *key, const char *value);
 void etcd_delete(struct etcd_branch *branch, struct etcd_span span);
 /* @nested may live in another arena. */
 void etcd_nest(struct etcd_branch *branch, struct etcd_txn *nested);
+
+/* A little more than it takes on the wire. */
+size_t etcd_txn_bytes(const struct etcd_txn *txn);
+/* What is left of @span after @key. */
+struct etcd_span etcd_span_after(struct arena *arena, struct etcd_span span, const char *key);
+
+/* Deep copies. */
+struct etcd_kv etcd_copy_kv(struct arena *arena, const struct etcd_kv *kv);
+struct etcd_kv *etcd_copy_kvs(struct arena *arena, const struct etcd_kv *kvs, size_t count);
+struct etcd_result etcd_copy_result(struct arena *arena, const struct etcd_result *result);
 
 #endif

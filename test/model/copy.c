@@ -59,21 +59,3 @@ struct etcd_txn *copy_txn(struct arena *arena, const struct etcd_txn *txn)
 	copy_branch(&copy->otherwise, &txn->otherwise);
 	return copy;
 }
-
-struct etcd_kv copy_kv(struct arena *arena, const struct etcd_kv *kv)
-{
-	struct etcd_kv copy = *kv;
-
-	copy.key = arena_copy(arena, kv->key, kv->key_size);
-	copy.value = arena_copy(arena, kv->value, kv->value_size);
-	return copy;
-}
-
-struct etcd_kv *copy_kvs(struct arena *arena, const struct etcd_kv *kvs, size_t count)
-{
-	struct etcd_kv *copies = arena_alloc(arena, count * sizeof(*copies));
-
-	for (size_t i = 0; i < count; i++)
-		copies[i] = copy_kv(arena, &kvs[i]);
-	return copies;
-}

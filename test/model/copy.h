@@ -7,7 +7,5 @@
 
 struct etcd_span copy_span(struct arena *arena, struct etcd_span span);
 struct etcd_txn *copy_txn(struct arena *arena, const struct etcd_txn *txn);
-struct etcd_kv copy_kv(struct arena *arena, const struct etcd_kv *kv);
-struct etcd_kv *copy_kvs(struct arena *arena, const struct etcd_kv *kvs, size_t count);
 
 #endif

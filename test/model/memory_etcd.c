@@ -139,7 +139,7 @@ static void watch_deliver(struct etcd_watch *watch, bool one_revision)
 	size_t count = 0;
 
 	while (watch_has_news(watch) && keyspace->events[watch->cursor].revision <= last) {
-		*APPEND(events, count) = copy_kv(arena, &keyspace->events[watch->cursor++]);
+		*APPEND(events, count) = etcd_copy_kv(arena, &keyspace->events[watch->cursor++]);
 		watch_seek(watch);
 	}
 	watch->changed(watch->arg, 0, events, count);

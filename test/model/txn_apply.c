@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "model/copy.h"
 #include "model/txn_rules.h"
 
 static bool key_passes(const struct etcd_compare *compare, const struct etcd_kv *kv)
@@ -13,6 +12,8 @@ static bool key_passes(const struct etcd_compare *compare, const struct etcd_kv 
 		return kv->revision <= compare->revision;
 	if (compare->test == ETCD_WRITTEN_AT)
 		return kv->revision == compare->revision;
+	if (compare->test == ETCD_EXISTS)
+		return kv->revision > 0;
 	return kv->value && strcmp(kv->value, compare->value) == 0;
 }
 
@@ -69,7 +70,7 @@ static void get(struct keyspace *keyspace, const struct etcd_op *op, struct aren
 
 	result->more = op->limit > 0 && count > (size_t)op->limit;
 	result->count = result->more ? (size_t)op->limit : count;
-	result->kvs = copy_kvs(arena, kvs, result->count);
+	result->kvs = etcd_copy_kvs(arena, kvs, result->count);
 }
 
 static void run(struct keyspace *keyspace, const struct etcd_txn *txn, struct arena *arena,

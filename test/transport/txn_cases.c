@@ -65,6 +65,8 @@ START_TEST(comparisons_hold_for_every_key_in_the_span)
 		{ { ETCD_VALUE_IS, { "a", NULL }, .value = "" }, false },
 		{ { ETCD_VALUE_IS, { "b", NULL }, .value = "" }, true },
 		{ { ETCD_VALUE_IS, { "c", NULL }, .value = "" }, false },
+		{ { ETCD_EXISTS, { "b", NULL }, .revision = 0 }, true },
+		{ { ETCD_EXISTS, { "c", NULL }, .revision = 0 }, false },
 	};
 
 	put("a", "1");

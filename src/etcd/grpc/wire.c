@@ -69,6 +69,10 @@ static Pb__Compare *encode_compare(struct arena *arena, const char *prefix,
 		message->subject = PB__COMPARE__SUBJECT__WRITTEN_AT;
 		message->written_at = compare->revision;
 		break;
+	case ETCD_EXISTS:
+		message->relation = PB__COMPARE__RELATION__GREATER;
+		message->subject = PB__COMPARE__SUBJECT__WRITTEN_AT;
+		break;
 	case ETCD_VALUE_IS:
 		message->subject = PB__COMPARE__SUBJECT__VALUE;
 		message->value = (char *)compare->value;

@@ -41,7 +41,7 @@ void fs_fail(struct fs *fs);
 bool fs_has_failed(const struct fs *fs);
 /* After a failure, and once all jobs have ended, fs_poll() makes this true. */
 bool fs_is_idle(const struct fs *fs);
-/* It is idle. Files and listings that are still open go with it. */
+/* It is idle, and the transport is closed. Files and listings that are still open go with it. */
 void fs_free(struct fs *fs);
 
 struct fs_caller {
@@ -119,8 +119,8 @@ struct fs_file;
 /* Heeds the access mode and O_TRUNC. Without @keep_pages the kernel must drop those it has. */
 int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bool *keep_pages);
 /*
- * fs_make() and fs_open() in one commit. If the name exists: -EEXIST with O_EXCL, and otherwise
- * -ESTALE, so that the kernel opens it with its own checks.
+ * fs_make() and fs_open() in one commit. If the name exists: -EEXIST with O_EXCL; otherwise it
+ * opens that file, or gives -ESTALE for the kernel to open it with its own checks.
  */
 int fs_create(struct fs *fs, uint64_t folder, const char *name, uint32_t mode, int flags,
 	      struct fs_stat *made, struct fs_file **file);

@@ -9,7 +9,7 @@
 /* Single keys. */
 #define FS_SUPER "super"
 #define FS_NEXT_INODE "next-inode"
-#define FS_MOVES "moves" /* rewritten whenever a folder gets a new parent */
+#define FS_MOVES "moves" /* rewritten whenever a folder is renamed */
 
 /* Tables whose keys go on with an inode's number, and then with... */
 #define FS_INODES "inode/"    /* one of the parts below */

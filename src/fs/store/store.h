@@ -52,7 +52,9 @@ struct change {
 	/* The rest is the store's. */
 	uint64_t subjects[CHANGE_MAX_SUBJECTS];
 	unsigned subject_count;
-	enum { CHANGE_NEW, CHANGE_SUBMITTED, CHANGE_DONE } state;
+	enum { CHANGE_NEW, CHANGE_WAITING, CHANGE_SENT, CHANGE_DONE } state;
+	bool abandoned; /* by its owner, while the committer may still send it */
+	uint64_t due_ms;
 	struct fiber_queue done;
 	struct change *prev, *next;
 };
@@ -67,7 +69,10 @@ struct store {
 	uint64_t commits, reads;
 
 	struct arena *arena;
-	struct change *waiting;
+	struct store_call *abandoned_calls;
+	struct change *waiting, *sent;
+	size_t waiting_count;
+	enum { BATCH_SENT, BATCH_ANSWERED, BATCH_UNANSWERED } batch;
 	uint64_t due_ms; /* of the changes that wait */
 	struct fiber_queue work;
 	unsigned short random[3];
@@ -95,7 +100,7 @@ int store_get(struct store *store, struct arena *arena, struct etcd_span span, i
 
 /* One call of the transport, other than txn(): pass store_take_reply and the store_call. */
 struct store_call *store_call_new(struct arena *arena);
-void store_take_reply(void *call, const struct etcd_reply *reply);
+void store_take_reply(void *arg, const struct etcd_reply *reply);
 /* Ends the call. Returns the reply's status, or -EIO. Its strings and result are in the arena. */
 int store_await_reply(struct store *store, struct store_call *call, struct etcd_reply *reply);
 
@@ -116,7 +121,7 @@ int pager_next(struct store *store, struct pager *pager);
 void pager_fini(struct pager *pager);
 
 struct change *change_new(void);
-/* Not while it is submitted. */
+/* Once submitted, only after store_await(). */
 void change_free(struct change *change);
 void change_about(struct change *change, uint64_t subject);
 /* A branch, nested in "then", with room for @ops more operations; NULL if the change is full. */

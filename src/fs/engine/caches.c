@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: Apache-2.0
+/* What the kernel may keep: attributes and pages under a lock, names until news comes. */
+#include "fs/engine/internal.h"
+
+#define ENTRY_MS 5000
+/* The kernel counts a time from when it takes in the reply. */
+#define SLACK_MS 1000
+/* For a request to reach us from a walk that used a name just before it was dropped. */
+#define WALK_MS 200
+
+struct name_drop {
+	struct inode *inode;
+	struct fs_move move;
+};
+
+static struct timespec time_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec > b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec > b.tv_nsec) ? a : b;
+}
+
+static struct stat inode_stat(const struct inode *inode)
+{
+	const struct fs_attr *attr = &inode->attr;
+	struct stat stat = {
+		.st_ino = inode->number,
+		.st_mode = attr->mode,
+		.st_nlink = inode->links.count,
+		.st_uid = attr->uid,
+		.st_gid = attr->gid,
+		.st_rdev = attr->rdev,
+		.st_size = (off_t)attr->size,
+		.st_blksize = 2 * FS_WINDOW_BYTES,
+		.st_blocks = (blkcnt_t)(attr->blocks * (FS_BLOCK_BYTES / S_BLKSIZE)),
+		.st_atim = attr->atime,
+		.st_mtim = inode->stamp_revision > attr->stamp ? inode->stamp : attr->mtime,
+		.st_ctim = attr->ctime,
+	};
+
+	if (inode->stamp_revision)
+		stat.st_ctim = time_later(stat.st_ctim, inode->stamp);
+	if (inode->links_revision)
+		stat.st_ctim = time_later(stat.st_ctim, inode->links.changed);
+	return stat;
+}
+
+void caches_give_attrs(struct inode *inode, struct fs_stat *found)
+{
+	const uint64_t now_ms = fs_now_ms(inode->fs);
+
+	*found = (struct fs_stat){ .stat = inode_stat(inode) };
+	/* Whoever holds the gate exclusively may be giving the lock up. */
+	if (!lock_is_trusted(inode) || inode->releasing || inode->page_drops ||
+	    (inode->gate.holders && inode->gate.exclusive) || inode_is_behind(inode))
+		return;
+	found->attr_ms = inode->fs->lease.trusted_until_ms - now_ms;
+	if (S_ISDIR(inode->attr.mode))
+		found->attr_ms = MIN(found->attr_ms, inode_stamp_ms(inode));
+	inode->attrs_given_ms = now_ms;
+	inode->attrs_until_ms = MAX(inode->attrs_until_ms, now_ms + found->attr_ms + SLACK_MS);
+}
+
+void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, bool cacheable,
+		       struct fs_stat *found)
+{
+	struct fs *fs = inode->fs;
+
+	caches_give_attrs(inode, found);
+	inode->lookups++;
+	inode_set_name(inode, folder, name);
+	path_learn(fs, folder, name, (struct fs_entry){ inode->number, inode->attr.mode & S_IFMT });
+	if (cacheable) {
+		found->entry_ms = ENTRY_MS;
+		inode->entry_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
+		inode->peek_until_ms = 0;
+	}
+}
+
+static void inode_run_job(struct inode *inode, enum fs_job_kind kind)
+{
+	struct fs_job job = { .kind = kind, .inode = inode->number };
+
+	job_start(inode->fs, &job);
+	job_await(&job);
+}
+
+void caches_drop_attrs(struct inode *inode)
+{
+	const bool cached = inode->lookups && inode->attrs_until_ms > fs_now_ms(inode->fs);
+
+	inode->attrs_until_ms = 0;
+	if (cached)
+		inode_run_job(inode, FS_JOB_DROP_ATTRS);
+}
+
+/* This leaves .attrs_until_ms alone, so that a release still waits for a drop of its own. */
+static void attrs_drop_run(void *arg)
+{
+	inode_run_job(arg, FS_JOB_DROP_ATTRS);
+	inode_put(arg);
+}
+
+static void pages_drop_run(void *arg)
+{
+	struct inode *inode = arg;
+
+	inode_run_job(inode, FS_JOB_DROP_PAGES);
+	inode->page_drops--;
+	fiber_wake(&inode->changed);
+	inode_put(inode);
+}
+
+void caches_drop_pages(struct inode *inode)
+{
+	if (!inode->paged || inode->fs->store.failed)
+		return;
+	inode->paged = false;
+	inode->page_drops++;
+	inode_spawn(inode, pages_drop_run);
+}
+
+void caches_await_pages(struct inode *inode, uint64_t until_ms)
+{
+	while (inode->page_drops && fibers_now_ms(inode->fs->store.fibers) < until_ms)
+		fiber_wait(&inode->changed, until_ms);
+}
+
+static void name_drop_run(void *arg)
+{
+	struct name_drop *drop = arg;
+	struct inode *inode = drop->inode;
+	struct fs_job job = { .kind = FS_JOB_DROP_NAME,
+			      .inode = drop->move.folder,
+			      .name = drop->move.name };
+
+	job_start(inode->fs, &job);
+	job_await(&job);
+	inode->name_drops--;
+	inode->stale_until_ms = fs_now_ms(inode->fs) + WALK_MS;
+	inode_put(inode);
+	free(drop);
+}
+
+void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revision)
+{
+	struct inode *folder = inode_find(fs, move->folder), *inode = inode_find(fs, move->inode);
+	const uint64_t now_ms = fs_now_ms(fs);
+	struct name_drop *drop;
+
+	if (folder)
+		folder->moved_revision = MAX(folder->moved_revision, revision);
+	if (!inode || fs->store.failed)
+		return;
+	inode->named_revision = revision;
+	if (inode->lookups && inode->attrs_until_ms > now_ms)
+		inode_spawn(inode, attrs_drop_run);
+	if (!inode->lookups || inode->entry_until_ms <= now_ms)
+		return;
+	drop = must_calloc(1, sizeof(*drop));
+	*drop = (struct name_drop){ inode_get(fs, inode->number), *move };
+	inode->name_drops++;
+	fibers_spawn(fs->store.fibers, name_drop_run, drop);
+}
+
+void caches_doubt(struct fs *fs, int64_t revision)
+{
+	fs->doubt_revision = revision;
+	/* Until the first lookup the kernel knows the root alone. */
+	if (HASH_COUNT(fs->inodes) > 1)
+		fs->doubt_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
+}
+
+bool caches_may_keep_names(const struct inode *folder, int64_t revision)
+{
+	return revision >= MAX(folder->moved_revision, folder->fs->doubt_revision);
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Opening, syncing and closing files. */
+#include <fcntl.h>
+
+#include "fs/engine/internal.h"
+
+struct fs_file *file_new(struct inode *inode, int flags)
+{
+	struct fs_file *file = must_calloc(1, sizeof(*file));
+
+	file->inode = inode_get(inode->fs, inode->number);
+	file->writes = (flags & O_ACCMODE) != O_RDONLY;
+	file->losses_seen = inode->losses_reported;
+	inode->opens++;
+	inode->writers += file->writes;
+	DL_APPEND(inode->fs->files, file);
+	return file;
+}
+
+void fs_release(struct fs_file *file)
+{
+	struct inode *inode = file->inode;
+
+	DL_DELETE(inode->fs->files, file);
+	inode->opens--;
+	inode->writers -= file->writes;
+	free(file);
+	/* While there is a lock, the reference stays too, for the next open. */
+	if (!inode->opens && inode->referenced && !inode->lock.mode)
+		lock_release(inode);
+	else if (!inode->opens && !inode->links.count)
+		reaper_add(inode->fs, inode->number);
+	inode_put(inode);
+}
+
+static int inode_empty(struct inode *inode, void *arg)
+{
+	(void)arg;
+	return trim_to_size(inode, 0);
+}
+
+int file_open(struct fs_file *file, int flags)
+{
+	struct inode *inode = file->inode;
+	int error;
+
+	if (flags & O_TRUNC) {
+		error = inode_modify(inode, ENTER_OPEN, inode_empty, NULL);
+	} else {
+		error = inode_enter(inode,
+				    (flags & O_ACCMODE) == O_WRONLY ? FS_EXCLUSIVE : FS_SHARED,
+				    ENTER_OPEN);
+		if (!error)
+			inode_leave(inode);
+	}
+	if (error)
+		return error;
+	DELIST(&inode->fs->fresh, inode, fresh);
+	caches_await_pages(inode, FIBER_FOREVER);
+	return 0;
+}
+
+/* The kernel has asked us nothing on the way to an inode whose name it has cached. */
+static int inode_check_path(const struct inode *inode)
+{
+	struct etcd_reply reply;
+	struct etcd_txn *txn;
+	int error;
+
+	if (fs_now_ms(inode->fs) >= inode->entry_until_ms)
+		return 0;
+	txn = etcd_txn_new(arena_new());
+	error = news_read(inode->fs, txn, &reply);
+	arena_free(txn->arena);
+	return error ? error : path_check(inode);
+}
+
+int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bool *keep_pages)
+{
+	struct inode *inode = inode_get(fs, number);
+	int error = inode_check_path(inode);
+
+	if (!error) {
+		*file = file_new(inode, flags);
+		error = file_open(*file, flags);
+		if (error)
+			fs_release(*file);
+	}
+	*keep_pages = true;
+	inode_put(inode);
+	return path_end(fs, error);
+}
+
+static int inode_report_loss(struct inode *inode, unsigned *seen)
+{
+	if (*seen == inode->losses)
+		return 0;
+	*seen = inode->losses_reported = inode->losses;
+	return -EIO;
+}
+
+int fs_flush(struct fs_file *file)
+{
+	struct inode *inode = file->inode;
+	int error = 0;
+
+	/* Only the lock can tell whether they still can be published. */
+	if (LISTED(inode, unpublished) && !lock_is_trusted(inode))
+		error = publish_inode(inode);
+	return error || !file->writes ? error : inode_report_loss(inode, &file->losses_seen);
+}
+
+int fs_fsync(struct fs *fs, uint64_t number, struct fs_file *file)
+{
+	struct inode *inode = inode_get(fs, number);
+	int error = publish_inode(inode);
+
+	if (!error)
+		error = inode_report_loss(inode,
+					  file ? &file->losses_seen : &inode->losses_reported);
+	inode_put(inode);
+	return error;
+}

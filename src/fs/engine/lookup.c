@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Finding what a name leads to, by reads alone. */
+#include "fs/engine/internal.h"
+
+static bool inode_needs_peek(const struct inode *inode)
+{
+	return !lock_is_trusted(inode) || inode_is_behind(inode);
+}
+
+/* One read, if the guess is right. Sets @entry_revision to that of the name's key. */
+static int lookup_once(struct inode *folder, const char *name, struct inode **found,
+		       int64_t *revision, int64_t *entry_revision)
+{
+	struct fs *fs = folder->fs;
+	struct fs_entry entry = path_guess(fs, folder->number, name);
+	struct inode *guess = entry.inode ? inode_get(fs, entry.inode) : NULL;
+	const bool peeks = guess && inode_needs_peek(guess);
+	struct etcd_txn *txn = etcd_txn_new(arena_new());
+	const struct etcd_result *reads;
+	struct etcd_reply reply;
+	int error;
+
+	etcd_get(&txn->then, etcd_key(inode_key(folder, txn->arena, FS_NAMES, name)));
+	if (peeks)
+		inode_request_peek(guess, &txn->then);
+	error = news_read(fs, txn, &reply);
+	if (!error)
+		error = path_check(folder);
+	if (error)
+		goto out;
+	reads = reply.result.results;
+	*revision = reply.revision;
+	if (!reads->count) {
+		path_learn(fs, folder->number, name, (struct fs_entry){ 0 });
+		error = -ENOENT;
+		goto out;
+	}
+	if (!fs_parse_entry(reads->kvs, &entry)) {
+		error = store_damage(reads->kvs);
+		goto out;
+	}
+
+	*entry_revision = reads->kvs->revision;
+	*found = inode_get(fs, entry.inode);
+	if (peeks && *found == guess)
+		error = inode_take_peek(guess, &reads[1], reply.revision);
+	else if (inode_needs_peek(*found))
+		error = inode_peek(*found);
+	if (error == -ESTALE || (!error && !(*found)->links.count))
+		error = -EAGAIN;
+	if (error)
+		inode_put(*found);
+out:
+	if (guess)
+		inode_put(guess);
+	arena_free(txn->arena);
+	return error;
+}
+
+int lookup_name(struct inode *folder, const char *name, struct inode **found, int64_t *revision)
+{
+	int64_t entry_revision = 0, before;
+	int error;
+
+	/* The inode may lose its name between two reads; but then the name changes. */
+	do {
+		before = entry_revision;
+		error = lookup_once(folder, name, found, revision, &entry_revision);
+	} while (error == -EAGAIN && entry_revision != before);
+	if (error != -EAGAIN)
+		return error;
+	log_line(LOG_ERROR, "a name leads to no inode; run fsck.etlmfs folder=%" PRIu64 " name=%s",
+		 folder->number, name);
+	return -EIO;
+}
+
+int fs_lookup(struct fs *fs, uint64_t folder, const char *name, struct fs_stat *found)
+{
+	struct inode *parent = inode_get(fs, folder), *inode;
+	int error = path_check_name(name);
+	int64_t revision;
+
+	if (!error)
+		error = lookup_name(parent, name, &inode, &revision);
+	if (!error) {
+		caches_give_entry(inode, folder, name,
+				  S_ISDIR(inode->attr.mode) &&
+					  caches_may_keep_names(parent, revision),
+				  found);
+		inode_put(inode);
+	}
+	inode_put(parent);
+	return error;
+}

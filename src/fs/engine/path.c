@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Paths, which the kernel walks through names that it has cached. If one of those has just gone,
+ * -ESTALE makes it walk again without them. It does so once, and passes a second -ESTALE on to the
+ * program, so a process that is on its second walk is not told again.
+ */
+#include <xxhash.h>
+
+#include "fs/engine/internal.h"
+
+#define RETRY_MS 1000
+#define MAX_DEPTH 4096
+
+struct retry {
+	uint32_t pid;
+	uint64_t until_ms;
+};
+
+/* Forgets those that have run out, on the way. */
+static struct retry *retry_find(struct fs *fs)
+{
+	for (size_t i = 0; i < fs->retry_count;) {
+		struct retry *retry = &fs->retries[i];
+
+		if (retry->until_ms <= fs_now_ms(fs))
+			*retry = fs->retries[--fs->retry_count];
+		else if (retry->pid == fs_caller().pid)
+			return retry;
+		else
+			i++;
+	}
+	return NULL;
+}
+
+/* False if the caller is on its second walk already. */
+static bool retry_begin(struct fs *fs)
+{
+	struct retry *retry = retry_find(fs);
+
+	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) =
+		(struct retry){ fs_caller().pid, fs_now_ms(fs) + RETRY_MS };
+	return !retry;
+}
+
+int path_check(const struct inode *inode)
+{
+	struct fs *fs = inode->fs;
+	const uint64_t now_ms = fs_now_ms(fs);
+	bool stale = now_ms < fs->doubt_until_ms && inode->number != FS_ROOT;
+
+	/* Names seen at different times can form a circle. */
+	for (unsigned depth = 0; inode && !stale && depth < MAX_DEPTH; depth++) {
+		stale = inode->name_drops || now_ms < inode->stale_until_ms;
+		inode = inode_find(fs, inode->folder);
+	}
+	return stale && retry_begin(fs) ? -ESTALE : 0;
+}
+
+int path_end(struct fs *fs, int error)
+{
+	struct retry *retry = retry_find(fs);
+
+	if (error == -ESTALE)
+		retry_begin(fs);
+	else if (retry)
+		retry->until_ms = 0;
+	return error;
+}
+
+static uint64_t name_hash(uint64_t folder, const char *name)
+{
+	return XXH3_64bits_withSeed(name, strlen(name), folder);
+}
+
+struct fs_entry path_guess(const struct fs *fs, uint64_t folder, const char *name)
+{
+	const uint64_t hash = name_hash(folder, name);
+	const struct guess *guess = &fs->guesses[hash % GUESSES];
+
+	return guess->hash == hash ? guess->entry : (struct fs_entry){ 0 };
+}
+
+void path_learn(struct fs *fs, uint64_t folder, const char *name, struct fs_entry entry)
+{
+	const uint64_t hash = name_hash(folder, name);
+	struct guess *guess = &fs->guesses[hash % GUESSES];
+
+	if (entry.inode || guess->hash == hash)
+		*guess = (struct guess){ hash, entry };
+}
+
+int path_check_name(const char *name)
+{
+	if (strlen(name) > FS_MAX_NAME_BYTES)
+		return -ENAMETOOLONG;
+	return *name && !strchr(name, '/') && strcmp(name, ".") != 0 && strcmp(name, "..") != 0
+		       ? 0
+		       : -EINVAL;
+}
