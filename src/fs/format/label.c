@@ -34,7 +34,7 @@ static uint64_t label_sum(const struct stored_label *stored)
 
 bool fs_volume_name_valid(const char *name)
 {
-	return strlen(name) <= FS_MAX_VOLUME_BYTES && schema_name_valid(name) && name[0] != '.';
+	return strlen(name) <= FS_MAX_VOLUME_BYTES && schema_name_valid(name) && !strchr(name, '.');
 }
 
 void fs_encode_label(const struct fs_label *label, unsigned char block[FS_BLOCK_BYTES])

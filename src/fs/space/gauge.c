@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "fs/space/gauge.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#define MINUTE_MS 60000
+/* More than etcd can write. */
+#define FILL_BYTES_PER_MS 65536
+#define SHORTEST_PAUSE_MS 20
+#define LONGEST_PAUSE_MS 1000
+/* etcd compacts in the background, and counts its pages when it writes, ten times a second. */
+#define SETTLE_MS 100
+#define QUIET_MS 400
+
+static uint64_t gauge_now_ms(const struct gauge *gauge)
+{
+	return fibers_now_ms(gauge->store->fibers);
+}
+
+static uint64_t room_below(uint64_t limit_bytes, const struct gauge *gauge)
+{
+	return limit_bytes - MIN(gauge->compactor.used_bytes, limit_bytes);
+}
+
+uint64_t gauge_room_bytes(const struct gauge *gauge)
+{
+	return gauge->full ? 0 : room_below(gauge->compactor.ceiling_bytes, gauge);
+}
+
+/*
+ * The quota limits the file, which never shrinks, but grows only for want of free pages. So a large
+ * file is no reason to stop unless it is still growing.
+ */
+static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *reply)
+{
+	const struct compactor *compactor = &gauge->compactor;
+	bool swelling = gauge->size_bytes && reply->size_bytes > gauge->size_bytes &&
+			reply->size_bytes >= compactor->quota_bytes / 10 * 9;
+
+	if (reply->used_bytes < compactor->used_bytes && gauge->compacted_ms + QUIET_MS > gauge_now_ms(gauge))
+		gauge->compacted_ms = gauge_now_ms(gauge);
+	gauge->size_bytes = reply->size_bytes;
+	gauge->full = reply->used_bytes >= compactor->ceiling_bytes || swelling ||
+		      (reply->alarms && strstr(reply->alarms, "NOSPACE"));
+}
+
+static void gauge_compact(struct gauge *gauge, struct arena *arena, int64_t revision)
+{
+	struct etcd_transport *transport = gauge->store->session->transport;
+	struct store_call *call = store_call_new(arena);
+	struct etcd_reply reply;
+
+	transport->compact(transport, revision, store_take_reply, call);
+	if (store_await_reply(gauge->store, call, &reply) == -EIO)
+		return;
+	compactor_note_compaction(&gauge->compactor, revision, &reply);
+	if (gauge->compactor.compacted >= revision)
+		gauge->compacted_ms = gauge_now_ms(gauge);
+}
+
+/* With @pressed, a full etcd loses all its history, however little that is. */
+static int gauge_look(struct gauge *gauge, bool pressed)
+{
+	struct store *store = gauge->store;
+	struct etcd_transport *transport = store->session->transport;
+	bool minute = gauge_now_ms(gauge) >= gauge->minute_ms;
+	struct store_call *call;
+	struct etcd_reply reply;
+	struct arena *arena;
+
+	if (store->failed)
+		return -EIO;
+	arena = arena_new();
+	call = store_call_new(arena);
+	gauge->commits = store->commits;
+	if (minute)
+		gauge->minute_ms = gauge_now_ms(gauge) + MINUTE_MS;
+	transport->status(transport, store_take_reply, call);
+	if (!store_await_reply(store, call, &reply)) {
+		int64_t revision;
+
+		gauge_take_status(gauge, &reply);
+		revision = compactor_note_status(&gauge->compactor, &reply, minute);
+		if (pressed && gauge->full && reply.revision > gauge->compactor.compacted)
+			revision = reply.revision;
+		if (revision)
+			gauge_compact(gauge, arena, revision);
+	}
+	arena_free(arena);
+	return store->failed ? -EIO : 0;
+}
+
+int gauge_review(struct gauge *gauge)
+{
+	int error = gauge_look(gauge, true);
+
+	while (!error && gauge->full && gauge_now_ms(gauge) < gauge->compacted_ms + QUIET_MS) {
+		store_sleep(gauge->store, SETTLE_MS);
+		error = gauge_look(gauge, false);
+	}
+	return error;
+}
+
+static void gauge_run(void *arg)
+{
+	struct gauge *gauge = arg;
+	uint64_t pause_ms;
+
+	do {
+		if (gauge->commits != gauge->store->commits ||
+		    gauge_now_ms(gauge) >= gauge->minute_ms)
+			gauge_look(gauge, false);
+		pause_ms = room_below(gauge->compactor.quota_bytes, gauge) / 4 / FILL_BYTES_PER_MS;
+	} while (!store_sleep(gauge->store,
+			      MIN(MAX(pause_ms, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS)));
+}
+
+void gauge_init(struct gauge *gauge, struct store *store)
+{
+	const uint64_t quota_bytes = store->session->options->quota_bytes;
+
+	*gauge = (struct gauge){ .store = store };
+	compactor_init(&gauge->compactor, store->session->transport, quota_bytes);
+	gauge->compactor.ceiling_bytes = quota_bytes / 5 * 4;
+	fibers_spawn(store->fibers, gauge_run, gauge);
+}
