@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "lock/shard.h"
@@ -16,17 +17,26 @@ void compactor_init(struct compactor *compactor, struct etcd_transport *transpor
 	*compactor = (struct compactor){ .transport = transport, .quota_bytes = quota_bytes };
 }
 
+void compactor_note_compaction(struct compactor *compactor, int64_t revision,
+			       const struct etcd_reply *reply)
+{
+	if (!reply->status || reply->status == -EINVAL) {
+		compactor->compacted = MAX(compactor->compacted, revision);
+		if (revision > compactor->revisions[COMPACTOR_KEPT_MINUTES])
+			compactor->least_bytes = compactor->used_bytes;
+	}
+	if (reply->status)
+		log_line(LOG_DEBUG, "compaction failed: %s", reply->error);
+	else
+		log_line(LOG_INFO, "compacted etcd revision=%" PRId64, revision);
+}
+
 static void compactor_take_compaction(void *arg, const struct etcd_reply *reply)
 {
 	struct compactor *compactor = arg;
 
 	compactor->state = COMPACTOR_ANSWERED;
-	if (!reply->status || reply->status == -EINVAL)
-		compactor->compacted = compactor->asked;
-	if (reply->status)
-		log_line(LOG_DEBUG, "compaction failed: %s", reply->error);
-	else
-		log_line(LOG_INFO, "compacted etcd revision=%" PRId64, compactor->asked);
+	compactor_note_compaction(compactor, compactor->asked, reply);
 }
 
 static void compactor_note_revision(struct compactor *compactor, int64_t revision)
@@ -54,19 +64,40 @@ static void compactor_warn_if_nearly_full(struct compactor *compactor, uint64_t 
 	compactor->warned = nearly_full;
 }
 
+/* A compaction reads the whole database, so it is not done for next to nothing. */
+static bool compactor_is_pressed(const struct compactor *compactor)
+{
+	uint64_t ceiling = compactor->ceiling_bytes, least = compactor->least_bytes;
+	uint64_t step = MAX((ceiling - MIN(least, ceiling)) / 2, compactor->quota_bytes / 64);
+
+	return ceiling && compactor->used_bytes >= least + step;
+}
+
+int64_t compactor_note_status(struct compactor *compactor, const struct etcd_reply *reply,
+			      bool minute)
+{
+	int64_t revision = 0;
+
+	compactor->used_bytes = reply->used_bytes;
+	compactor->least_bytes = MIN(compactor->least_bytes, reply->used_bytes);
+	if (minute) {
+		compactor_note_revision(compactor, reply->revision);
+		compactor_warn_if_nearly_full(compactor, reply->used_bytes);
+	}
+	if (compactor_is_pressed(compactor))
+		revision = reply->revision;
+	else if (minute && reply->used_bytes >= compactor->quota_bytes / 4)
+		revision = compactor->revisions[COMPACTOR_KEPT_MINUTES];
+	return revision > compactor->compacted ? revision : 0;
+}
+
 static void compactor_take_status(void *arg, const struct etcd_reply *reply)
 {
 	struct compactor *compactor = arg;
 
 	compactor->state = COMPACTOR_ANSWERED;
-	if (reply->status)
-		return;
-	compactor->used_bytes = reply->used_bytes;
-	compactor_note_revision(compactor, reply->revision);
-	compactor_warn_if_nearly_full(compactor, reply->used_bytes);
-	compactor->asked = compactor->revisions[COMPACTOR_KEPT_MINUTES];
-	if (reply->used_bytes < compactor->quota_bytes / 4 ||
-	    compactor->asked <= compactor->compacted)
+	compactor->asked = reply->status ? 0 : compactor_note_status(compactor, reply, true);
+	if (!compactor->asked)
 		return;
 	compactor->state = COMPACTOR_CALLING;
 	compactor->transport->compact(compactor->transport, compactor->asked,

@@ -2,7 +2,8 @@
 /*
  * Keeps etcd's history from filling its quota. Compaction affects every user of that etcd, so it
  * starts only once a quarter of the quota is in use, and leaves the last five minutes. Every node
- * runs one: whoever comes second is refused, and that changes nothing.
+ * runs one: whoever comes second is refused, and that changes nothing. A user whose history can
+ * fill the quota in less than five minutes sets a ceiling.
  */
 #ifndef ETLM_NODE_COMPACTOR_H
 #define ETLM_NODE_COMPACTOR_H
@@ -15,6 +16,9 @@
 struct compactor {
 	struct etcd_transport *transport;
 	uint64_t quota_bytes, used_bytes;
+	/* If set, all history goes each time that it has taken half of the room below this. */
+	uint64_t ceiling_bytes;
+	uint64_t least_bytes; /* in use since that was last done */
 	enum { COMPACTOR_RESTING, COMPACTOR_CALLING, COMPACTOR_ANSWERED } state;
 	uint64_t next_ms;
 	/* Newest first, at least a minute apart; 0 where there is none yet. */
@@ -28,5 +32,14 @@ void compactor_init(struct compactor *compactor, struct etcd_transport *transpor
 
 /* Call it after each of the transport's callbacks, and at the time that it returns. */
 uint64_t compactor_poll(struct compactor *compactor, uint64_t now_ms);
+
+/*
+ * For a user that makes the calls itself instead. It asks for the status at least once a minute,
+ * and at most once a minute says so. Returns the revision to compact at, or 0.
+ */
+int64_t compactor_note_status(struct compactor *compactor, const struct etcd_reply *reply,
+			      bool minute);
+void compactor_note_compaction(struct compactor *compactor, int64_t revision,
+			       const struct etcd_reply *reply);
 
 #endif

@@ -15,7 +15,7 @@ struct space_usage {
 
 /* Starts fibers of its own, which return when the store fails. */
 struct space *space_new(struct store *store, const struct fs_super *super);
-/* The store's fibers have returned. */
+/* The store's fibers have returned, and the transport is closed. */
 void space_free(struct space *space);
 /* On a fiber. Nothing is promised or taken, and the arenas go back to the pool. */
 int space_close(struct space *space);
@@ -28,6 +28,8 @@ int space_promise(struct space *space, uint64_t blocks, bool overwrite);
 
 /* None of the following waits. */
 
+/* Whether space_promise() would succeed at once. If not, it may wait for this node to publish. */
+bool space_can_promise(const struct space *space, uint64_t blocks, bool overwrite);
 void space_unpromise(struct space *space, uint64_t blocks);
 /* From 1 to @most of the promised blocks, in one arena: if it can, all, and right after the last.
  */
@@ -36,7 +38,10 @@ struct fs_run space_take(struct space *space, uint32_t most);
 void space_untake(struct space *space, struct fs_run run);
 /* The commit at @revision has named these blocks, as they were taken, in its extents. */
 void space_published(struct space *space, struct fs_run run, int64_t revision);
-/* The commit at @revision has left these blocks, of anybody's arena, unused. */
+/*
+ * Exactly the commit at @revision has left these blocks, of anybody's arena, unused. They may have
+ * been taken again from the moment that it landed.
+ */
 void space_freed(struct space *space, struct fs_run run, int64_t revision);
 /* This node has created, or with a negative @count reaped, inodes. */
 void space_count_inodes(struct space *space, int count);
