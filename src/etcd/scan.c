@@ -53,6 +53,12 @@ uint64_t scan_decimal(struct scan *scan, uint64_t max)
 	return scan->failed ? 0 : value;
 }
 
+uint64_t scan_number(struct scan *scan, const char *label, uint64_t max)
+{
+	scan_expect(scan, label);
+	return scan_decimal(scan, max);
+}
+
 uint64_t scan_hex(struct scan *scan, unsigned digits)
 {
 	uint64_t value = 0;

@@ -21,6 +21,8 @@ void scan_expect(struct scan *scan, const char *text);
 unsigned scan_choice(struct scan *scan, const char *const *words, unsigned count);
 
 uint64_t scan_decimal(struct scan *scan, uint64_t max);
+/* @label, then a decimal. */
+uint64_t scan_number(struct scan *scan, const char *label, uint64_t max);
 /* Exactly @digits lower-case digits. */
 uint64_t scan_hex(struct scan *scan, unsigned digits);
 /* A name of letters, digits, '.', '-' and '_' that fits. */

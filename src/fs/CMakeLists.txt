@@ -1,2 +1,4 @@
 add_subdirectory(format)
 add_subdirectory(store)
+add_subdirectory(space)
+add_subdirectory(disk)

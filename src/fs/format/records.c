@@ -37,12 +37,6 @@ static uint32_t scan_type(struct scan *scan)
 	return type_bits[scan_choice(scan, type_words, ARRAY_SIZE(type_words))];
 }
 
-static uint64_t scan_number(struct scan *scan, const char *label, uint64_t max)
-{
-	scan_expect(scan, label);
-	return scan_decimal(scan, max);
-}
-
 static uint64_t scan_inode(struct scan *scan, const char *label)
 {
 	uint64_t inode = scan_number(scan, label, FS_MAX_INODE);

@@ -9,7 +9,8 @@ struct block_map {
 	struct fs_run all;
 	uint32_t free, taken;
 	uint32_t next; /* after the last that was taken, from the start of .all */
-	/* A scan may have seen what a commit up to here has freed, and the block be in use again. */
+	/* A scan may have seen what a commit up to here has freed, and the block be in use again.
+	 */
 	int64_t scanned;
 	uint64_t *busy_bits, *taken_bits;
 	/* During a scan: published before it began, and since then neither seen nor taken anew. */

@@ -38,7 +38,8 @@ static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *repl
 	bool swelling = gauge->size_bytes && reply->size_bytes > gauge->size_bytes &&
 			reply->size_bytes >= compactor->quota_bytes / 10 * 9;
 
-	if (reply->used_bytes < compactor->used_bytes && gauge->compacted_ms + QUIET_MS > gauge_now_ms(gauge))
+	if (reply->used_bytes < compactor->used_bytes &&
+	    gauge->compacted_ms + QUIET_MS > gauge_now_ms(gauge))
 		gauge->compacted_ms = gauge_now_ms(gauge);
 	gauge->size_bytes = reply->size_bytes;
 	gauge->full = reply->used_bytes >= compactor->ceiling_bytes || swelling ||

@@ -16,7 +16,8 @@ struct holding {
 	uint64_t number;
 	struct block_map map;
 	uint64_t claimed_ms;
-	uint64_t leaving_until_ms; /* if set, a peer wants it, and new promises do not count on it */
+	uint64_t
+		leaving_until_ms; /* if set, a peer wants it, and new promises do not count on it */
 	struct holding *prev, *next;
 };
 

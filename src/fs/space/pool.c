@@ -289,8 +289,8 @@ int pool_gather(struct space *space, uint64_t need, uint32_t least)
 		}
 		if (best_gain < least || reach < (int64_t)need)
 			break;
-		error = space->rows[best].holding ? pool_recount(space, best) :
-						    pool_claim(space, best);
+		error = space->rows[best].holding ? pool_recount(space, best)
+						  : pool_claim(space, best);
 	}
 	return error;
 }
