@@ -13,8 +13,8 @@
 
 #include "base/must.h"
 
-#define FAIL(problem, error, format, ...)                                                          \
-	(problem_set(problem, error, "%s " format, device->path, ##__VA_ARGS__), -(problem)->error)
+#define FAIL(problem, code, format, ...) \
+	(problem_set(problem, code, "%s " format, device->path, ##__VA_ARGS__), -(code))
 
 static int device_fail(const struct device *device, const char *what, int error,
 		       struct problem *problem)
