@@ -1,0 +1,1 @@
+etlm_test(fiber SOURCES fiber_test.c LIBS etlm_base)

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: Apache-2.0
+/* A full disk, a full etcd, and more extents or names than one transaction takes. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "fs_sim/script.h"
+
+#define SMALL_DISK_BLOCKS (6 * FS_SEGMENT_BLOCKS)
+#define CHUNK_BYTES (4 * FS_WINDOW_BYTES)
+#define SMALL_QUOTA_BYTES 300000
+
+static char chunk[CHUNK_BYTES];
+
+static int write_chunk(struct rig_node *node, size_t index)
+{
+	memset(chunk, 1 + (int)index % 255, sizeof(chunk));
+	return SYS(node, SYS_WRITE, .offset = index * sizeof(chunk), .bytes = chunk,
+		   .size = sizeof(chunk));
+}
+
+static size_t fill_disk(struct rig_node *node, const char *path)
+{
+	size_t count = 0;
+	int error;
+
+	open_file(node, 0, path, O_DIRECT);
+	while (!(error = write_chunk(node, count)))
+		count++;
+	ck_assert_int_eq(error, -ENOSPC);
+	MUST(node, .kind = SYS_FSYNC);
+	ck_assert_uint_eq(MUST(node, .kind = SYS_STAT)->stat.st_size, count * sizeof(chunk));
+	return count;
+}
+
+START_TEST(full_disk_loses_nothing_and_deleting_gets_out_of_it)
+{
+	size_t count;
+
+	script_start(0, SMALL_DISK_BLOCKS, 0);
+	put_file(c, "small", "text");
+	count = fill_disk(a, "first");
+	ck_assert_uint_ge(count * sizeof(chunk), SMALL_DISK_BLOCKS * FS_BLOCK_BYTES * 2 / 3);
+	ck_assert_int_eq(write_chunk(a, 1), 0);
+	MUST(a, .kind = SYS_CLOSE);
+
+	open_file(b, 0, "first", O_DIRECT);
+	for (size_t i = 0; i < count; i++) {
+		struct call *read =
+			MUST(b, SYS_READ, .offset = i * sizeof(chunk), .size = sizeof(chunk));
+
+		ck_assert(!memcmp(read->data, memset(chunk, 1 + (int)i % 255, sizeof(chunk)),
+				  sizeof(chunk)));
+		call_fini(read);
+	}
+	MUST(b, SYS_SETATTR, .flags = FS_SET_SIZE,
+	     .values.st_size = (off_t)(count * sizeof(chunk) - 1));
+	MUST(b, .kind = SYS_CLOSE);
+	MUST(b, SYS_UNLINK, .path = "first");
+	ck_assert_uint_ge(fill_disk(b, "second"), count - 1);
+	MUST(b, .kind = SYS_CLOSE);
+	expect_clean_end(rig);
+}
+END_TEST
+
+static const char *path_of(unsigned number)
+{
+	return arena_printf(rig->arena, "file%u", number);
+}
+
+START_TEST(full_etcd_loses_nothing_and_deleting_gets_out_of_it)
+{
+	unsigned count = 0;
+	int error = 0;
+
+	script_start(0, 0, SMALL_QUOTA_BYTES);
+	while (!error) {
+		error = SYS(a, SYS_OPEN, .path = path_of(count), .flags = O_WRONLY | O_CREAT);
+		if (error)
+			break;
+		error = SYS(a, SYS_WRITE, .bytes = "text", .size = 4);
+		MUST(a, .kind = SYS_CLOSE);
+		count += !error;
+		rig_run(rig, 50);
+		ck_assert_uint_lt(memory_etcd_used_bytes(rig->etcd), SMALL_QUOTA_BYTES);
+	}
+	ck_assert_int_eq(error, -ENOSPC);
+	ck_assert_uint_gt(count, 100);
+	for (unsigned i = 0; i < count; i++) {
+		if (i % 8 == 0)
+			ck_assert_str_eq(get_file(b, path_of(i)), "text");
+		MUST(b, SYS_UNLINK, .path = path_of(i));
+		rig_run(rig, 50);
+		ck_assert_uint_lt(memory_etcd_used_bytes(rig->etcd), SMALL_QUOTA_BYTES);
+	}
+	put_file(b, "new", "text");
+	put_file(a, "new", "text");
+	expect_clean_end(rig);
+}
+END_TEST
+
+/* One block in each window. Zeros take no memory on the simulated disk. */
+static void make_extents(uint64_t count)
+{
+	open_file(a, 0, "file", O_DIRECT);
+	for (uint64_t i = 0; i < count; i++)
+		MUST(a, SYS_WRITE, .offset = i * FS_WINDOW_BYTES, .bytes = "", .size = 1);
+	MUST(a, .kind = SYS_CLOSE);
+	MUST(a, .kind = SYS_SYNC);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), count);
+}
+
+static void report(const char *what, uint64_t *since_ms, int64_t *since_revision)
+{
+	if (getenv("ETLM_EXTENTS"))
+		printf("%s: %ju ms, %jd commits\n", what, (uintmax_t)(clock_now_ms() - *since_ms),
+		       (intmax_t)(memory_etcd_revision(rig->etcd) - *since_revision));
+	*since_ms = clock_now_ms();
+	*since_revision = memory_etcd_revision(rig->etcd);
+}
+
+START_TEST(file_with_very_many_extents_is_truncated_and_deleted)
+{
+	const uint64_t count =
+		getenv("ETLM_EXTENTS") ? strtoull(getenv("ETLM_EXTENTS"), NULL, 0) : 4000;
+	uint64_t since_ms = clock_now_ms();
+	int64_t since_revision = 0;
+
+	script_start(0, 2 * count + SMALL_DISK_BLOCKS, 0);
+	make_extents(count);
+	report("write", &since_ms, &since_revision);
+	MUST(b, SYS_SETATTR, .path = "file", .flags = FS_SET_SIZE,
+	     .values.st_size = (off_t)(count / 2 * FS_WINDOW_BYTES));
+	MUST(b, .kind = SYS_SYNC);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), count / 2);
+	ck_assert_uint_eq(MUST(c, SYS_STAT, .path = "file")->stat.st_blocks,
+			  count / 2 * (FS_BLOCK_BYTES / S_BLKSIZE));
+	report("truncate to half", &since_ms, &since_revision);
+	MUST(c, SYS_UNLINK, .path = "file");
+	for (int i = 0; i < 100 && rig_count_keys(rig, FS_ORPHANS); i++)
+		rig_run(rig, 1000);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_USES), 0);
+	report("delete", &since_ms, &since_revision);
+	expect_clean_end(rig);
+}
+END_TEST
+
+/* With an odd @_i it is the deletion. */
+START_TEST(death_in_a_long_truncation_brings_no_data_back)
+{
+	enum { EXTENTS = 1200 };
+	struct call call = { _i ? SYS_UNLINK : SYS_SETATTR, .path = "file", .flags = FS_SET_SIZE };
+
+	script_start(0, 0, 0);
+	make_extents(EXTENTS);
+	rig_start(b, &call);
+	while (rig_count_keys(rig, FS_EXTENTS) >= EXTENTS - FS_SEGMENT_WINDOWS)
+		rig_advance(rig, NEVER_MS);
+	node_kill(b);
+	node_start(b);
+	ck_assert_uint_ne(rig_count_keys(rig, FS_EXTENTS), 0);
+	if (!_i) {
+		ck_assert_uint_eq(MUST(c, SYS_STAT, .path = "file")->stat.st_size, 0);
+		MUST(c, SYS_SETATTR, .path = "file", .flags = FS_SET_SIZE,
+		     .values.st_size = EXTENTS * FS_WINDOW_BYTES);
+		ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), 0);
+	}
+	rig_run(rig, 15000);
+	expect_clean_end(rig);
+}
+END_TEST
+
+START_TEST(long_listing_is_whole)
+{
+	enum { NAMES = 600 };
+	struct call *list;
+
+	script_start(0, 0, 0);
+	MUST(a, SYS_MAKE, .path = "folder", .mode = S_IFDIR);
+	for (unsigned i = 0; i < NAMES; i++)
+		MUST(a, SYS_MAKE, .path = arena_printf(rig->arena, "folder/%04u", i),
+		     .mode = S_IFREG);
+	list = MUST(b, SYS_LIST, .path = "folder");
+	ck_assert_uint_eq(list->data_size, NAMES * sizeof(struct call_entry));
+	for (unsigned i = 0; i < NAMES; i++)
+		ck_assert_uint_eq(strtoul(((struct call_entry *)list->data)[i].name, NULL, 10), i);
+	call_fini(list);
+}
+END_TEST
+
+void add_limit_cases(Suite *suite)
+{
+	TCase *tests = script_case(suite, "limits"), *extents = script_case(suite, "extents");
+
+	tcase_add_test(tests, full_disk_loses_nothing_and_deleting_gets_out_of_it);
+	tcase_add_test(tests, full_etcd_loses_nothing_and_deleting_gets_out_of_it);
+	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
+	tcase_add_test(tests, long_listing_is_whole);
+	tcase_set_timeout(extents, 1000);
+	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);
+}
