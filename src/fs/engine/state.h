@@ -117,7 +117,8 @@ struct lease {
 	int64_t id; /* 0 while there is none */
 	uint64_t trusted_until_ms;
 	bool wanted;
-	struct fiber_queue changed;
+	struct store_call *renewal;
+	struct fiber_queue changed, turn;
 };
 
 struct news {
