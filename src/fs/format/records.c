@@ -304,10 +304,13 @@ const char *fs_move_item(struct arena *arena, uint64_t folder, const char *name,
 
 bool fs_scan_move(struct scan *scan, struct fs_move *move)
 {
+	size_t size;
+
 	move->inode = scan_inode(scan, "");
 	move->folder = scan_inode(scan, ":");
 	scan_expect(scan, "/");
-	fs_scan_escaped(scan, move->name, sizeof(move->name));
+	size = fs_scan_escaped(scan, move->name, sizeof(move->name));
+	scan->failed |= strlen(move->name) != size;
 	scan_expect(scan, " ");
 	return !scan->failed;
 }
