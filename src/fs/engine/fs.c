@@ -27,7 +27,7 @@ struct fs *fs_new(struct session *session, const struct fs_super *super, struct 
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++)
 		fibers_spawn(fs->store.fibers, services[i], fs);
 	/* The kernel never looks the root up, nor forgets it. */
-	inode_get(fs, FS_ROOT);
+	inode_get(fs, FS_ROOT)->lookups = 1;
 	return fs;
 }
 
