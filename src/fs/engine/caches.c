@@ -59,6 +59,13 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found)
 	inode->attrs_until_ms = MAX(inode->attrs_until_ms, now_ms + found->attr_ms + SLACK_MS);
 }
 
+/* The kernel keeps one name of a file at most: the one that is dropped if news is missed. */
+bool inode_has_other_cached_name(const struct inode *inode, uint64_t folder, const char *name)
+{
+	return !S_ISDIR(inode->attr.mode) && inode->entry_until_ms > fs_now_ms(inode->fs) &&
+	       (inode->folder != folder || strcmp(inode->name, name) != 0);
+}
+
 void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, bool cacheable,
 		       struct fs_stat *found)
 {
@@ -66,7 +73,10 @@ void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, b
 
 	caches_give_attrs(inode, found);
 	inode->lookups++;
-	inode_set_name(inode, folder, name);
+	if (inode_has_other_cached_name(inode, folder, name))
+		cacheable = false;
+	else
+		inode_set_name(inode, folder, name);
 	path_learn(fs, folder, name, (struct fs_entry){ inode->number, inode->attr.mode & S_IFMT });
 	if (cacheable) {
 		found->entry_ms = ENTRY_MS;
@@ -163,10 +173,17 @@ void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revisio
 
 void caches_doubt(struct fs *fs, int64_t revision)
 {
+	if (fs->doubt_revision == revision)
+		return;
 	fs->doubt_revision = revision;
-	/* Until the first lookup the kernel knows the root alone. */
-	if (HASH_COUNT(fs->inodes) > 1)
-		fs->doubt_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
+	for (struct inode *inode = fs->inodes; inode; inode = inode->hh.next) {
+		struct fs_move move = { inode->folder, inode->number, "" };
+
+		if (!inode->name)
+			continue;
+		memcpy(move.name, inode->name, strlen(inode->name) + 1);
+		caches_take_move(fs, &move, revision);
+	}
 }
 
 bool caches_may_keep_names(const struct inode *folder, int64_t revision)

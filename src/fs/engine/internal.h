@@ -170,6 +170,7 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found);
 /* The same for a name, which counts as a lookup. */
 void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, bool cacheable,
 		       struct fs_stat *found);
+bool inode_has_other_cached_name(const struct inode *inode, uint64_t folder, const char *name);
 void caches_drop_attrs(struct inode *inode);
 /* Does not wait. */
 void caches_drop_pages(struct inode *inode);

@@ -46,7 +46,7 @@ int path_check(const struct inode *inode)
 {
 	struct fs *fs = inode->fs;
 	const uint64_t now_ms = fs_now_ms(fs);
-	bool stale = now_ms < fs->doubt_until_ms && inode->number != FS_ROOT;
+	bool stale = false;
 
 	/* Names seen at different times can form a circle. */
 	for (unsigned depth = 0; inode && !stale && depth < MAX_DEPTH; depth++) {

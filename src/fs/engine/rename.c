@@ -110,6 +110,12 @@ static void renaming_put_folders(const struct renaming *renaming, struct change 
 		renaming_put_parent(&renaming->to, &renaming->from, change);
 }
 
+static void slot_moved(const struct slot *from, const struct slot *to)
+{
+	if (!inode_has_other_cached_name(from->inode, from->folder->number, from->name))
+		inode_set_name(from->inode, to->folder->number, to->name);
+}
+
 /* -EAGAIN if a comparison failed. */
 static int renaming_commit(struct renaming *renaming, unsigned attempt)
 {
@@ -137,9 +143,9 @@ static int renaming_commit(struct renaming *renaming, unsigned attempt)
 	if (!error) {
 		slot_replaced(from, change, left, now);
 		slot_replaced(to, change, from->entry, now);
-		inode_set_name(from->inode, to->folder->number, to->name);
+		slot_moved(from, to);
 		if (exchanges)
-			inode_set_name(to->inode, from->folder->number, from->name);
+			slot_moved(to, from);
 		if (replaces)
 			slot_counted(to, change, -1, now);
 	}

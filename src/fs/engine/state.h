@@ -177,9 +177,7 @@ struct fs {
 	struct guess guesses[GUESSES];
 	struct retry *retries;
 	size_t retry_count;
-	/* News up to this revision was missed, so until then any cached name may be wrong. */
-	int64_t doubt_revision;
-	uint64_t doubt_until_ms;
+	int64_t doubt_revision; /* news up to this was missed */
 };
 
 #endif
