@@ -111,7 +111,7 @@ int fs_make_room(struct fs *fs)
 {
 	int error = fs_sync(fs);
 
-	return error ? error : reaper_drain(fs);
+	return error ? error : reaper_drain_all(fs);
 }
 
 int fs_check_room_in_etcd(struct fs *fs)

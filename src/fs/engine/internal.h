@@ -331,6 +331,8 @@ void reaper_add(struct fs *fs, uint64_t inode);
 /* Waits while too many are queued. */
 int reaper_throttle(struct fs *fs);
 int reaper_drain(struct fs *fs);
+/* With the orphans that peers have yet to reap. */
+int reaper_drain_all(struct fs *fs);
 void reaper_run(void *arg);
 void sweeper_run(void *arg);
 void reaper_fini(struct reaper *reaper);

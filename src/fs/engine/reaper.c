@@ -153,7 +153,7 @@ int reaper_drain(struct fs *fs)
 }
 
 /* While a peer has it open, a try would only take the lock from that peer. */
-static void sweep_orphan(struct fs *fs, const struct etcd_kv *kv)
+static void sweep_orphan(struct fs *fs, const struct etcd_kv *kv, bool pressed)
 {
 	char name[FS_MAX_NAME_BYTES + 1];
 	struct inode *inode;
@@ -164,9 +164,33 @@ static void sweep_orphan(struct fs *fs, const struct etcd_kv *kv)
 		return;
 	}
 	inode = inode_get(fs, number);
-	if (!inode->opens && !inode_is_open_elsewhere(inode) && !reaper_throttle(fs))
+	if (!inode->opens && (pressed || !inode_is_open_elsewhere(inode)) && !reaper_throttle(fs))
 		reaper_add(fs, number);
 	inode_put(inode);
+}
+
+/* Queues the orphans made up to revision @before. Returns that of its last read. */
+static int64_t sweep(struct fs *fs, int64_t before)
+{
+	struct arena *arena = arena_new();
+	struct pager pager = { .span = fs_table(arena, fs->store.prefix, FS_ORPHANS) };
+	int64_t swept = before;
+
+	while (pager_next(&fs->store, &pager) > 0) {
+		swept = pager.revision;
+		for (size_t i = 0; i < pager.count; i++)
+			if (pager.kvs[i].revision <= before)
+				sweep_orphan(fs, &pager.kvs[i], before == INT64_MAX);
+	}
+	pager_fini(&pager);
+	arena_free(arena);
+	return swept;
+}
+
+int reaper_drain_all(struct fs *fs)
+{
+	sweep(fs, INT64_MAX);
+	return reaper_drain(fs);
 }
 
 /* For the orphans of nodes that have died. Those newer than the last sweep are their makers'. */
@@ -175,19 +199,7 @@ void sweeper_run(void *arg)
 	struct fs *fs = arg;
 	int64_t swept = fs->store.revision;
 
-	do {
-		struct pager pager = { 0 };
-		struct arena *arena = arena_new();
-		const int64_t before = swept;
-
-		pager.span = fs_table(arena, fs->store.prefix, FS_ORPHANS);
-		while (pager_next(&fs->store, &pager) > 0) {
-			swept = pager.revision;
-			for (size_t i = 0; i < pager.count; i++)
-				if (pager.kvs[i].revision <= before)
-					sweep_orphan(fs, &pager.kvs[i]);
-		}
-		pager_fini(&pager);
-		arena_free(arena);
-	} while (!store_sleep(&fs->store, store_jitter(&fs->store, SWEEP_MS)));
+	do
+		swept = sweep(fs, swept);
+	while (!store_sleep(&fs->store, store_jitter(&fs->store, SWEEP_MS)));
 }
