@@ -66,6 +66,8 @@ void audit_free(struct audit *audit)
 {
 	if (!audit)
 		return;
+	for (uint64_t block = 0; block < audit->disk->block_count; block++)
+		audit->disk->blocks[block].owner = 0;
 	tdestroy(audit->extents, record_free);
 	while (audit->lock_count)
 		free(audit->locks[--audit->lock_count].key);

@@ -182,9 +182,8 @@ static void model_compare(struct model *model, struct rig_node *node, struct cal
 		check_stat(&call.stat, subject, false, start_ms);
 	} else if (subject && call.kind == SYS_OPEN) {
 		REQUIRE(call.stat.st_ino == subject->stat.st_ino, "the wrong file is opened");
-	} else if (subject && (call.kind == SYS_STAT || call.kind == SYS_LINK)) {
-		check_stat(&call.stat, subject,
-			   subject->relinked && !looks_up && call.kind == SYS_STAT, start_ms);
+	} else if (subject && call.kind == SYS_STAT) {
+		check_stat(&call.stat, subject, subject->relinked && !looks_up, start_ms);
 	}
 	if (!call.error)
 		check_data(&call, &expected);

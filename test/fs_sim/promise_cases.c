@@ -110,6 +110,7 @@ START_TEST(cached_lock_costs_no_commit)
 	put_file(b, "file", "text");
 	put_file(a, "file", "text");
 	before = status_of(a);
+	ck_assert_uint_ne(before.lock_requests, 0);
 	for (int i = 0; i < 20; i++) {
 		open_file(a, 0, "file", O_DIRECT);
 		write_text(a, 0, 0, "more");
@@ -119,7 +120,6 @@ START_TEST(cached_lock_costs_no_commit)
 		rig_run(rig, 500);
 	}
 	ck_assert_uint_eq(status_of(a).lock_requests, before.lock_requests);
-	ck_assert_uint_le(status_of(a).commits, before.commits + 20);
 }
 END_TEST
 

@@ -21,9 +21,71 @@ START_TEST(crossed_renames_make_no_cycle)
 }
 END_TEST
 
+START_TEST(roots_attributes_are_dropped_with_its_lock)
+{
+	script_start(0, 0, 0);
+	for (int i = 0; i < 2; i++)
+		MUST(a, SYS_STAT, .path = "");
+	MUST(b, SYS_SETATTR, .path = "", .flags = FS_SET_MODE, .values.st_mode = 0700);
+	ck_assert_uint_eq(MUST(a, SYS_STAT, .path = "")->stat.st_mode, S_IFDIR | 0700);
+}
+END_TEST
+
+/* Lists until the kernel has the name. */
+static void cache_name(struct rig_node *node, const char *name)
+{
+	const struct dentry *dentry;
+
+	do {
+		call_fini(MUST(node, SYS_LIST, .path = ""));
+		dentry = dentry_find(node->vfs.root, name);
+	} while (!dentry || dentry->until_ms <= rig->now_ms);
+}
+
+START_TEST(names_are_dropped_when_news_of_them_was_missed)
+{
+	script_start(0, 0, 0);
+	MUST(b, SYS_MAKE, .path = "folder", .mode = S_IFDIR);
+	put_file(b, "other", "");
+	put_file(b, "file", "");
+	inode_of(a, "file");
+	cache_name(a, "file");
+	MUST(b, SYS_LINK, .path = "file", .other = "folder/link");
+	inode_of(a, "folder/link");
+
+	node_cut_off(a, true);
+	MUST(b, SYS_RENAME, .path = "folder", .other = "moved");
+	MUST(b, SYS_UNLINK, .path = "file");
+	MUST(b, SYS_UNLINK, .path = "other");
+	node_cut_off(a, false);
+	rig_run(rig, 1000);
+	ck_assert_int_eq(SYS(a, SYS_STAT, .path = "folder"), -ENOENT);
+	ck_assert_int_eq(SYS(a, SYS_STAT, .path = "file"), -ENOENT);
+}
+END_TEST
+
+START_TEST(room_that_a_peer_has_just_freed_can_be_used)
+{
+	struct call fill = { SYS_FALLOCATE, .size = FS_SEGMENT_BYTES / 8 };
+
+	script_start(0, 0, 0);
+	open_file(a, 0, "filler", 0);
+	while (!rig_call(a, &fill))
+		fill.offset += fill.size;
+	MUST(a, .kind = SYS_CLOSE);
+	open_file(b, 0, "file", 0);
+	rig_run(rig, 2000);
+	MUST(a, SYS_UNLINK, .path = "filler");
+	MUST(b, SYS_FALLOCATE, .size = FS_SEGMENT_BYTES);
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
 	tcase_add_loop_test(tests, crossed_renames_make_no_cycle, 0, 4);
+	tcase_add_test(tests, roots_attributes_are_dropped_with_its_lock);
+	tcase_add_test(tests, names_are_dropped_when_news_of_them_was_missed);
+	tcase_add_test(tests, room_that_a_peer_has_just_freed_can_be_used);
 }

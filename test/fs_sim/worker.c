@@ -393,6 +393,9 @@ void worker_check_files(struct worker *worker)
 	worker->boot = worker->node->boots;
 	for (unsigned file = 0; file < STORM_FILES; file++) {
 		worker_open(worker, file);
+		/* It reports a loss that no earlier descriptor has. */
+		if (worker->storm->faults)
+			SYS(worker->node, SYS_FSYNC, .fd = worker_fd(worker, file));
 		worker_read_all(worker, file);
 		if (file == STORM_LOG)
 			worker_append(worker);
