@@ -35,3 +35,11 @@ void *must_extend(void *array, size_t count, size_t size)
 	memset((char *)array + count * size, 0, size);
 	return array;
 }
+
+char *must_copy_text(const char *text)
+{
+	char *copy = strdup(text);
+
+	ASSERT(copy);
+	return copy;
+}

@@ -14,10 +14,11 @@ _Noreturn void must_fail(const char *file, int line, const char *what);
 
 /*
  * The kernel and etcd hold all state that matters, so a process without memory
- * does best to end and start again. Neither call returns NULL.
+ * does best to end and start again. None of these returns NULL.
  */
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+char *must_copy_text(const char *text) __attribute__((returns_nonnull));
 
 /* Grows a heap array by one zeroed element and yields a pointer to it. */
 #define APPEND(array, count)                                                                       \

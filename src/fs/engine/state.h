@@ -13,7 +13,6 @@
 #include "fs/engine/gate.h"
 
 #define GUESSES 16384
-#define must_copy_text strdup
 
 /* What one extent has of one window: the blocks under one checksum. */
 struct piece {
