@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <fts.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,6 @@
 #include "base/must.h"
 
 #define FOLDER_MODE 0755
-#define WALK_DESCRIPTORS 8
 
 bool store_has(const char *path)
 {
@@ -106,19 +105,32 @@ bool store_make_folder(struct setup *setup, const char *path)
 	return errno == EEXIST || setup_refuse(setup, "cannot make %s: %m", path);
 }
 
-static int remove_visited(const char *path, const struct stat *status, int type, struct FTW *where)
+/* Not nftw(): FTW_MOUNT passes over every file of an overlay, whose devices are not its folders'.
+ */
+static int remove_tree(const char *path)
 {
-	(void)status;
-	(void)type;
-	(void)where;
-	return remove(path);
+	FTS *walk = fts_open((char *[]){ (char *)path, NULL },
+			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+	const FTSENT *entry;
+	int error;
+
+	if (!walk)
+		return errno;
+	do
+		entry = fts_read(walk);
+	while (entry && (entry->fts_info == FTS_D || !remove(entry->fts_path)));
+	/* It is 0 at the end of the walk. */
+	error = errno;
+	fts_close(walk);
+	return error;
 }
 
 bool store_remove(struct setup *setup, const char *path)
 {
 	if (!store_has(path))
 		return true;
-	if (nftw(path, remove_visited, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT))
+	errno = remove_tree(path);
+	if (errno)
 		return setup_refuse(setup, "cannot remove %s: %m", path);
 	return sync_folder_of(setup, path);
 }
