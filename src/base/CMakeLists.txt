@@ -1,1 +1,2 @@
-add_library(etlm_base STATIC arena.c child.c clock.c fiber.c folders.c log.c must.c nearest.c)
+add_library(etlm_base STATIC arena.c child.c clock.c fiber.c folders.c log.c must.c nearest.c
+            syntax.c)

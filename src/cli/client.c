@@ -28,6 +28,8 @@ static void call_take_reply(void *arg, const struct etcd_reply *reply)
 
 	call->done = true;
 	call->status = reply->status;
+	if (!reply->status)
+		call->client->revision = reply->revision;
 	if (reply->status)
 		call->error = arena_printf(call->client->arena, "%s", reply->error);
 	else if (call->take)

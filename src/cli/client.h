@@ -17,6 +17,7 @@ struct client {
 	struct etcd_transport *transport;
 	const struct config *config;
 	bool in_doubt;	   /* a transaction of client_insist() went unanswered */
+	int64_t revision;  /* etcd's, after the last call that succeeded */
 	const char *error; /* of the last call that failed; lives until client_fini() */
 };
 

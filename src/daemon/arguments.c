@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/arguments.h"
 
-#include <getopt.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stddef.h>
 
-#include "base/log.h"
-#include "base/nearest.h"
 #include "config/config.h"
 
 static const char usage[] =
@@ -40,52 +34,15 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static _Noreturn __attribute__((format(printf, 1, 2))) void refuse(const char *format, ...)
-{
-	char message[LOG_LINE_BYTES];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	log_make_printable(message);
-	fprintf(stderr, "error: %s\nTry \"etlmd --help\".\n", message);
-	exit(EXIT_USAGE);
-}
-
-/* What follows an "=" may be a secret, so it is not repeated. */
-static _Noreturn void refuse_option(char *word)
-{
-	struct nearest nearest = { .typed = word + strspn(word, "-") };
-
-	*strchrnul(word, '=') = '\0';
-	if (optopt && strncmp(word, "--", 2) == 0)
-		refuse("no value may follow \"%s\"", word);
-	if (optopt)
-		refuse("unknown option \"-%c\"", optopt);
-	for (const struct option *option = options; option->name; option++)
-		nearest_offer(&nearest, option->name);
-	if (!nearest.word)
-		refuse("unknown option \"%s\"", word);
-	refuse("unknown option \"%s\"; the nearest is \"--%s\"", word, nearest.word);
-}
-
 const char *arguments_parse(int argc, char **argv)
 {
+	const struct syntax syntax = { "etlmd", usage, options, EXIT_USAGE };
 	const char *path = CONFIG_DEFAULT_PATH;
-	int option;
 
-	while ((option = getopt_long(argc, argv, ":c:hV", options, NULL)) == 'c')
+	while (syntax_next(&syntax, argc, argv) != -1)
 		path = optarg;
-	if (option == 'h' || option == 'V') {
-		fputs(option == 'h' ? usage : "etlmd " ETLM_VERSION "\n", stdout);
-		exit(EXIT_SUCCESS);
-	}
-	if (option == ':')
-		refuse("a value must follow \"%s\"", argv[optind - 1]);
-	if (option != -1)
-		refuse_option(argv[optind - 1]);
 	if (optind < argc)
-		refuse("unexpected argument \"%s\"; commands are for etlm", argv[optind]);
+		syntax_refuse(&syntax, "unexpected argument \"%s\"; commands are for etlm",
+			      argv[optind]);
 	return path;
 }

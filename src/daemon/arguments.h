@@ -3,7 +3,7 @@
 #ifndef ETLM_DAEMON_ARGUMENTS_H
 #define ETLM_DAEMON_ARGUMENTS_H
 
-#define EXIT_USAGE 2
+#include "base/syntax.h"
 
 /* Returns the path of the configuration, or exits. */
 const char *arguments_parse(int argc, char **argv);

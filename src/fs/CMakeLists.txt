@@ -1,5 +1,7 @@
 add_subdirectory(format)
 add_subdirectory(store)
+add_subdirectory(check)
 add_subdirectory(space)
 add_subdirectory(disk)
 add_subdirectory(engine)
+add_subdirectory(tools)

@@ -13,7 +13,7 @@
 
 #include "base/must.h"
 
-#define FAIL(problem, code, format, ...) \
+#define FAIL(problem, code, format, ...)                                                           \
 	(problem_set(problem, code, "%s " format, device->path, ##__VA_ARGS__), -(code))
 
 static int device_fail(const struct device *device, const char *what, int error,

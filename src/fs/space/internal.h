@@ -102,6 +102,8 @@ static inline uint64_t space_now_ms(const struct space *space)
 int64_t space_available(const struct space *space);
 /* What the node likes to have available. */
 uint64_t space_low_water(const struct space *space);
+/* Leaves it to a scan to free the blocks, and has the hints say that one is worth while. */
+void space_drain(struct space *space, struct fs_run run, int64_t revision);
 /* On a fiber. The turn is the caller's even if the store has failed. */
 void turn_take(struct space *space, struct turn *turn);
 void turn_end(struct turn *turn);
@@ -118,6 +120,11 @@ int pool_gather(struct space *space, uint64_t need, uint32_t least);
 int pool_recount(struct space *space, uint64_t number);
 /* Brings etcd's hints up to date, and gives up the holdings that are leaving and can go. */
 int pool_tell(struct space *space, bool lazy);
+
+/* scrub.c */
+
+/* A fiber, for the space. */
+void scrub_run(void *arg);
 
 /* search.c */
 

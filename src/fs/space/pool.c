@@ -217,7 +217,8 @@ int pool_recount(struct space *space, uint64_t number)
 	used = published_in(map);
 	if (!row->holding)
 		block_map_fini(&scratch);
-	if (error || (used == row->used && !row->drained_revision && row->tenure != TENURE_LAPSED))
+	if (error || (row->holding && used == row->used && !row->drained) ||
+	    (row->tenure == TENURE_POOL && (uint64_t)used + row->drained == row->used))
 		return error;
 
 	edit = edit_begin(space, number);

@@ -26,6 +26,7 @@ struct space *space_new(struct store *store, const struct fs_super *super)
 	space->rows = must_calloc(space->row_count, sizeof(*space->rows));
 	gauge_init(&space->gauge, store);
 	upkeep_start(space);
+	fibers_spawn(store->fibers, scrub_run, space);
 	return space;
 }
 
@@ -181,17 +182,21 @@ void space_published(struct space *space, struct fs_run run, int64_t revision)
 	block_map_publish(&holding_of(space, run)->map, run);
 }
 
+void space_drain(struct space *space, struct fs_run run, int64_t revision)
+{
+	if (run.count && fs_run_in_bounds(&space->super, run))
+		*APPEND(space->drains, space->drain_count) =
+			(struct drain){ run.block / space->super.arena_blocks, run.count,
+					revision };
+}
+
 void space_freed(struct space *space, struct fs_run run, int64_t revision)
 {
-	const uint64_t number = run.block / space->super.arena_blocks;
-	struct holding *holding;
+	struct holding *holding =
+		fs_run_in_bounds(&space->super, run) ? holding_of(space, run) : NULL;
 
-	if (!run.count || !fs_run_in_bounds(&space->super, run))
-		return;
-	holding = holding_of(space, run);
 	if (!holding || !block_map_free(&holding->map, run, revision))
-		*APPEND(space->drains, space->drain_count) =
-			(struct drain){ number, run.count, revision };
+		space_drain(space, run, revision);
 }
 
 void space_count_inodes(struct space *space, int count)

@@ -54,4 +54,12 @@ int space_review_etcd(struct space *space);
 /* On a fiber. */
 int space_usage(struct space *space, struct space_usage *usage);
 
+struct space_scrub {
+	uint64_t damage;  /* findings, but for what a node's death leaves behind */
+	uint64_t repairs; /* of either kind */
+};
+
+/* On a fiber. A pass of the scrubber, at once and at full speed. 0 or -EIO. */
+int space_scrub(struct space *space, struct space_scrub *outcome);
+
 #endif

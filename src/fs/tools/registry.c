@@ -69,8 +69,8 @@ bool registry_has(const struct registry *registry, const struct fs_label *label)
 static struct etcd_span registry_nodes(const struct registry *registry, struct arena *arena,
 				       const char *kind)
 {
-	return etcd_prefix(arena,
-			   schema_node_key(arena, registry->volume, kind, &(struct node_name){ "" }));
+	return etcd_prefix(
+		arena, schema_node_key(arena, registry->volume, kind, &(struct node_name){ "" }));
 }
 
 /* A node raises its sequence number when it registers, and with every commit. */

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: Apache-2.0
+/* The scrubber: an audit of the mounted volume, with the repairs that are safe meanwhile. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/must.h"
+#include "etcd/schema.h"
+#include "fs/check/audit.h"
+#include "fs/space/internal.h"
+
+#define FIRST_PASS_MS (10 * 60 * 1000)
+#define PASS_MS (24 * 60 * 60 * 1000)
+/* A gentle pass rests this many times as long as it has worked, and a little more. */
+#define REST_FACTOR 9
+#define REST_MS 20
+#define MAX_LOGGED 20
+
+struct scrub {
+	struct audit_host host;
+	struct space *space;
+	struct change *change;
+	struct space_scrub *outcome;
+	bool gently;
+	uint64_t rested_ms;
+};
+
+static int scrub_rest(struct audit_host *host)
+{
+	struct scrub *scrub = (struct scrub *)host;
+	struct space *space = scrub->space;
+	uint64_t ms = (space_now_ms(space) - scrub->rested_ms) * REST_FACTOR + REST_MS;
+	int error = store_sleep(space->store, scrub->gently ? ms : 0);
+
+	scrub->rested_ms = space_now_ms(space);
+	return space->closed ? -EIO : error;
+}
+
+static void scrub_found(struct audit_host *host, const struct finding *finding)
+{
+	struct space_scrub *outcome = ((struct scrub *)host)->outcome;
+
+	outcome->repairs += finding->repaired;
+	if (finding->is_leftover)
+		log_line(LOG_DEBUG, "scrubbed inode=%" PRIu64 " what=\"%s\"", finding->inode,
+			 finding->text);
+	else if (outcome->damage++ < MAX_LOGGED)
+		log_line(LOG_ERROR, "%s inode=%" PRIu64 " what=\"%s\"",
+			 finding->repaired ? "damage repaired" : "damage found; run fsck.etlmfs",
+			 finding->inode, finding->text);
+}
+
+static struct etcd_txn *scrub_begin(struct audit_host *host)
+{
+	struct scrub *scrub = (struct scrub *)host;
+
+	scrub->change = change_new();
+	return scrub->change->txn;
+}
+
+/* Only a scan of the arena frees the blocks, so that no news of them can come twice. */
+static int64_t scrub_commit(struct scrub *scrub, uint64_t inode, const struct fs_run *runs,
+			    size_t run_count)
+{
+	struct space *space = scrub->space;
+	struct change *change = scrub->change;
+	int error;
+
+	change_about(change, SUBJECT_NAMES(inode));
+	change_about(change, SUBJECT_DATA(inode));
+	if (run_count)
+		change_about(change, SUBJECT_ARENA(runs->block / space->super.arena_blocks));
+	error = store_commit(space->store, change);
+	if (error || !change->succeeded)
+		return error;
+	for (size_t i = 0; i < run_count; i++)
+		space_drain(space, runs[i], change->revision);
+	return change->revision;
+}
+
+/* It reads first, so that what only seemed wrong costs no commit. */
+static int64_t scrub_finish(struct audit_host *host, struct etcd_txn *txn, bool write,
+			    uint64_t inode, const struct fs_run *runs, size_t run_count)
+{
+	struct scrub *scrub = (struct scrub *)host;
+	struct etcd_txn *probe = etcd_txn_new(txn->arena);
+	struct etcd_reply reply;
+	int64_t outcome;
+
+	probe->compares = txn->compares;
+	probe->compare_count = txn->compare_count;
+	outcome = store_read(scrub->space->store, probe, &reply);
+	if (!outcome && reply.result.succeeded)
+		outcome = write ? scrub_commit(scrub, inode, runs, run_count) : reply.revision;
+	change_free(scrub->change);
+	if (outcome >= 0 && scrub_rest(host))
+		return -EIO;
+	return outcome;
+}
+
+static int scrub_get(struct audit_host *host, struct arena *arena, const char *key,
+		     struct etcd_result *result)
+{
+	return store_get(((struct scrub *)host)->space->store, arena, etcd_key(key), 0, result);
+}
+
+static int scrub_audit(struct scrub *scrub)
+{
+	struct store *store = scrub->space->store;
+	const char *volume = store->session->options->cluster;
+	struct arena *arena = arena_new();
+	struct pager pager = { .span = etcd_prefix(arena, schema_cluster_prefix(arena, volume)) };
+	struct audit *audit = NULL;
+	int more;
+
+	while ((more = pager_next(store, &pager)) > 0 && !(more = scrub_rest(&scrub->host))) {
+		if (!audit)
+			audit = audit_new(volume, &scrub->space->super, pager.revision);
+		for (size_t i = 0; i < pager.count; i++)
+			audit_take(audit, &pager.kvs[i]);
+	}
+	pager_fini(&pager);
+	arena_free(arena);
+	if (!audit)
+		return more;
+	if (!more)
+		more = audit_judge(audit, &scrub->host);
+	audit_free(audit);
+	return more;
+}
+
+static int scrub_recount(struct scrub *scrub)
+{
+	struct space *space = scrub->space;
+	int error = 0;
+
+	for (uint64_t i = 0; !error && i < space->row_count; i++) {
+		if (i && !space->rows[i].revision)
+			continue;
+		turn_take(space, &space->pool);
+		error = i ? 0 : pool_list(space, 0);
+		if (!error && !space->closed && space->rows[i].revision)
+			error = pool_recount(space, i);
+		turn_end(&space->pool);
+		if (!error)
+			error = scrub_rest(&scrub->host);
+	}
+	return error;
+}
+
+static int scrub_pass(struct space *space, bool gently, struct space_scrub *outcome)
+{
+	struct scrub scrub = {
+		.host = { .licence = LICENCE_MOUNTED,
+			  .found = scrub_found,
+			  .begin = scrub_begin,
+			  .finish = scrub_finish,
+			  .get = scrub_get,
+			  .rest = scrub_rest },
+		.space = space,
+		.outcome = outcome,
+		.gently = gently,
+		.rested_ms = space_now_ms(space),
+	};
+	int error;
+
+	*outcome = (struct space_scrub){ 0 };
+	error = scrub_audit(&scrub);
+	return error ? error : scrub_recount(&scrub);
+}
+
+int space_scrub(struct space *space, struct space_scrub *outcome)
+{
+	return scrub_pass(space, false, outcome);
+}
+
+/* It falls to the oldest member. Should two overlap, they only do the work twice. */
+static bool scrub_is_ours(const struct space *space)
+{
+	const struct session *session = space->store->session;
+	const struct member *oldest = NULL;
+
+	for (size_t i = 0; i < session->census.member_count; i++) {
+		const struct member *member = &session->census.members[i];
+
+		if (!oldest || member->revision < oldest->revision)
+			oldest = member;
+	}
+	return oldest && identity_is(&oldest->identity, &session->options->self);
+}
+
+void scrub_run(void *arg)
+{
+	struct space *space = arg;
+	uint64_t pause_ms = FIRST_PASS_MS;
+
+	while (!store_sleep(space->store, pause_ms) && !space->closed) {
+		struct space_scrub outcome;
+
+		pause_ms = scrub_is_ours(space) ? PASS_MS : FIRST_PASS_MS;
+		if (pause_ms == PASS_MS && !scrub_pass(space, true, &outcome))
+			log_line(LOG_INFO,
+				 "scrubbed the volume damage=%" PRIu64 " repairs=%" PRIu64,
+				 outcome.damage, outcome.repairs);
+	}
+}
