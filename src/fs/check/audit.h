@@ -26,45 +26,45 @@ struct finding {
 	bool repaired;
 };
 
-struct audit_host {
+struct fs_audit_host {
 	enum licence licence;
 	struct timespec now;
 	/* The finding lives until it returns. */
-	void (*found)(struct audit_host *host, const struct finding *finding);
+	void (*found)(struct fs_audit_host *host, const struct finding *finding);
 
 	/* The rest may be NULL, if the keys are from one revision and there is no licence. */
 
-	struct etcd_txn *(*begin)(struct audit_host *host);
+	struct etcd_txn *(*begin)(struct fs_audit_host *host);
 	/*
 	 * Ends a transaction about an inode, and about the @runs that it
 	 * frees or takes. With @write it commits it, else it only makes its comparisons. Returns
 	 * the revision if they hold, 0 if they do not, or a negative errno.
 	 */
-	int64_t (*finish)(struct audit_host *host, struct etcd_txn *txn, bool write, uint64_t inode,
-			  const struct fs_run *runs, size_t run_count);
+	int64_t (*finish)(struct fs_audit_host *host, struct etcd_txn *txn, bool write,
+			  uint64_t inode, const struct fs_run *runs, size_t run_count);
 	/* 0 or a negative errno. */
-	int (*get)(struct audit_host *host, struct arena *arena, const char *key,
+	int (*get)(struct fs_audit_host *host, struct arena *arena, const char *key,
 		   struct etcd_result *result);
 	/* Called every few milliseconds of work. */
-	int (*rest)(struct audit_host *host);
+	int (*rest)(struct fs_audit_host *host);
 };
 
-struct audit_totals {
+struct fs_audit_totals {
 	uint64_t inodes, extents, used_blocks;
 	bool names_counted; /* false if they changed too much for that */
 };
 
 /* No key will be from a read before revision @began. The strings outlive the result. */
-struct audit *audit_new(const char *volume, const struct fs_super *super, int64_t began);
-void audit_free(struct audit *audit);
+struct fs_audit *fs_audit_new(const char *volume, const struct fs_super *super, int64_t began);
+void fs_audit_free(struct fs_audit *audit);
 
 /* Give it all keys under schema_cluster_prefix(), in order. */
-void audit_take(struct audit *audit, const struct etcd_kv *kv);
+void fs_audit_take(struct fs_audit *audit, const struct etcd_kv *kv);
 /* Once. Some repairs show what the next audit has to repair. 0, or the host's error. */
-int audit_judge(struct audit *audit, struct audit_host *host);
+int fs_audit_judge(struct fs_audit *audit, struct fs_audit_host *host);
 
-struct audit_totals audit_totals(const struct audit *audit);
-/* After audit_judge(). Names are escaped as in keys. Without a way to the root: "#INODE/...". */
-const char *audit_path(const struct audit *audit, struct arena *arena, uint64_t inode);
+struct fs_audit_totals fs_audit_totals(const struct fs_audit *audit);
+/* After fs_audit_judge(). Names are escaped as in keys. Without a way to the root: "#INODE/...". */
+const char *fs_audit_path(const struct fs_audit *audit, struct arena *arena, uint64_t inode);
 
 #endif

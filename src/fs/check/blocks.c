@@ -37,13 +37,13 @@ static int pointers_by_block(const void *a, const void *b)
 	return by_block(*(struct seen_run *const *)a, *(struct seen_run *const *)b);
 }
 
-static struct seen_run *use_of(const struct audit *audit, const struct seen_run *extent)
+static struct seen_run *use_of(const struct fs_audit *audit, const struct seen_run *extent)
 {
 	ASSERT(audit->uses);
 	return bsearch(extent, audit->uses, audit->use_count, sizeof(*extent), by_block);
 }
 
-static struct seen_run *extent_of(const struct audit *audit, const struct seen_run *use)
+static struct seen_run *extent_of(const struct fs_audit *audit, const struct seen_run *use)
 {
 	const struct seen_inode *inode = audit_find(audit, use->inode);
 
@@ -53,7 +53,7 @@ static struct seen_run *extent_of(const struct audit *audit, const struct seen_r
 		       by_offset);
 }
 
-static void pair_runs(struct audit *audit)
+static void pair_runs(struct fs_audit *audit)
 {
 	for (size_t i = 0; i < audit->use_count && audit_goes_on(audit); i++) {
 		struct seen_run *use = &audit->uses[i], *extent = extent_of(audit, use);
@@ -63,7 +63,7 @@ static void pair_runs(struct audit *audit)
 	}
 }
 
-static bool run_is_quiet(const struct audit *audit, const struct seen_run *run)
+static bool run_is_quiet(const struct fs_audit *audit, const struct seen_run *run)
 {
 	return run->revision <= audit->began && !run->is_dropped &&
 	       inode_is_quiet(audit, audit_find(audit, run->inode));
@@ -71,7 +71,7 @@ static bool run_is_quiet(const struct audit *audit, const struct seen_run *run)
 
 static void claim_drop_extent(struct claim *claim, const struct seen_run *extent)
 {
-	const struct audit *audit = claim->audit;
+	const struct fs_audit *audit = claim->audit;
 
 	claim_delete(claim,
 		     fs_extent_key(claim->arena, audit->prefix, extent->inode, extent->offset),
@@ -115,7 +115,7 @@ static void drop_extents(struct claim *claim, struct seen_run *extents, size_t c
 }
 
 /* The later write has replaced the data of the earlier. */
-static void settle_contest(struct audit *audit, struct seen_run *a, struct seen_run *b)
+static void settle_contest(struct fs_audit *audit, struct seen_run *a, struct seen_run *b)
 {
 	struct seen_run *loser = a->revision < b->revision ? a : b, *winner = loser == a ? b : a;
 	struct claim claim;
@@ -129,7 +129,7 @@ static void settle_contest(struct audit *audit, struct seen_run *a, struct seen_
 			   winner->revision);
 	drop_extents(&claim, loser, 1,
 		     arena_printf(claim.arena, "share their blocks with %s",
-				  audit_path(audit, claim.arena, winner->inode)));
+				  fs_audit_path(audit, claim.arena, winner->inode)));
 }
 
 struct sweep {
@@ -147,7 +147,7 @@ static void keep_furthest(struct seen_run **furthest, struct seen_run *run)
 		*furthest = run;
 }
 
-static void sweep_over(struct audit *audit, struct sweep *sweep, struct seen_run *run,
+static void sweep_over(struct fs_audit *audit, struct sweep *sweep, struct seen_run *run,
 		       bool is_extent)
 {
 	if (run->revision > audit->began)
@@ -163,7 +163,7 @@ static void sweep_over(struct audit *audit, struct sweep *sweep, struct seen_run
 }
 
 /* The used/ records are in the order of the device already, so only the odd extents need a sort. */
-static void check_owners(struct audit *audit)
+static void check_owners(struct fs_audit *audit)
 {
 	struct seen_run **unpaired = NULL;
 	size_t count = 0, next = 0, next_use = 0;
@@ -188,7 +188,7 @@ static void check_owners(struct audit *audit)
 	free(unpaired);
 }
 
-static void check_use(struct audit *audit, const struct seen_run *use)
+static void check_use(struct fs_audit *audit, const struct seen_run *use)
 {
 	struct seen_inode *inode = audit_find(audit, use->inode);
 	struct fs_attr attr;
@@ -207,7 +207,7 @@ static void check_use(struct audit *audit, const struct seen_run *use)
 /* The owner of an arena would go on taking the blocks for free ones. */
 static void claim_if_arena_unowned(struct claim *claim, const struct seen_run *extent)
 {
-	const struct audit *audit = claim->audit;
+	const struct fs_audit *audit = claim->audit;
 	const char *key = fs_arena_key(claim->arena, audit->prefix, FS_ARENAS,
 				       extent->block / audit->super.arena_blocks);
 	struct etcd_result found;
@@ -221,7 +221,8 @@ static void claim_if_arena_unowned(struct claim *claim, const struct seen_run *e
 		etcd_if_written_at(claim->txn, key, found.count ? found.kvs->revision : 0);
 }
 
-static void restore_use(struct audit *audit, struct seen_inode *inode, const struct seen_run *run)
+static void restore_use(struct fs_audit *audit, struct seen_inode *inode,
+			const struct seen_run *run)
 {
 	const struct fs_extent extent = { run->inode, run->offset, run_of(run), 0, false, { 0 } };
 	struct claim claim =
@@ -258,7 +259,7 @@ static uint64_t hidden_from(const struct seen_inode *inode)
 	return inode->reach;
 }
 
-static void drop_hidden(struct audit *audit, struct seen_inode *inode, struct seen_run *extents,
+static void drop_hidden(struct fs_audit *audit, struct seen_inode *inode, struct seen_run *extents,
 			size_t count)
 {
 	const bool is_trimming = inode->state == FS_TRIMMING;
@@ -280,7 +281,7 @@ static void drop_hidden(struct audit *audit, struct seen_inode *inode, struct se
 	}
 }
 
-static void check_extent(struct audit *audit, struct seen_inode *inode, struct seen_run *extent,
+static void check_extent(struct fs_audit *audit, struct seen_inode *inode, struct seen_run *extent,
 			 struct seen_run *before)
 {
 	struct claim claim;
@@ -297,7 +298,7 @@ static void check_extent(struct audit *audit, struct seen_inode *inode, struct s
 	}
 }
 
-static void check_extents(struct audit *audit, struct seen_inode *inode)
+static void check_extents(struct fs_audit *audit, struct seen_inode *inode)
 {
 	struct seen_run *extents = audit->extents + inode->first_extent, *before = NULL;
 	const uint64_t hidden = hidden_from(inode) * FS_SEGMENT_BLOCKS;
@@ -320,7 +321,7 @@ static void check_extents(struct audit *audit, struct seen_inode *inode)
 		drop_hidden(audit, inode, extents + i, inode->extent_count - i);
 }
 
-void check_blocks(struct audit *audit)
+void check_blocks(struct fs_audit *audit)
 {
 	pair_runs(audit);
 	check_owners(audit);

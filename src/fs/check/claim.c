@@ -9,14 +9,14 @@
 #define STEPS_PER_REST 8192
 #define TEXT_BYTES 2048
 
-bool audit_goes_on(struct audit *audit)
+bool audit_goes_on(struct fs_audit *audit)
 {
 	if (!audit->error && audit->host->rest && ++audit->steps % STEPS_PER_REST == 0)
 		audit->error = audit->host->rest(audit->host);
 	return !audit->error;
 }
 
-bool inode_is_quiet(const struct audit *audit, const struct seen_inode *inode)
+bool inode_is_quiet(const struct fs_audit *audit, const struct seen_inode *inode)
 {
 	return inode->is_repaired ||
 	       MAX(inode->attr_revision, MAX(inode->links_revision, inode->parent_revision)) <=
@@ -42,9 +42,9 @@ void claim_if_inode_unchanged(struct claim *claim, const struct seen_inode *inod
 	claim_if_part_at(claim, inode, FS_PARENT, inode->parent_revision);
 }
 
-struct claim claim_begin(struct audit *audit, struct seen_inode *inode, enum licence needs)
+struct claim claim_begin(struct fs_audit *audit, struct seen_inode *inode, enum licence needs)
 {
-	struct audit_host *host = audit->host;
+	struct fs_audit_host *host = audit->host;
 	struct claim claim = { .audit = audit, .inode = inode, .finding.needs = needs };
 
 	claim.txn = host->begin ? host->begin(host) : etcd_txn_new(arena_new());
@@ -78,7 +78,7 @@ bool claim_is_licensed(const struct claim *claim)
 
 bool claim_get(struct claim *claim, const char *key, struct etcd_result *found)
 {
-	struct audit *audit = claim->audit;
+	struct fs_audit *audit = claim->audit;
 
 	if (!claim_is_licensed(claim))
 		return false;
@@ -116,8 +116,8 @@ void claim_put_attr(struct claim *claim, const struct fs_attr *attr)
 /* A rename can carry a name past the reader, but it always puts one. */
 static int64_t claim_settle(struct claim *claim, bool write)
 {
-	struct audit *audit = claim->audit;
-	struct audit_host *host = audit->host;
+	struct fs_audit *audit = claim->audit;
+	struct fs_audit_host *host = audit->host;
 	int64_t outcome;
 
 	if (!host->finish) {
@@ -138,7 +138,7 @@ static int64_t claim_settle(struct claim *claim, bool write)
 
 int64_t claim_end(struct claim *claim, const char *format, ...)
 {
-	struct audit_host *host = claim->audit->host;
+	struct fs_audit_host *host = claim->audit->host;
 	const bool write = claim_is_licensed(claim);
 	char text[TEXT_BYTES];
 	int64_t outcome;

@@ -18,7 +18,7 @@ static const char *key_text(struct claim *claim, const struct seen_key *key)
 	return key->key + strlen(claim->audit->prefix);
 }
 
-static void check_unreadable(struct audit *audit, const struct seen_key *key)
+static void check_unreadable(struct fs_audit *audit, const struct seen_key *key)
 {
 	struct claim claim = claim_begin(audit, NULL, LICENCE_LOSSY);
 
@@ -27,7 +27,7 @@ static void check_unreadable(struct audit *audit, const struct seen_key *key)
 	claim_end(&claim, "the key %s is unreadable", key_text(&claim, key));
 }
 
-static void check_stray(struct audit *audit, const struct seen_key *key)
+static void check_stray(struct fs_audit *audit, const struct seen_key *key)
 {
 	struct seen_inode *inode = audit_find(audit, key->inode);
 	struct claim claim;
@@ -41,7 +41,7 @@ static void check_stray(struct audit *audit, const struct seen_key *key)
 	claim_end(&claim, "the key %s belongs to no inode", key_text(&claim, key));
 }
 
-static void check_open(struct audit *audit, const struct seen_key *key)
+static void check_open(struct fs_audit *audit, const struct seen_key *key)
 {
 	struct seen_node *node;
 	struct claim claim;
@@ -59,7 +59,7 @@ static void check_open(struct audit *audit, const struct seen_key *key)
 }
 
 /* It is read after the inodes, and only ever rises. */
-static void check_next_inode(struct audit *audit)
+static void check_next_inode(struct fs_audit *audit)
 {
 	const uint64_t least = MAX(audit->last_inode, FS_ROOT) + 1;
 	struct claim claim;
@@ -80,7 +80,7 @@ static void check_next_inode(struct audit *audit)
 }
 
 /* Only while no node has counts that it has yet to tell. */
-static void check_usage(struct audit *audit)
+static void check_usage(struct fs_audit *audit)
 {
 	const int64_t excess = audit->inodes_counted + 1 - (int64_t)audit->totals.inodes;
 	struct fs_usage usage = { 0 };
@@ -100,7 +100,7 @@ static void check_usage(struct audit *audit)
 	claim_end(&claim, "the count of inodes for statfs is off by %" PRId64, excess);
 }
 
-void check_keys(struct audit *audit)
+void check_keys(struct fs_audit *audit)
 {
 	for (size_t i = 0; i < audit->unreadable.count && audit_goes_on(audit); i++)
 		check_unreadable(audit, &audit->unreadable.list[i]);
@@ -120,7 +120,7 @@ struct span {
 	bool is_quiet;
 };
 
-static struct span span_of(const struct audit *audit, const struct seen_inode *inode)
+static struct span span_of(const struct fs_audit *audit, const struct seen_inode *inode)
 {
 	struct span span = { .is_quiet = true };
 
@@ -150,7 +150,7 @@ static uint32_t guess_type(const struct seen_inode *inode)
 }
 
 /* For root alone, since nothing says who may see it. */
-static void rebuild_attr(struct audit *audit, struct seen_inode *inode, struct span span)
+static void rebuild_attr(struct fs_audit *audit, struct seen_inode *inode, struct span span)
 {
 	const struct timespec now = audit->host->now;
 	struct claim claim = claim_begin(audit, inode, LICENCE_LOSSY);
@@ -176,7 +176,7 @@ static void rebuild_attr(struct audit *audit, struct seen_inode *inode, struct s
 	claim_end(&claim, "its attributes are %s", inode->attr_revision ? "unreadable" : "missing");
 }
 
-static void check_sums(struct audit *audit, struct seen_inode *inode, struct span span)
+static void check_sums(struct fs_audit *audit, struct seen_inode *inode, struct span span)
 {
 	const bool is_trimmed =
 		inode->state == FS_TRIMMING &&
@@ -204,7 +204,7 @@ static void check_sums(struct audit *audit, struct seen_inode *inode, struct spa
 			  inode->blocks, inode->xattr_bytes, span.blocks, inode->xattr_bytes_seen);
 }
 
-static void check_size(struct audit *audit, struct seen_inode *inode, struct span span)
+static void check_size(struct fs_audit *audit, struct seen_inode *inode, struct span span)
 {
 	struct fs_attr attr;
 	struct claim claim;
@@ -222,7 +222,7 @@ static void check_size(struct audit *audit, struct seen_inode *inode, struct spa
 		  span.data_end * FS_BLOCK_BYTES, inode->size);
 }
 
-static void check_target(struct audit *audit, struct seen_inode *inode)
+static void check_target(struct fs_audit *audit, struct seen_inode *inode)
 {
 	struct fs_attr attr;
 	struct claim claim;
@@ -238,7 +238,7 @@ static void check_target(struct audit *audit, struct seen_inode *inode)
 	claim_end(&claim, "it is a symbolic link to nothing");
 }
 
-void check_inodes(struct audit *audit)
+void check_inodes(struct fs_audit *audit)
 {
 	for (struct seen_inode *inode = audit->inodes; inode && audit_goes_on(audit);
 	     inode = inode->hh.next) {

@@ -7,19 +7,20 @@
 #include "etcd/schema.h"
 #include "fs/check/internal.h"
 
-struct audit *audit_new(const char *volume, const struct fs_super *super, int64_t began)
+struct fs_audit *fs_audit_new(const char *volume, const struct fs_super *super, int64_t began)
 {
 	struct arena *arena = arena_new();
-	struct audit *audit = arena_alloc(arena, sizeof(*audit));
+	struct fs_audit *audit = arena_alloc(arena, sizeof(*audit));
 
-	*audit =
-		(struct audit){ .arena = arena, .volume = volume, .super = *super, .began = began };
+	*audit = (struct fs_audit){
+		.arena = arena, .volume = volume, .super = *super, .began = began
+	};
 	audit->prefix = fs_prefix(arena, volume);
 	audit->generations = schema_node_key(arena, volume, "gen", &(struct node_name){ "" });
 	return audit;
 }
 
-void audit_free(struct audit *audit)
+void fs_audit_free(struct fs_audit *audit)
 {
 	HASH_CLEAR(hh, audit->inodes);
 	HASH_CLEAR(hh, audit->nodes);
@@ -32,7 +33,7 @@ void audit_free(struct audit *audit)
 	arena_free(audit->arena);
 }
 
-struct seen_inode *audit_find(const struct audit *audit, uint64_t number)
+struct seen_inode *audit_find(const struct fs_audit *audit, uint64_t number)
 {
 	struct seen_inode *inode;
 
@@ -40,7 +41,7 @@ struct seen_inode *audit_find(const struct audit *audit, uint64_t number)
 	return inode;
 }
 
-static struct seen_inode *audit_inode(struct audit *audit, uint64_t number)
+static struct seen_inode *audit_inode(struct fs_audit *audit, uint64_t number)
 {
 	struct seen_inode *inode = audit_find(audit, number);
 
@@ -52,7 +53,7 @@ static struct seen_inode *audit_inode(struct audit *audit, uint64_t number)
 	return inode;
 }
 
-static struct seen_key *audit_keep(struct audit *audit, struct seen_keys *keys,
+static struct seen_key *audit_keep(struct fs_audit *audit, struct seen_keys *keys,
 				   const struct etcd_kv *kv, uint64_t inode)
 {
 	struct seen_key *key = APPEND(keys->list, keys->count);
@@ -64,7 +65,7 @@ static struct seen_key *audit_keep(struct audit *audit, struct seen_keys *keys,
 }
 
 /* The attributes come first of an inode's parts, and before the tables that use this. */
-static struct seen_inode *audit_row(struct audit *audit, const char *table,
+static struct seen_inode *audit_row(struct fs_audit *audit, const char *table,
 				    const struct etcd_kv *kv, char name[FS_MAX_NAME_BYTES + 1])
 {
 	struct seen_inode *inode;
@@ -88,7 +89,7 @@ static bool count_bytes(const struct etcd_kv *kv, size_t *size)
 }
 
 /* Unreadable attributes are not for deleting, but for making anew. */
-static bool take_attr(struct audit *audit, struct seen_inode *inode, const struct etcd_kv *kv)
+static bool take_attr(struct fs_audit *audit, struct seen_inode *inode, const struct etcd_kv *kv)
 {
 	struct fs_attr attr;
 
@@ -106,7 +107,7 @@ static bool take_attr(struct audit *audit, struct seen_inode *inode, const struc
 	return true;
 }
 
-static bool take_part(struct audit *audit, const struct etcd_kv *kv)
+static bool take_part(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	char part[FS_MAX_NAME_BYTES + 1];
 	struct seen_inode *inode = audit_row(audit, FS_INODES, kv, part);
@@ -134,7 +135,7 @@ static bool take_part(struct audit *audit, const struct etcd_kv *kv)
 	return !strcmp(part, FS_STAMP) && fs_parse_stamp(kv, &stamp);
 }
 
-static bool take_extent(struct audit *audit, const struct etcd_kv *kv)
+static bool take_extent(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct seen_inode *inode;
 	struct fs_extent extent;
@@ -157,7 +158,7 @@ static bool take_extent(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_use(struct audit *audit, const struct etcd_kv *kv)
+static bool take_use(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct fs_use use;
 
@@ -174,7 +175,7 @@ static bool take_use(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_name(struct audit *audit, const struct etcd_kv *kv)
+static bool take_name(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	char text[FS_MAX_NAME_BYTES + 1];
 	struct fs_entry entry;
@@ -193,7 +194,7 @@ static bool take_name(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_xattr(struct audit *audit, const struct etcd_kv *kv)
+static bool take_xattr(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	char name[FS_MAX_NAME_BYTES + 1];
 	struct seen_inode *inode = audit_row(audit, FS_XATTRS, kv, name);
@@ -205,7 +206,7 @@ static bool take_xattr(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_open(struct audit *audit, const struct etcd_kv *kv)
+static bool take_open(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	char name[FS_MAX_NAME_BYTES + 1];
 	struct seen_inode *inode = audit_row(audit, FS_OPENS, kv, name);
@@ -223,7 +224,7 @@ static bool take_open(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_orphan(struct audit *audit, const struct etcd_kv *kv)
+static bool take_orphan(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	char name[FS_MAX_NAME_BYTES + 1];
 	struct seen_inode *inode = audit_row(audit, FS_ORPHANS, kv, name);
@@ -231,7 +232,7 @@ static bool take_orphan(struct audit *audit, const struct etcd_kv *kv)
 	return inode && !*name && (inode->is_orphan = true);
 }
 
-static bool take_next_inode(struct audit *audit, const struct etcd_kv *kv)
+static bool take_next_inode(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct scan key = scan_key(kv, audit->prefix);
 
@@ -244,7 +245,7 @@ static bool take_next_inode(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_arena(struct audit *audit, const struct etcd_kv *kv)
+static bool take_arena(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct fs_arena record;
 	uint64_t number;
@@ -253,7 +254,7 @@ static bool take_arena(struct audit *audit, const struct etcd_kv *kv)
 	       number < fs_arena_count(&audit->super) && fs_parse_arena(kv, &record);
 }
 
-static bool take_usage(struct audit *audit, const struct etcd_kv *kv)
+static bool take_usage(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct node_name node;
 	struct fs_usage usage;
@@ -266,7 +267,7 @@ static bool take_usage(struct audit *audit, const struct etcd_kv *kv)
 	return true;
 }
 
-static bool take_lock(struct audit *audit, const struct etcd_kv *kv)
+static bool take_lock(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct fs_lock lock;
 
@@ -276,7 +277,7 @@ static bool take_lock(struct audit *audit, const struct etcd_kv *kv)
 /* Those without a function are rewritten before anything depends on them. */
 static const struct table {
 	const char *name;
-	bool (*take)(struct audit *audit, const struct etcd_kv *kv);
+	bool (*take)(struct fs_audit *audit, const struct etcd_kv *kv);
 	bool by_inode;
 } tables[] = {
 	{ FS_INODES, take_part, true },
@@ -298,7 +299,7 @@ static const struct table {
 	{ .name = FS_SUPER },
 };
 
-static void take_generation(struct audit *audit, const struct etcd_kv *kv)
+static void take_generation(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct scan key = scan_key(kv, audit->generations);
 	struct seen_node *node;
@@ -314,7 +315,7 @@ static void take_generation(struct audit *audit, const struct etcd_kv *kv)
 	HASH_ADD_STR(audit->nodes, name.text, node);
 }
 
-void audit_take(struct audit *audit, const struct etcd_kv *kv)
+void fs_audit_take(struct fs_audit *audit, const struct etcd_kv *kv)
 {
 	struct scan key = scan_key(kv, audit->prefix);
 	const struct table *table = tables;
@@ -337,7 +338,7 @@ void audit_take(struct audit *audit, const struct etcd_kv *kv)
 	}
 }
 
-int audit_judge(struct audit *audit, struct audit_host *host)
+int fs_audit_judge(struct fs_audit *audit, struct fs_audit_host *host)
 {
 	audit->host = host;
 	audit_inode(audit, FS_ROOT);
@@ -350,7 +351,7 @@ int audit_judge(struct audit *audit, struct audit_host *host)
 	return audit->error;
 }
 
-struct audit_totals audit_totals(const struct audit *audit)
+struct fs_audit_totals fs_audit_totals(const struct fs_audit *audit)
 {
 	return audit->totals;
 }

@@ -65,7 +65,7 @@ struct seen_node {
 	UT_hash_handle hh;
 };
 
-struct audit {
+struct fs_audit {
 	struct arena *arena;
 	const char *volume, *prefix, *generations;
 	struct fs_super super;
@@ -84,9 +84,9 @@ struct audit {
 	struct seen_key usage;	/* any one of those */
 	bool names_changed;	/* since .began, so that they cannot be counted */
 	bool names_dropped;	/* by repairs, so that the next audit has to count them */
-	struct audit_totals totals;
+	struct fs_audit_totals totals;
 
-	struct audit_host *host;
+	struct fs_audit_host *host;
 	int error;
 	unsigned steps;
 	uint64_t lost_and_found;
@@ -96,7 +96,7 @@ struct audit {
 
 /* A finding in the making. */
 struct claim {
-	struct audit *audit;
+	struct fs_audit *audit;
 	struct etcd_txn *txn;
 	struct arena *arena;
 	struct seen_inode *inode; /* may be NULL */
@@ -108,17 +108,17 @@ struct claim {
 
 /* intake.c */
 
-struct seen_inode *audit_find(const struct audit *audit, uint64_t number);
+struct seen_inode *audit_find(const struct fs_audit *audit, uint64_t number);
 
 /* claim.c */
 
 /* False once the host has failed. */
-bool audit_goes_on(struct audit *audit);
+bool audit_goes_on(struct fs_audit *audit);
 /* Whether none of its own keys has been written since the audit began. */
-bool inode_is_quiet(const struct audit *audit, const struct seen_inode *inode);
+bool inode_is_quiet(const struct fs_audit *audit, const struct seen_inode *inode);
 
 /* It compares the inode's own keys. Its repair @needs that licence. */
-struct claim claim_begin(struct audit *audit, struct seen_inode *inode, enum licence needs);
+struct claim claim_begin(struct fs_audit *audit, struct seen_inode *inode, enum licence needs);
 const char *claim_key(const struct claim *claim, const char *table, const char *name);
 void claim_if_inode_unchanged(struct claim *claim, const struct seen_inode *inode);
 void claim_if_name_unchanged(struct claim *claim, const struct seen_name *name);
@@ -138,11 +138,11 @@ int64_t claim_end(struct claim *claim, const char *format, ...)
 
 /* The checks, in the order that they run. */
 
-void count_names(struct audit *audit);	/* names.c */
-void check_keys(struct audit *audit);	/* inodes.c */
-void check_blocks(struct audit *audit); /* blocks.c */
-void check_inodes(struct audit *audit); /* inodes.c */
-void check_names(struct audit *audit);	/* names.c */
+void count_names(struct fs_audit *audit);  /* names.c */
+void check_keys(struct fs_audit *audit);   /* inodes.c */
+void check_blocks(struct fs_audit *audit); /* blocks.c */
+void check_inodes(struct fs_audit *audit); /* inodes.c */
+void check_names(struct fs_audit *audit);  /* names.c */
 
 /* It has a name and other keys, or is the root, so that its attributes are worth making anew. */
 bool inode_is_salvageable(const struct seen_inode *inode);

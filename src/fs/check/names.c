@@ -16,7 +16,7 @@ static bool may_be_folder(const struct seen_inode *inode)
 	return inode->type == S_IFDIR || !inode->type;
 }
 
-void count_names(struct audit *audit)
+void count_names(struct fs_audit *audit)
 {
 	for (size_t i = 0; i < audit->name_count && audit_goes_on(audit); i++) {
 		const struct seen_name *name = &audit->names[i];
@@ -31,7 +31,7 @@ void count_names(struct audit *audit)
 	}
 }
 
-const char *audit_path(const struct audit *audit, struct arena *arena, uint64_t inode)
+const char *fs_audit_path(const struct fs_audit *audit, struct arena *arena, uint64_t inode)
 {
 	const struct seen_inode *seen = audit_find(audit, inode);
 	const char *path = "";
@@ -59,7 +59,7 @@ void claim_if_name_unchanged(struct claim *claim, const struct seen_name *name)
 }
 
 /* Nodes cache names, so none changes while they work. */
-static void drop_name(struct audit *audit, const struct seen_name *name, enum licence needs,
+static void drop_name(struct fs_audit *audit, const struct seen_name *name, enum licence needs,
 		      bool counts_names, const char *reason)
 {
 	struct claim claim = claim_begin(audit, audit_find(audit, name->inode), needs);
@@ -70,10 +70,10 @@ static void drop_name(struct audit *audit, const struct seen_name *name, enum li
 	audit->names_dropped |=
 		claim_end(&claim, "its name \"%s\" in %s %s",
 			  fs_escape(claim.arena, name->text, strlen(name->text)),
-			  audit_path(audit, claim.arena, name->folder), reason) != 0;
+			  fs_audit_path(audit, claim.arena, name->folder), reason) != 0;
 }
 
-static void check_name(struct audit *audit, const struct seen_name *name)
+static void check_name(struct fs_audit *audit, const struct seen_name *name)
 {
 	struct seen_inode *inode = audit_find(audit, name->inode);
 	const struct seen_inode *folder = audit_find(audit, name->folder);
@@ -129,7 +129,7 @@ static void claim_put_name(struct claim *claim, uint64_t folder, const char *tex
 	etcd_put(&claim->txn->then, key, fs_entry_value(claim->arena, entry));
 }
 
-static uint64_t make_lost_and_found(struct audit *audit)
+static uint64_t make_lost_and_found(struct fs_audit *audit)
 {
 	const struct timespec now = audit->host->now;
 	const struct fs_attr attr = { S_IFDIR | S_IRWXU, .atime = now, .mtime = now, .ctime = now };
@@ -150,7 +150,7 @@ static uint64_t make_lost_and_found(struct audit *audit)
 }
 
 /* The root stands in if something else has that name. */
-static uint64_t lost_and_found(struct audit *audit)
+static uint64_t lost_and_found(struct fs_audit *audit)
 {
 	if (audit->lost_and_found || audit->host->licence < LICENCE_UNMOUNTED)
 		return audit->lost_and_found;
@@ -167,7 +167,7 @@ static uint64_t lost_and_found(struct audit *audit)
 }
 
 /* With a name, it is in a cycle, and loses that. */
-static void rescue(struct audit *audit, struct seen_inode *inode, const char *reason)
+static void rescue(struct fs_audit *audit, struct seen_inode *inode, const char *reason)
 {
 	const uint64_t folder = lost_and_found(audit);
 	struct claim claim = claim_begin(audit, inode, LICENCE_UNMOUNTED);
@@ -185,7 +185,7 @@ static void rescue(struct audit *audit, struct seen_inode *inode, const char *re
 	claim_end(&claim, "%s, and belongs in /" LOST_AND_FOUND, reason);
 }
 
-static void check_orphan(struct audit *audit, struct seen_inode *inode)
+static void check_orphan(struct fs_audit *audit, struct seen_inode *inode)
 {
 	struct claim claim;
 
@@ -197,7 +197,7 @@ static void check_orphan(struct audit *audit, struct seen_inode *inode)
 	claim_end(&claim, "it has been deleted, but is not marked so");
 }
 
-static void check_links(struct audit *audit, struct seen_inode *inode)
+static void check_links(struct fs_audit *audit, struct seen_inode *inode)
 {
 	const bool is_folder = inode->type == S_IFDIR;
 	const uint32_t count = is_folder ? 1 : MIN(inode->names, FS_MAX_LINKS);
@@ -220,13 +220,13 @@ static void check_links(struct audit *audit, struct seen_inode *inode)
 					    : "its parent is not the folder that it is in");
 }
 
-static struct seen_inode *folder_of(const struct audit *audit, const struct seen_inode *inode)
+static struct seen_inode *folder_of(const struct fs_audit *audit, const struct seen_inode *inode)
 {
 	return inode->name ? audit_find(audit, inode->name->folder) : NULL;
 }
 
 /* No folder is passed more than twice in all. */
-static void check_way(struct audit *audit, struct seen_inode *start)
+static void check_way(struct fs_audit *audit, struct seen_inode *start)
 {
 	struct seen_inode *inode = start;
 
@@ -240,7 +240,7 @@ static void check_way(struct audit *audit, struct seen_inode *start)
 		inode->place = PLACE_KNOWN;
 }
 
-void check_names(struct audit *audit)
+void check_names(struct fs_audit *audit)
 {
 	for (size_t i = 0; i < audit->name_count && audit_goes_on(audit); i++)
 		check_name(audit, &audit->names[i]);

@@ -82,6 +82,7 @@ struct space {
 	struct fiber_queue upkeep;
 	uint64_t ahead_ms; /* no claim ahead before this */
 	int64_t census_seen;
+	bool saw_death;			   /* since the scrubber last looked */
 	struct fs_usage usage, usage_told; /* since the mount */
 	struct fs_usage usage_before;
 	bool usage_read;

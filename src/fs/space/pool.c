@@ -19,7 +19,7 @@ struct edit {
 };
 
 static enum tenure tenure_of(const struct space *space, uint64_t number,
-			     const struct fs_arena *record)
+			     const struct fs_arena *record, int64_t revision)
 {
 	const struct session *session = space->store->session;
 
@@ -28,6 +28,10 @@ static enum tenure tenure_of(const struct space *space, uint64_t number,
 	/* An earlier mount of this boot has ended, and its writes with it. */
 	if (identity_is(&record->owner, &session->options->self))
 		return space->rows[number].holding ? TENURE_OURS : TENURE_LAPSED;
+	/* An older census may list the boot before the owner, which would pass for its successor.
+	 */
+	if (session->census.revision < revision)
+		return TENURE_PEER;
 	if (census_knows_cut_off(&session->census, &record->owner))
 		return TENURE_LAPSED;
 	return census_has(&session->census, &record->owner) ? TENURE_PEER : TENURE_ASIDE;
@@ -45,7 +49,7 @@ static void row_take_record(struct space *space, uint64_t number, const struct e
 	row->used = record.used;
 	row->counted = record.counted;
 	row->revision = kv ? kv->revision : 0;
-	row->tenure = readable ? tenure_of(space, number, &record) : TENURE_ASIDE;
+	row->tenure = readable ? tenure_of(space, number, &record, row->revision) : TENURE_ASIDE;
 }
 
 static void row_take_drained(struct space *space, uint64_t number, const struct etcd_kv *kv)

@@ -2,6 +2,7 @@
 /* The scrubber: an audit of the mounted volume, with the repairs that are safe meanwhile. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/must.h"
@@ -9,6 +10,7 @@
 #include "fs/check/audit.h"
 #include "fs/space/internal.h"
 
+#define LOOK_MS (30 * 1000)
 #define FIRST_PASS_MS (10 * 60 * 1000)
 #define PASS_MS (24 * 60 * 60 * 1000)
 /* A gentle pass rests this many times as long as it has worked, and a little more. */
@@ -17,7 +19,7 @@
 #define MAX_LOGGED 20
 
 struct scrub {
-	struct audit_host host;
+	struct fs_audit_host host;
 	struct space *space;
 	struct change *change;
 	struct space_scrub *outcome;
@@ -25,7 +27,7 @@ struct scrub {
 	uint64_t rested_ms;
 };
 
-static int scrub_rest(struct audit_host *host)
+static int scrub_rest(struct fs_audit_host *host)
 {
 	struct scrub *scrub = (struct scrub *)host;
 	struct space *space = scrub->space;
@@ -36,7 +38,7 @@ static int scrub_rest(struct audit_host *host)
 	return space->closed ? -EIO : error;
 }
 
-static void scrub_found(struct audit_host *host, const struct finding *finding)
+static void scrub_found(struct fs_audit_host *host, const struct finding *finding)
 {
 	struct space_scrub *outcome = ((struct scrub *)host)->outcome;
 
@@ -50,7 +52,7 @@ static void scrub_found(struct audit_host *host, const struct finding *finding)
 			 finding->inode, finding->text);
 }
 
-static struct etcd_txn *scrub_begin(struct audit_host *host)
+static struct etcd_txn *scrub_begin(struct fs_audit_host *host)
 {
 	struct scrub *scrub = (struct scrub *)host;
 
@@ -79,7 +81,7 @@ static int64_t scrub_commit(struct scrub *scrub, uint64_t inode, const struct fs
 }
 
 /* It reads first, so that what only seemed wrong costs no commit. */
-static int64_t scrub_finish(struct audit_host *host, struct etcd_txn *txn, bool write,
+static int64_t scrub_finish(struct fs_audit_host *host, struct etcd_txn *txn, bool write,
 			    uint64_t inode, const struct fs_run *runs, size_t run_count)
 {
 	struct scrub *scrub = (struct scrub *)host;
@@ -98,7 +100,7 @@ static int64_t scrub_finish(struct audit_host *host, struct etcd_txn *txn, bool 
 	return outcome;
 }
 
-static int scrub_get(struct audit_host *host, struct arena *arena, const char *key,
+static int scrub_get(struct fs_audit_host *host, struct arena *arena, const char *key,
 		     struct etcd_result *result)
 {
 	return store_get(((struct scrub *)host)->space->store, arena, etcd_key(key), 0, result);
@@ -110,22 +112,22 @@ static int scrub_audit(struct scrub *scrub)
 	const char *volume = store->session->options->cluster;
 	struct arena *arena = arena_new();
 	struct pager pager = { .span = etcd_prefix(arena, schema_cluster_prefix(arena, volume)) };
-	struct audit *audit = NULL;
+	struct fs_audit *audit = NULL;
 	int more;
 
 	while ((more = pager_next(store, &pager)) > 0 && !(more = scrub_rest(&scrub->host))) {
 		if (!audit)
-			audit = audit_new(volume, &scrub->space->super, pager.revision);
+			audit = fs_audit_new(volume, &scrub->space->super, pager.revision);
 		for (size_t i = 0; i < pager.count; i++)
-			audit_take(audit, &pager.kvs[i]);
+			fs_audit_take(audit, &pager.kvs[i]);
 	}
 	pager_fini(&pager);
 	arena_free(arena);
 	if (!audit)
 		return more;
 	if (!more)
-		more = audit_judge(audit, &scrub->host);
-	audit_free(audit);
+		more = fs_audit_judge(audit, &scrub->host);
+	fs_audit_free(audit);
 	return more;
 }
 
@@ -189,18 +191,26 @@ static bool scrub_is_ours(const struct space *space)
 	return oldest && identity_is(&oldest->identity, &session->options->self);
 }
 
+/* A death leaves references, half a truncation, and hints that are out of date. */
 void scrub_run(void *arg)
 {
 	struct space *space = arg;
-	uint64_t pause_ms = FIRST_PASS_MS;
+	uint64_t due_ms = 0;
 
-	while (!store_sleep(space->store, pause_ms) && !space->closed) {
+	while (!store_sleep(space->store, LOOK_MS) && !space->closed) {
+		const uint64_t now_ms = space_now_ms(space);
 		struct space_scrub outcome;
 
-		pause_ms = scrub_is_ours(space) ? PASS_MS : FIRST_PASS_MS;
-		if (pause_ms == PASS_MS && !scrub_pass(space, true, &outcome))
+		due_ms = due_ms ? due_ms : now_ms + FIRST_PASS_MS;
+		if (space->saw_death)
+			due_ms = MIN(due_ms, now_ms + LOOK_MS);
+		space->saw_death = false;
+		if (now_ms < due_ms)
+			continue;
+		if (scrub_is_ours(space) && !scrub_pass(space, true, &outcome))
 			log_line(LOG_INFO,
 				 "scrubbed the volume damage=%" PRIu64 " repairs=%" PRIu64,
 				 outcome.damage, outcome.repairs);
+		due_ms = space_now_ms(space) + PASS_MS;
 	}
 }

@@ -188,15 +188,21 @@ static int upkeep_reclaim(struct space *space)
 
 	for (size_t i = 0; i < census->member_count; i++)
 		latest = MAX(latest, census->members[i].revision);
-	for (size_t i = 0; i < census->doom_count; i++)
+	for (size_t i = 0; i < census->doom_count; i++) {
 		latest = MAX(latest, census->dooms[i].revision);
+		space->saw_death |=
+			space->census_seen && census->dooms[i].revision > space->census_seen;
+	}
 	if (latest <= space->census_seen)
 		return 0;
 	space->census_seen = latest;
 	error = pool_list(space, 0);
-	for (uint64_t i = 0; !error && i < space->row_count; i++)
-		if (space->rows[i].tenure == TENURE_LAPSED)
-			error = pool_recount(space, i);
+	for (uint64_t i = 0; !error && i < space->row_count; i++) {
+		if (space->rows[i].tenure != TENURE_LAPSED)
+			continue;
+		space->saw_death = true;
+		error = pool_recount(space, i);
+	}
 	return error;
 }
 

@@ -18,10 +18,10 @@
 #define MAX_PASSES 16
 
 struct pass {
-	struct audit_host host;
+	struct fs_audit_host host;
 	struct inspection *inspection;
 	struct client *client;
-	struct audit *audit;
+	struct fs_audit *audit;
 	struct arena *arena;
 	const char **unrepaired; /* printed only if no pass follows */
 	size_t unrepaired_count;
@@ -49,11 +49,11 @@ static int pass_ask(struct pass *pass, const struct etcd_txn *txn, struct etcd_r
 	return error ? -EHOSTUNREACH : 0;
 }
 
-static void pass_found(struct audit_host *host, const struct finding *finding)
+static void pass_found(struct fs_audit_host *host, const struct finding *finding)
 {
 	struct pass *pass = (struct pass *)host;
 	struct arena *arena = arena_new();
-	const char *subject = finding->inode ? audit_path(pass->audit, arena, finding->inode)
+	const char *subject = finding->inode ? fs_audit_path(pass->audit, arena, finding->inode)
 					     : pass->inspection->registry->volume;
 
 	pass->progressed |= finding->repaired;
@@ -67,13 +67,13 @@ static void pass_found(struct audit_host *host, const struct finding *finding)
 	arena_free(arena);
 }
 
-static struct etcd_txn *pass_begin(struct audit_host *host)
+static struct etcd_txn *pass_begin(struct fs_audit_host *host)
 {
 	(void)host;
 	return etcd_txn_new(arena_new());
 }
 
-static int64_t pass_finish(struct audit_host *host, struct etcd_txn *txn, bool write,
+static int64_t pass_finish(struct fs_audit_host *host, struct etcd_txn *txn, bool write,
 			   uint64_t inode, const struct fs_run *runs, size_t run_count)
 {
 	struct pass *pass = (struct pass *)host;
@@ -98,7 +98,7 @@ static int64_t pass_finish(struct audit_host *host, struct etcd_txn *txn, bool w
 	return outcome;
 }
 
-static int pass_get(struct audit_host *host, struct arena *arena, const char *key,
+static int pass_get(struct fs_audit_host *host, struct arena *arena, const char *key,
 		    struct etcd_result *result)
 {
 	struct etcd_txn *txn = etcd_txn_new(arena);
@@ -113,7 +113,7 @@ static int pass_get(struct audit_host *host, struct arena *arena, const char *ke
 
 static void pass_take_key(void *audit, const struct etcd_kv *kv)
 {
-	audit_take(audit, kv);
+	fs_audit_take(audit, kv);
 }
 
 /* 1 if no node has been at work since the registry was read, 0 or an error. */
@@ -135,7 +135,7 @@ static int pass_audit(struct pass *pass)
 
 	if (alone < 0)
 		return alone;
-	pass->audit = audit_new(registry->volume, &registry->super, pass->client->revision);
+	pass->audit = fs_audit_new(registry->volume, &registry->super, pass->client->revision);
 	if (client_walk(pass->client, schema_cluster_prefix(pass->arena, registry->volume),
 			pass_take_key, pass->audit))
 		return -EHOSTUNREACH;
@@ -147,7 +147,7 @@ static int pass_audit(struct pass *pass)
 		pass->host.finish = pass_finish;
 		pass->host.get = pass_get;
 	}
-	return audit_judge(pass->audit, &pass->host);
+	return fs_audit_judge(pass->audit, &pass->host);
 }
 
 struct mismatch {
@@ -204,7 +204,7 @@ static int pass_report_mismatch(struct pass *pass, const char *prefix, const str
 	if (!error && now.count && now.kvs->revision == found->revision) {
 		pass->inspection->bad_extents++;
 		print_line("%s: bytes %" PRIu64 " to %" PRIu64 " %s%s",
-			   audit_path(pass->audit, arena, found->inode),
+			   fs_audit_path(pass->audit, arena, found->inode),
 			   found->first * FS_BLOCK_BYTES, found->end * FS_BLOCK_BYTES - 1,
 			   found->error ? "cannot be read: " : "have a wrong checksum",
 			   found->error ? strerror(-found->error) : "");
@@ -240,7 +240,7 @@ static int pass_conclude(struct pass *pass)
 	for (size_t i = 0; i < pass->unrepaired_count; i++)
 		print_line("%s", pass->unrepaired[i]);
 	inspection->left = pass->unrepaired_count;
-	inspection->totals = audit_totals(pass->audit);
+	inspection->totals = fs_audit_totals(pass->audit);
 	return inspection->reads_data ? pass_read_data(pass) : 0;
 }
 
@@ -258,7 +258,7 @@ static int inspection_pass(struct inspection *inspection, enum licence licence)
 	if (!outcome)
 		outcome = pass.progressed ? 1 : pass_conclude(&pass);
 	if (pass.audit)
-		audit_free(pass.audit);
+		fs_audit_free(pass.audit);
 	free(pass.unrepaired);
 	arena_free(pass.arena);
 	return outcome;

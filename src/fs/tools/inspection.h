@@ -16,7 +16,7 @@ struct inspection {
 
 	uint64_t repaired, left; /* findings of damage */
 	uint64_t bad_extents;
-	struct audit_totals totals;
+	struct fs_audit_totals totals;
 };
 
 int inspection_run(struct inspection *inspection, struct problem *problem);
