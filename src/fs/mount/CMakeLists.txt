@@ -1,0 +1,16 @@
+pkg_check_modules(FUSE REQUIRED IMPORTED_TARGET fuse3)
+pkg_check_modules(UUID REQUIRED IMPORTED_TARGET uuid)
+
+add_library(etlm_crew STATIC crew.c)
+target_link_libraries(etlm_crew PUBLIC etlm_base PkgConfig::LIBUV)
+
+add_executable(mount.etlmfs
+  attachment.c berth.c channel.c host.c life.c link.c locks.c main.c options.c report.c
+  serve_files.c serve_inodes.c serve_locks.c serve_names.c volume.c)
+target_compile_definitions(mount.etlmfs PRIVATE FUSE_USE_VERSION=35)
+target_link_libraries(mount.etlmfs PRIVATE
+  etlm_client etlm_control etlm_crew etlm_fence etlm_fs_disk etlm_fs_engine etlm_monitor
+  etlm_reactor etlm_table etlm_voter_notes PkgConfig::FUSE PkgConfig::LIBMOUNT PkgConfig::UUID)
+
+add_executable(umount.fuse.etlmfs umount.c)
+target_link_libraries(umount.fuse.etlmfs PRIVATE PkgConfig::LIBMOUNT)

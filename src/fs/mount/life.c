@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "fs/mount/life.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/reactor.h"
+#include "daemon/voter_notes.h"
+#include "etcd/grpc_transport.h"
+#include "fs/mount/channel.h"
+#include "fs/mount/report.h"
+
+/* The loop's timers stand still while the machine sleeps, so no wait is longer than this. */
+#define LOOK_MS 250
+/* For the device's last jobs after a fence, and for giving up the slot. */
+#define PARTING_MS 10000
+
+enum stage {
+	JOINING,
+	SERVING,
+	DRAINING, /* the connection has ended, but not all requests */
+	CLOSING,  /* the file system publishes all */
+	FAILING,  /* it is waited for, to become idle */
+	LEAVING,  /* the slot, and with it the callers' locks */
+	OVER,
+};
+
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+/* Belongs to the loop's thread. */
+struct life {
+	struct reactor_guest guest;
+	struct mount_volume *volume;
+	const struct mount_options *options;
+	void (*mounted)(void);
+	struct life_outcome outcome;
+
+	enum stage stage;
+	uint64_t since_ms;   /* of the stage */
+	uint64_t renewed_ms; /* the session's, as last seen */
+	bool has_noted_boot, stop_asked, detaching;
+
+	uv_loop_t loop;
+	uv_signal_t signals[ARRAY_SIZE(stop_signals)];
+	uv_work_t detach;
+	struct node *node;
+	struct session *session;
+	struct own_link link;
+	struct locks locks;
+	struct mount_host host;
+	struct channel channel;
+	struct report report;
+	struct fs *fs;
+};
+
+static void life_enter(struct life *life, enum stage stage)
+{
+	ASSERT(stage > life->stage);
+	if (life->stage <= SERVING && stage > SERVING) {
+		berth_begin_leaving(&life->volume->berth);
+		locks_stop(&life->locks);
+	}
+	life->stage = stage;
+	life->since_ms = clock_boot_ms();
+	if (stage == LEAVING)
+		own_link_leave(&life->link);
+	if (stage == OVER)
+		uv_stop(&life->loop);
+}
+
+static void life_refuse(struct life *life, const struct problem *problem)
+{
+	life->outcome = (struct life_outcome){ EXIT_MOUNT_FAILED, *problem, false };
+	life_enter(life, LEAVING);
+}
+
+/* The dead mount stays, so that nothing is written to the folder beneath it. */
+static void life_fence_self(struct life *life, const char *reason)
+{
+	log_line(LOG_ERROR, "fencing itself volume=%s node=%s reason=\"%s\"",
+		 life->volume->config.cluster, life->volume->config.node, reason);
+	life->host.writes_until_ms = 0;
+	life->outcome.exit_code = EXIT_FENCED;
+	fs_fail(life->fs);
+	attachment_abort(&life->channel.attachment);
+	life_enter(life, FAILING);
+}
+
+/* The session counts on the loop's clock, from when it sent the renewal. */
+static void life_note_renewal(struct life *life)
+{
+	const struct session *session = life->session;
+	uint64_t age_ms = clock_now_ms() - session->renewed_ms;
+
+	if (session->renewed_ms != life->renewed_ms)
+		life->host.writes_until_ms =
+			clock_boot_ms() + 2000ULL * session->options->lease_s - age_ms;
+	life->renewed_ms = session->renewed_ms;
+}
+
+/* A renewal that comes after the time is up does not count: peers may have acted on that. */
+static void life_check_standing(struct life *life)
+{
+	if (session_standing(life->session) != STANDING_GOOD)
+		life_fence_self(life, session_problem(life->session).text);
+	else if (clock_boot_ms() >= life->host.writes_until_ms)
+		life_fence_self(life, "no renewal for twice the lease");
+	else if (life->stage != CLOSING && fs_has_failed(life->fs))
+		life_fence_self(life, "the file system has failed");
+	else
+		life_note_renewal(life);
+}
+
+static void life_mount(struct life *life)
+{
+	struct mount_volume *volume = life->volume;
+	struct problem problem = { 0 };
+
+	if (strcmp(volume->cluster_uuid, life->session->registration.cluster_uuid) != 0)
+		problem_set(&problem, ESTALE, "the volume has just been made anew");
+	if (problem.error || !channel_open(&life->channel, life->options, &problem)) {
+		life_refuse(life, &problem);
+		return;
+	}
+	life_note_renewal(life);
+	life->fs = fs_new(life->session, &volume->super, &life->host.host);
+	life->report.fs = life->channel.fs = life->fs;
+	life_enter(life, SERVING);
+	log_line(LOG_INFO, "serving volume=%s node=%s path=\"%s\"", volume->config.cluster,
+		 volume->config.node, life->options->mount_point);
+	life->mounted();
+}
+
+static void life_join(struct life *life)
+{
+	struct mount_volume *volume = life->volume;
+	struct volume_status status;
+	struct problem problem;
+
+	if (life->session->registered && !life->has_noted_boot)
+		berth_note_boot(&volume->berth, &volume->node.self);
+	life->has_noted_boot = life->session->registered;
+	if (node_volume_status(life->node, 0, &status) && status.is_keyless)
+		berth_free_disk(&volume->berth);
+	problem_set(&problem, EINTR, "stopped by a signal");
+	if (life->link.refusal.error)
+		life_refuse(life, &life->link.refusal);
+	else if (life->stop_asked)
+		life_refuse(life, &problem);
+	else if (own_link_has_joined(&life->link))
+		life_mount(life);
+}
+
+static void life_close_fs(void *arg)
+{
+	struct life *life = arg;
+	int error = fs_close(life->fs);
+
+	if (life->stage != CLOSING)
+		return;
+	if (error) {
+		log_line(LOG_ERROR, "written data has been lost volume=%s",
+			 life->volume->config.cluster);
+		life->outcome.exit_code = EXIT_MOUNT_FAILED;
+	}
+	life_enter(life, FAILING);
+}
+
+static void life_await_idle(struct life *life, bool is_late)
+{
+	bool is_idle = fs_is_idle(life->fs) && !life->host.job_count && !life->detaching;
+
+	if (is_idle) {
+		life_enter(life, life->outcome.exit_code == EXIT_FENCED ? OVER : LEAVING);
+	} else if (is_late) {
+		log_line(LOG_ERROR, "ending while the device has not answered");
+		life->outcome.is_stuck = true;
+		life_enter(life, OVER);
+	}
+}
+
+static void life_advance(struct life *life)
+{
+	bool is_late = clock_boot_ms() >= life->since_ms + PARTING_MS;
+
+	if (life->stage == JOINING) {
+		life_join(life);
+	} else if (life->stage == SERVING && life->channel.has_ended) {
+		life_enter(life, DRAINING);
+	} else if (life->stage == DRAINING && !life->channel.request_count) {
+		life_enter(life, CLOSING);
+		fs_spawn(life->fs, &(struct fs_caller){ 0 }, life_close_fs, life);
+	} else if (life->stage == FAILING) {
+		life_await_idle(life, is_late);
+	} else if (life->stage == LEAVING && (life->link.has_left || is_late)) {
+		if (!life->link.has_left)
+			log_line(LOG_WARNING,
+				 "could not give up the slot; peers will fence this node");
+		life_enter(life, OVER);
+	}
+}
+
+static uint64_t life_poll(struct reactor_guest *guest)
+{
+	struct life *life = (struct life *)guest;
+	uint64_t now_ms, wake_ms = NEVER_MS;
+	enum stage before;
+
+	do {
+		before = life->stage;
+		if (before >= SERVING && before <= CLOSING)
+			life_check_standing(life);
+		now_ms = clock_boot_ms();
+		if (life->fs)
+			wake_ms = fs_poll(life->fs, now_ms);
+		life_advance(life);
+	} while (life->stage != before);
+	return wake_ms > now_ms ? MIN(wake_ms - now_ms, LOOK_MS) : 0;
+}
+
+static void life_free_fs(struct reactor_guest *guest)
+{
+	struct life *life = (struct life *)guest;
+
+	if (life->fs)
+		fs_free(life->fs);
+}
+
+static void life_detach(uv_work_t *work)
+{
+	attachment_detach(&((struct life *)work->data)->channel.attachment);
+}
+
+/* Files that are still open would keep the connection. */
+static void life_take_detachment(uv_work_t *work, int status)
+{
+	struct life *life = work->data;
+
+	(void)status;
+	life->detaching = false;
+	attachment_abort(&life->channel.attachment);
+}
+
+static void life_take_signal(uv_signal_t *signal, int number)
+{
+	struct life *life = signal->data;
+
+	if (life->stop_asked)
+		return;
+	log_line(LOG_INFO, "stopping signal=%d", number);
+	life->stop_asked = true;
+	if (life->stage != SERVING)
+		return;
+	life->detaching = true;
+	life->detach.data = life;
+	uv_queue_work(&life->loop, &life->detach, life_detach, life_take_detachment);
+}
+
+static struct reactor *life_start(struct life *life)
+{
+	struct mount_volume *volume = life->volume;
+	const struct config *config = &volume->config;
+	const struct etcd_grpc_options etcd = { (const char *const *)config->endpoints,
+						config->endpoint_count, config->timeout_ms,
+						&config->access };
+	struct reactor_parts parts = { .link = &life->link.link, .guest = &life->guest };
+	uv_loop_t *loop = &life->loop;
+	struct reactor *reactor;
+
+	ASSERT(uv_loop_init(loop) == 0);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
+		uv_signal_init(loop, &life->signals[i]);
+		life->signals[i].data = life;
+		uv_signal_start(&life->signals[i], life_take_signal, stop_signals[i]);
+	}
+	own_link_init(&life->link, loop, config->cluster);
+	mount_host_init(&life->host, loop, &volume->device);
+	parts.transport = (config->lean ? etcd_lean_open : etcd_grpc_open)(loop, &etcd);
+	parts.fencer = fencer_open_on(&volume->fence_host, loop, config, &volume->node.self);
+	reactor = reactor_open(loop, &volume->node, &parts);
+	life->node = reactor_node(reactor);
+	life->session = node_session(life->node);
+	report_open(&life->report, loop, life->node, parts.transport);
+	return reactor;
+}
+
+struct life_outcome life_run(struct mount_volume *volume, const struct mount_options *options,
+			     void (*mounted)(void))
+{
+	/* A thread that is stuck may come back to it. */
+	static struct life life;
+	struct voter_notes *voters;
+	struct reactor *reactor;
+	int64_t lease;
+
+	life = (struct life){ .guest = { life_poll, life_free_fs },
+			      .volume = volume,
+			      .options = options,
+			      .mounted = mounted,
+			      .locks = { .link = &life.link },
+			      .channel = { .host = &life.host, .locks = &life.locks },
+			      .report = { .options = options, .volume = volume } };
+	reactor = life_start(&life);
+	voters = voter_notes_open(&life.loop, &volume->config, life.session->transport);
+	uv_run(&life.loop, UV_RUN_DEFAULT);
+	if (life.outcome.is_stuck)
+		return life.outcome;
+
+	lease = life.link.has_left ? life.session->lease : 0;
+	voter_notes_close(voters);
+	report_close(&life.report);
+	reactor_close(reactor);
+	if (life.channel.fuse)
+		channel_close(&life.channel);
+	mount_host_close(&life.host);
+	locks_fini(&life.locks);
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		uv_close((uv_handle_t *)&life.signals[i], NULL);
+	uv_run(&life.loop, UV_RUN_DEFAULT);
+	uv_loop_close(&life.loop);
+	if (lease)
+		mount_volume_end_lease(volume, lease);
+	return life.outcome;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The command line of mount.etlmfs, which mount(8) or a person writes. */
+#ifndef ETLM_FS_MOUNT_OPTIONS_H
+#define ETLM_FS_MOUNT_OPTIONS_H
+
+#include "config/config.h"
+#include "node/problem.h"
+
+struct mount_options {
+	struct arena *arena; /* owns the strings; the paths are absolute */
+	const char *device, *mount_point, *config;
+	const char *node, *log; /* or NULL */
+	struct listen_address metrics;
+	unsigned lease_s;
+	unsigned long flags; /* for mount(2) */
+	bool foreground;
+	bool fake; /* "mount -f": do nothing */
+};
+
+/* Exits after --help and --version. mount_options_fini() is due either way. */
+bool mount_options_parse(struct mount_options *options, int argc, char **argv,
+			 struct problem *problem);
+void mount_options_fini(struct mount_options *options);
+
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "fs/mount/volume.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "cli/client.h"
+#include "config/voters.h"
+#include "etcd/schema.h"
+#include "fs/format/keys.h"
+
+/* It outlasts an election, and an etcd that starts along with the mount. */
+#define ETCD_PATIENCE_MS 6000
+#define RETRY_MS 250
+
+struct check {
+	struct mount_volume *volume;
+	const struct fs_label *label;
+	struct arena *arena;
+	struct problem *problem;
+};
+
+static void check_take_keys(void *arg, const struct etcd_result *result)
+{
+	const struct etcd_result *super = &result->results[0], *format = &result->results[1];
+	struct check *check = arg;
+	struct mount_volume *volume = check->volume;
+	const char *name = check->label->volume, *mismatch;
+	unsigned version;
+	int error;
+
+	if (!super->count) {
+		problem_set(check->problem, ENODATA,
+			    "%s holds the volume \"%s\", which this etcd does not have",
+			    volume->device.path, name);
+		return;
+	}
+	/* The node says what is wrong with one that is unreadable. */
+	if (format->count)
+		schema_parse_format(format->kvs, &version, volume->cluster_uuid);
+	error = fs_parse_super(super->kvs, &version, &volume->super);
+	if (error == -EPROTONOSUPPORT)
+		problem_set(check->problem, -error,
+			    "volume \"%s\" has format version %u and this etlmfs reads up to %d; "
+			    "upgrade etlm",
+			    name, version, FS_FORMAT_VERSION);
+	else if (error)
+		problem_set(check->problem, EUCLEAN, "etcd key %s is unreadable", super->kvs->key);
+	else if ((mismatch = fs_label_mismatch(check->arena, check->label, &volume->super)))
+		problem_set(check->problem, EMEDIUMTYPE, "%s is the wrong device: %s",
+			    volume->device.path, mismatch);
+}
+
+static void check_once(struct mount_volume *volume, const struct fs_label *label,
+		       struct problem *problem)
+{
+	struct client client;
+	int error = client_init(&client, &volume->config, volume->config.timeout_ms);
+	struct arena *arena = client.arena;
+	struct etcd_txn *txn = etcd_txn_new(arena);
+
+	etcd_get(&txn->then, etcd_key(fs_key(arena, fs_prefix(arena, label->volume), FS_SUPER)));
+	etcd_get(&txn->then, etcd_key(schema_format_key(arena, label->volume)));
+	*problem = (struct problem){ 0 };
+	if (error || client_insist(&client, txn, check_take_keys,
+				   &(struct check){ volume, label, arena, problem }))
+		problem_set_unreachable(problem, client.error);
+	client_fini(&client);
+}
+
+static bool check_against_etcd(struct mount_volume *volume, const struct fs_label *label,
+			       struct problem *problem)
+{
+	uint64_t deadline_ms = clock_now_ms() + ETCD_PATIENCE_MS;
+
+	for (;; uv_sleep(RETRY_MS)) {
+		check_once(volume, label, problem);
+		if (problem->error != EHOSTUNREACH || !clock_left_ms(deadline_ms))
+			return !problem->error;
+	}
+}
+
+/* The watchdog is the machine's, and etlmd's to feed. A plain file has no reservations. */
+static bool choose_fencing(struct mount_volume *volume, struct problem *problem)
+{
+	struct fence_config *fence = &volume->config.fence;
+	struct stat status = { 0 };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < fence->method_count; i++)
+		if (fence->methods[i] != FENCE_BY_WATCHDOG &&
+		    (fence->methods[i] != FENCE_BY_RESERVATION || !volume->device.is_file))
+			fence->methods[kept++] = fence->methods[i];
+	fence->method_count = kept;
+
+	fstat(volume->device.fd, &status);
+	volume->fence_host = this_machine;
+	volume->fence_host.own_device = arena_printf(volume->config.texts, "/sys/dev/block/%u:%u",
+						     major(status.st_rdev), minor(status.st_rdev));
+	/* A node is doomed only once its lease has ended, which is half of its time to fence
+	 * itself. */
+	volume->fence_host.timer_ms = volume->node.lease_s * 1000;
+	return !config_fences_by(&volume->config, FENCE_BY_RESERVATION) ||
+	       berth_take_disk(&volume->berth, status.st_rdev, problem);
+}
+
+bool mount_volume_open(struct mount_volume *volume, const struct mount_options *options,
+		       struct problem *problem)
+{
+	struct config *config = &volume->config;
+	struct fs_label label;
+
+	if (device_open(&volume->device, options->device, DEVICE_SHARE, problem) ||
+	    device_read_label(&volume->device, &label, problem))
+		return false;
+	/* Under the names that etlmd has, if one runs here. */
+	voters_recall(config);
+	snprintf(config->cluster, sizeof(config->cluster), "%s", label.volume);
+	if (options->node)
+		snprintf(config->node, sizeof(config->node), "%s", options->node);
+	volume->node = (struct node_options){ .cluster = config->cluster,
+					      .workers = 1,
+					      .quota_bytes = (uint64_t)config->quota_mib << 20,
+					      .lease_s = options->lease_s,
+					      .is_mount = true };
+	if (!berth_take(&volume->berth, config, &volume->node, problem))
+		return false;
+	voters_recall(config);
+	return check_against_etcd(volume, &label, problem) && choose_fencing(volume, problem);
+}
+
+void mount_volume_end_lease(const struct mount_volume *volume, int64_t lease)
+{
+	struct client client;
+
+	if (!client_init(&client, &volume->config, volume->config.timeout_ms))
+		client_revoke(&client, lease);
+	client_fini(&client);
+}

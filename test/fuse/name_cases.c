@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: Apache-2.0
+/* Names and attributes, made on one node and seen on another. */
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+#include "fuse/rig.h"
+
+/* Sorted, each followed by a slash. */
+static const char *listing_of(const char *folder)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, NULL, alphasort);
+	const char *listing = "";
+
+	OK(count);
+	for (int i = 0; i < count; i++) {
+		listing = TEXT("%s%s/", listing, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return listing;
+}
+
+static int rename_with(const char *from, const char *to, unsigned flags)
+{
+	return renameat2(AT_FDCWD, from, AT_FDCWD, to, flags);
+}
+
+START_TEST(each_kind_of_file_is_seen_by_a_peer)
+{
+	char target[8] = "";
+
+	mount_nodes("ab");
+	FAILS(access("b/d", F_OK), ENOENT);
+	OK(mkdir("a/d", 0750));
+	put_text("a/d/file", "text");
+	OK(link("b/d/file", "b/d/hard"));
+	OK(symlink("file", "a/d/soft"));
+	OK(mkfifo("a/d/fifo", 0600));
+	OK(mknod("a/d/null", S_IFCHR | 0666, makedev(1, 3)));
+	FAILS(mkdir("b/d", 0700), EEXIST);
+	FAILS(open("b/d/file", O_CREAT | O_EXCL, 0600), EEXIST);
+
+	ck_assert_str_eq(listing_of("b/d"), "./../fifo/file/hard/null/soft/");
+	ck_assert_uint_eq(stat_of("b/d").st_mode, S_IFDIR | 0750);
+	ck_assert_uint_eq(stat_of("b/d/fifo").st_mode, S_IFIFO | 0600);
+	ck_assert_uint_eq(stat_of("b/d/null").st_rdev, makedev(1, 3));
+	ck_assert_uint_eq(stat_of("a/d/hard").st_ino, stat_of("b/d/file").st_ino);
+	ck_assert_uint_eq(stat_of("a/d/hard").st_nlink, 2);
+	OK(readlink("b/d/soft", target, sizeof(target)));
+	ck_assert_str_eq(target, "file");
+	expect_text("b/d/soft", "text");
+
+	FAILS(rmdir("b/d"), ENOTEMPTY);
+	for (const char *const *name = WORDS("fifo", "file", "hard", "null", "soft"); *name; name++)
+		OK(unlink(TEXT("b/d/%s", *name)));
+	FAILS(open("a/d/file", O_RDONLY), ENOENT);
+	OK(rmdir("a/d"));
+	ck_assert_str_eq(listing_of("b"), "./../");
+}
+END_TEST
+
+START_TEST(renames_keep_their_promises_across_nodes)
+{
+	mount_nodes("ab");
+	put_text("a/one", "1");
+	put_text("b/two", "2");
+	FAILS(rename_with("a/one", "a/two", RENAME_NOREPLACE), EEXIST);
+	FAILS(rename_with("a/one", "a/three", RENAME_WHITEOUT), EINVAL);
+	OK(rename_with("a/one", "a/two", RENAME_EXCHANGE));
+	expect_text("b/one", "2");
+	expect_text("b/two", "1");
+	OK(rename("b/one", "b/two"));
+	expect_text("a/two", "2");
+	FAILS(open("a/one", O_RDONLY), ENOENT);
+
+	OK(mkdir("a/x", 0755));
+	OK(mkdir("a/y", 0755));
+	put_text("a/x/inner", "3");
+	OK(rename("b/x", "b/y/x"));
+	ck_assert_int_lt(rename("a/y", "a/x/y"), 0);
+	expect_text("a/y/x/inner", "3");
+	ck_assert_str_eq(listing_of("a"), "./../two/y/");
+}
+END_TEST
+
+START_TEST(any_name_that_posix_allows_works)
+{
+	char every_byte[NAME_MAX + 1] = "", longest[NAME_MAX + 2] = "";
+	const char *const *names =
+		WORDS("\n", " ", "%2f", "-rf", "...", "\xff\xfe", every_byte, longest);
+
+	for (int byte = 1, at = 0; byte <= UCHAR_MAX; byte++)
+		if (byte != '/')
+			every_byte[at++] = (char)byte;
+	memset(longest, 0xff, NAME_MAX);
+	mount_nodes("ab");
+	for (const char *const *name = names; *name; name++) {
+		put_text(TEXT("a/%s", *name), *name);
+		expect_text(TEXT("b/%s", *name), *name);
+		ck_assert(strstr(TEXT("/%s", listing_of("b")), TEXT("/%s/", *name)));
+		OK(unlink(TEXT("b/%s", *name)));
+	}
+	longest[NAME_MAX] = 'x';
+	FAILS(mkdir(TEXT("a/%s", longest), 0755), ENAMETOOLONG);
+
+	/* More than one of the kernel's pages, and than one of etcd's. */
+	for (int i = 0; i < 300; i++)
+		OK(mknod(TEXT("a/%03d", i), S_IFREG | 0644, 0));
+	ck_assert_uint_eq(strlen(listing_of("b")), strlen("./../") + 300 * strlen("000/"));
+}
+END_TEST
+
+static int open_as_nobody(const char *path)
+{
+	return setuid(NOBODY) || open(path, O_RDONLY) < 0 ? errno : 0;
+}
+
+START_TEST(owners_modes_times_and_xattrs_are_shared)
+{
+	const struct timespec times[] = { { 1000, 1 }, { 2000, 999999999 } };
+	char value[32] = "";
+	struct stat status;
+
+	mount_nodes("ab");
+	put_text("a/f", "");
+	ck_assert_int_eq(await_child(start_child(open_as_nobody, "b/f")), 0);
+	OK(chmod("a/f", 0600));
+	ck_assert_int_eq(await_child(start_child(open_as_nobody, "b/f")), EACCES);
+	OK(chown("a/f", NOBODY, 7));
+	OK(utimensat(AT_FDCWD, "a/f", times, 0));
+	ck_assert_int_eq(await_child(start_child(open_as_nobody, "b/f")), 0);
+	status = stat_of("b/f");
+	ck_assert(status.st_uid == NOBODY && status.st_gid == 7 && status.st_atim.tv_nsec == 1);
+	ck_assert(status.st_mtim.tv_sec == 2000 && status.st_mtim.tv_nsec == 999999999);
+	OK(utimensat(AT_FDCWD, "b/f", NULL, 0));
+	ck_assert_int_gt(stat_of("a/f").st_mtime, 2000);
+
+	OK(setxattr("a/f", "user.k", "a\0b", 3, XATTR_CREATE));
+	FAILS(setxattr("b/f", "user.k", "", 0, XATTR_CREATE), EEXIST);
+	FAILS(setxattr("b/f", "user.other", "", 0, XATTR_REPLACE), ENODATA);
+	FAILS(setxattr("b/f", "system.nfs4_acl", "", 0, 0), EOPNOTSUPP);
+	FAILS(getxattr("b/f", "system.posix_acl_access", NULL, 0), EOPNOTSUPP);
+	ck_assert_int_eq(getxattr("b/f", "user.k", NULL, 0), 3);
+	FAILS(getxattr("b/f", "user.k", value, 2), ERANGE);
+	ck_assert(getxattr("b/f", "user.k", value, 3) == 3 && !memcmp(value, "a\0b", 3));
+	ck_assert_int_eq(listxattr("b/f", value, sizeof(value)), sizeof("user.k"));
+	ck_assert_str_eq(value, "user.k");
+	OK(removexattr("b/f", "user.k"));
+	FAILS(getxattr("a/f", "user.k", NULL, 0), ENODATA);
+}
+END_TEST
+
+static int open_flags;
+
+static int write_as_nobody(const char *path)
+{
+	int fd = setuid(NOBODY) ? -1 : open(path, O_WRONLY | open_flags);
+
+	return fd < 0 || (!(open_flags & O_TRUNC) && write(fd, "x", 1) != 1);
+}
+
+START_TEST(each_way_to_change_a_program_takes_its_privileges)
+{
+	static const int flags[] = { 0, O_APPEND, O_TRUNC };
+
+	mount_nodes("ab");
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		open_flags = flags[i];
+		put_text("a/program", "code");
+		OK(chmod("a/program", 06777));
+		ck_assert_int_eq(await_child(start_child(write_as_nobody, "a/program")), 0);
+		ck_assert_uint_eq(stat_of("b/program").st_mode, S_IFREG | 0777);
+	}
+}
+END_TEST
+
+void add_name_cases(TCase *tcase)
+{
+	tcase_add_test(tcase, each_kind_of_file_is_seen_by_a_peer);
+	tcase_add_test(tcase, renames_keep_their_promises_across_nodes);
+	tcase_add_test(tcase, any_name_that_posix_allows_works);
+	tcase_add_test(tcase, owners_modes_times_and_xattrs_are_shared);
+	tcase_add_test(tcase, each_way_to_change_a_program_takes_its_privileges);
+}
