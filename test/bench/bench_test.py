@@ -125,7 +125,7 @@ class Failures(unittest.TestCase):
     def setUp(self) -> None:
         both = ("etlm", "dlm")
         bad = mock.Mock(side_effect=[LabError("refused"), Sample(1, "ops/s")])
-        self.enterContext(mock.patch.object(rounds, "BENCHMARKS", {
+        self.enterContext(mock.patch.object(rounds, "benchmarks", return_value={
             "bad": Benchmark(bad, both, []),
             "good": Benchmark(lambda bench: Sample(1, "ops/s"), both, [])}))
         self.lab, self.workbench, self.down, _ = (

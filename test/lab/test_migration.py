@@ -4,7 +4,8 @@
 from lab_case import ETLM_ONLY, LabCase, slow
 from labkit.lab import on_each
 from labkit.node import Node
-from labkit.stacks import STACKS, Etlm
+from labkit.stack import configure_etlm
+from labkit.stacks import STACKS
 from labkit.volume import CLUSTER_NAME, SHARED
 from labkit.workload import new_folder
 
@@ -21,7 +22,7 @@ class Migration(LabCase):
         node.run(SHARED.link_command("/dev/vda"))
         STACKS[stack].install(node, self.nodes, self.fence)
         if stack == "etlm":
-            Etlm.configure(node, self.fence, _ETLM_CLUSTER)
+            configure_etlm(node, self.fence, _ETLM_CLUSTER)
             node.run("etlm init")
         STACKS[stack].join(node)
 

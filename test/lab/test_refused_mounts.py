@@ -7,7 +7,7 @@ from disk import disk_keys
 from lab_case import ETLM_ONLY, LabCase, slow
 from labkit import etcd
 from labkit.node import Node
-from labkit.stacks import Etlm
+from labkit.stack import configure_etlm
 from labkit.volume import SHARED, SPARE
 from labkit.waiting import wait_until
 
@@ -114,5 +114,5 @@ class ByEtlm(RefusalCase):
                    f"a refusal that says '{words}'")
 
     def restart_daemon(self, node: Node, fence: str = "agent", **names: str) -> None:
-        Etlm.configure(node, fence, **names)
+        configure_etlm(node, fence, **names)
         node.run("lab-etlmd stop && lab-etlmd start")

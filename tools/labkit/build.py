@@ -10,8 +10,8 @@ _TIMEOUT_S = 1200
 
 
 @cache
-def prepare_host() -> None:
-    host.run(paths.TOOLS / "setup", timeout_s=_TIMEOUT_S)
+def prepare_host(*extras: str) -> None:
+    host.run(paths.TOOLS / "setup", *extras, timeout_s=_TIMEOUT_S)
 
 
 @cache
@@ -20,6 +20,14 @@ def programs(*targets: str) -> list[Path]:
         host.run("cmake", "-S", paths.CHECKOUT, "-B", paths.BUILD, "-G", "Ninja")
     host.run("cmake", "--build", paths.BUILD, "--target", *targets, timeout_s=_TIMEOUT_S)
     return [paths.BUILD / "bin" / target for target in targets]
+
+
+@cache
+def passthrough() -> Path:
+    program = paths.BUILD / "bin/passthrough_ll"
+    host.run("cc", "-O2", "/usr/share/doc/libfuse3-dev/examples/passthrough_ll.c", "-o", program,
+             *host.run("pkg-config", "--cflags", "--libs", "fuse3").split())
+    return program
 
 
 @cache

@@ -17,12 +17,13 @@ from .node import Node
 from .settings import FENCES, KERNELS, MAX_NODES, Settings
 from .stacks import STACKS
 
+# By the names of their methods.
 _NODE_ACTIONS = {
-    "kill": (Node.kill, "pull a node's plug"),
-    "pause": (Node.pause, "freeze a node"),
-    "resume": (Node.resume, "thaw a node"),
-    "cut": (Node.cut, "drop a node's cluster network"),
-    "heal": (Node.heal, "restore a node's cluster network"),
+    "kill": "pull a node's plug",
+    "pause": "freeze a node",
+    "resume": "thaw a node",
+    "cut": "drop a node's cluster network",
+    "heal": "restore a node's cluster network",
 }
 
 
@@ -38,12 +39,13 @@ def _parser() -> argparse.ArgumentParser:
     up = commands.add_parser("up", help="build, boot and mount /mnt/shared")
     up.add_argument("--nodes", type=int, choices=range(1, MAX_NODES + 1), metavar="N",
                     default=Settings.nodes)
-    up.add_argument("--stack", choices=[*STACKS, "etlmfs"], default=Settings.stack)
+    up.add_argument("--stack", choices=STACKS, default=Settings.stack)
     up.add_argument("--kernel", choices=KERNELS, default=Settings.kernel)
     up.add_argument("--fence", choices=FENCES, default=Settings.fence)
+    up.add_argument("--host", action="store_true", help="use containers, and no virtual machine")
     add_for_node("run", "run a root shell command on a node").add_argument("command")
     add_for_node("boot", "start a dead node and mount")
-    for name, (_, summary) in _NODE_ACTIONS.items():
+    for name, summary in _NODE_ACTIONS.items():
         add_for_node(name, summary)
     members = commands.add_parser("etcd", help="stop or start one etcd member, or all")
     members.add_argument("change", choices=["stop", "start"])
@@ -60,11 +62,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _up(arguments: argparse.Namespace) -> None:
-    if arguments.stack not in STACKS:
-        raise LabError(f"--stack {arguments.stack} is not supported; use {', '.join(STACKS)}")
-    if arguments.fence == "reservation" and arguments.stack not in ("etlm", "packages"):
-        raise LabError("--fence reservation needs --stack etlm or packages")
-    lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel, arguments.fence))
+    lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel, arguments.fence,
+                          arguments.host))
     print("/mnt/shared is mounted on", ", ".join(node.name for node in lab.mounters))
 
 
@@ -131,5 +130,5 @@ def main() -> int:
         if arguments.action == "boot":
             lab.boot(node)
         else:
-            _NODE_ACTIONS[arguments.action][0](node)
+            getattr(node, arguments.action)()
     return 0

@@ -3,6 +3,8 @@
 
 import json
 import shlex
+import subprocess
+import time
 from collections.abc import Iterable
 
 from . import host, network, paths, processes
@@ -12,6 +14,7 @@ from .settings import Settings
 from .waiting import wait_until
 
 MEMBERS = (1, 2, 3)
+_STILL_S = 1.2
 _PROGRAMS = paths.CACHE / "etcd/usr/bin"
 
 
@@ -124,6 +127,30 @@ def _get(*words: str) -> str:
 def revision() -> int:
     """Rises by one with each commit that changes a key."""
     return int(json.loads(_get("/", "--write-out=json"))["header"]["revision"])
+
+
+def await_stillness() -> None:
+    """Returns once nothing has been committed for longer than etlmfs puts off any commit."""
+    def is_still() -> bool:
+        before = revision()
+        time.sleep(_STILL_S)
+        return revision() == before
+
+    wait_until(is_still, "the commits to end")
+
+
+def commits_under(prefix: str, after: int, until: int) -> int:
+    """Counts them between two revisions. A later commit must have changed such a key."""
+    revisions: set[int] = set()
+    with subprocess.Popen(["timeout", "60", *etcdctl_command(_running()), "watch", "--prefix",
+                           prefix, f"--rev={after + 1}", "--write-out=json"],
+                          stdout=subprocess.PIPE) as watch:
+        for line in watch.stdout or ():
+            revisions.update(event["kv"]["mod_revision"] for event in json.loads(line)["Events"])
+            if max(revisions, default=0) > until:
+                watch.terminate()
+                return sum(revision <= until for revision in revisions)
+    raise LabError(f"etcd has no history of {prefix} from revision {after} to past {until}")
 
 
 def keys(prefix: str) -> list[str]:

@@ -24,19 +24,23 @@ def _boot_modules(settings: Settings) -> list[Path]:
     return [Path(file) for file in dict.fromkeys(files) if "crc32c-intel" not in file]
 
 
+def fill_local(folder: Path, products: Iterable[Path]) -> None:
+    """Nodes get their own copies under /usr/local, so a rebuild cannot disturb a running lab."""
+    shutil.copytree(paths.TOOLS / "guest/bin", folder / "bin")
+    shutil.copytree(paths.TOOLS / "guest/systemd", folder / "lib/systemd/system")
+    for product in products:
+        shutil.copy(product, folder / ("lib" if product.suffix == ".ko" else "bin"))
+
+
 def create(settings: Settings, products: Iterable[Path]) -> None:
-    """Guests get their own copies under /usr/local, so a rebuild cannot disturb a running lab."""
     tree = paths.STATE / "initramfs.tree"
-    shutil.copytree(paths.TOOLS / "guest/bin", tree / "local/bin")
-    shutil.copytree(paths.TOOLS / "guest/systemd", tree / "local/lib/systemd/system")
+    fill_local(tree / "local", products)
     for folder in ("bin", "modules"):
         (tree / folder).mkdir()
     shutil.copy(paths.TOOLS / "guest/init", tree)
     shutil.copy("/bin/busybox", tree / "bin")
     (tree / "bin/sh").symlink_to("busybox")
 
-    for product in products:
-        shutil.copy(product, tree / ("local/lib" if product.suffix == ".ko" else "local/bin"))
     for position, module in enumerate(_boot_modules(settings)):
         content = module.read_bytes()
         (tree / f"modules/{position:02}-{module.name.removesuffix('.xz')}").write_bytes(

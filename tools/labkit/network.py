@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host
+from . import host, paths
 
-NAMESPACE = "etlm-lab"
-_NAMESPACE_FILE = Path("/run/netns") / NAMESPACE
+_NAMESPACE_FILE = Path("/run/netns") / paths.NAME
 _CLONE_NEWNET = 0x40000000
 
 # Put before a command. The empty environment keeps proxy and etcd settings out.
@@ -21,7 +20,7 @@ INSIDE = ("nsenter", f"--net={_NAMESPACE_FILE}", "env", "-i", "PATH=/usr/sbin:/u
 
 @dataclass(frozen=True)
 class Network:
-    """A bridge with one tap for each node."""
+    """A bridge with one tap for each guest, or one veth for each container."""
 
     bridge: str
     subnet: int
@@ -46,6 +45,9 @@ class Network:
         """The guest keeps its carrier, so its packets vanish without a sign."""
         _ip(f"link set {self.tap(number)} nomaster")
 
+    def remove_link(self, number: int) -> None:
+        _ip(f"link delete {self.tap(number)}")
+
 
 # For etcd, Corosync and DLM.
 CLUSTER = Network("cluster", 0)
@@ -54,11 +56,11 @@ CONTROL = Network("control", 1)
 
 
 def _ip(*commands: str) -> None:
-    host.run("ip", "-netns", NAMESPACE, "-batch", "-", stdin="\n".join(commands) + "\n")
+    host.run("ip", "-netns", paths.NAME, "-batch", "-", stdin="\n".join(commands) + "\n")
 
 
 def create(guests: Sequence[int]) -> None:
-    host.run("ip", "netns", "add", NAMESPACE)
+    host.run("ip", "netns", "add", paths.NAME)
     _ip("link set lo up")
     for network in (CLUSTER, CONTROL):
         # Without an address of its own, a bridge's would change as taps come and go.
@@ -69,7 +71,7 @@ def create(guests: Sequence[int]) -> None:
 
 def destroy() -> None:
     if _NAMESPACE_FILE.exists():
-        host.run("ip", "netns", "delete", NAMESPACE)
+        host.run("ip", "netns", "delete", paths.NAME)
 
 
 def _socket_inside() -> socket.socket:

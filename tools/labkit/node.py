@@ -17,7 +17,7 @@ from .network import CLUSTER, CONTROL
 from .settings import Settings
 from .waiting import wait_until
 
-_AGENT_PORT = 7000
+AGENT_PORT = 7000
 # Under QEMU 7.2's emulation, the cmpxchg16b in the kernel's allocator now and then leaves garbage
 # in EFLAGS, and the guest panics.
 _CPU_MODEL = "qemu64,-cx16"
@@ -57,14 +57,16 @@ class Node:
 
     def power_on(self, settings: Settings) -> None:
         """Returns once the guest takes commands."""
-        logs = paths.LOGS / self.name
-        logs.mkdir(exist_ok=True)
+        self._console.parent.mkdir(exist_ok=True)
+        self._launch(settings)
+        self._start("true", _BOOT_TIMEOUT_S).succeed()
+
+    def _launch(self, settings: Settings) -> None:
         if self.boots_systemd(settings) and not self._own_disk.exists():
             host.run("mkfs.ext4", "-q", self._own_disk, "1G")
         CLUSTER.plug(self.number)
         CONTROL.plug(self.number)
-        processes.start(self.name, self._qemu_command(settings), logs / "console.log")
-        self._start("true", _BOOT_TIMEOUT_S).succeed()
+        processes.start(self.name, self._qemu_command(settings), self._console)
 
     def kill(self) -> None:
         processes.kill(self.name)
@@ -109,11 +111,15 @@ class Node:
         wait_until(lambda: "about to withdraw" in self.run("dmesg"), f"{self.name} to withdraw")
 
     @property
+    def _console(self) -> Path:
+        return paths.LOGS / self.name / "console.log"
+
+    @property
     def _own_disk(self) -> Path:
         return paths.STATE / f"{self.name}.img"
 
     def _start(self, text: str, timeout_s: float) -> Command:
-        connection = self._connect(CONTROL.address(self.number), _AGENT_PORT, timeout_s)
+        connection = self._connect(CONTROL.address(self.number), AGENT_PORT, timeout_s)
         return Command(connection, text, self.name, self.is_running)
 
     def _connect(self, address: str, port: int, timeout_s: float) -> socket.socket:
@@ -147,7 +153,7 @@ class Node:
             f"lab_node={self.name}",
             f"lab_cluster_address={CLUSTER.address(self.number)}",
             f"lab_control_address={CONTROL.address(self.number)}",
-            f"lab_agent_port={_AGENT_PORT}",
+            f"lab_agent_port={AGENT_PORT}",
             f"lab_modules={paths.kernel_folder(settings.kernel) / 'modules'}",
             *self._systemd_arguments(settings),
         ])

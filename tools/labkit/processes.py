@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The lab's long-running processes on the host, each known by a name and its process id."""
 
+import contextlib
 import os
 import select
 import signal
@@ -54,19 +55,30 @@ def is_running(name: str) -> bool:
     return _live_pid(name) is not None
 
 
+def pid(name: str) -> int:
+    if (found := _live_pid(name)) is None:
+        raise LabError(f"{name} is not running")
+    return found
+
+
 def running() -> list[str]:
     return [record.name for record in paths.PIDS.glob("*") if is_running(record.name)]
 
 
+def _children_of(pid: int) -> list[int]:
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
 def kill(name: str) -> None:
+    """Waits for its children too: a container's first process ends after all its others."""
     pid = _live_pid(name)
     if pid is None:
         return
-    try:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        family = [pid, *_children_of(pid)]
         os.kill(pid, signal.SIGKILL)
-        if not _ends_within(pid, 30):
-            raise LabError(f"{name} (process {pid}) does not end")
-    except ProcessLookupError:
-        pass
+        for member in family:
+            if not _ends_within(member, 30):
+                raise LabError(f"{name} (process {member}) does not end")
     if pid in _children:
         _children.pop(pid).wait()

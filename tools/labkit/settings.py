@@ -19,6 +19,10 @@ class Settings:
     stack: str = "etlm"
     kernel: str = KERNELS[0]
     fence: str = FENCES[0]
+    # The nodes are containers rather than guests, and the lab's files are on a real disk.
+    on_host: bool = False
+    # Multiplies the size of the disks, and of a benchmark's work.
+    scale: float = 1
     # Added to each round trip between a node and etcd.
     etcd_delay_ms: int = 0
     etcd_in_guests: bool = False

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The lock managers that GFS2 can run on in the lab."""
+"""The lock managers that GFS2 can run on in the lab, and the table of all stacks."""
 
 import contextlib
 import json
@@ -8,66 +8,58 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from . import build, etcd, paths
+from . import build, paths
 from .errors import LabError
+from .fuse_stacks import Etlmfs, Gluster, Passthrough
 from .network import CLUSTER
 from .node import Node
 from .settings import Settings
 from .slots import await_eviction, has_slot
-from .volume import CLUSTER_NAME, SHARED
+from .stack import FENCE_AGENT, Stack, configure_etlm, introduce_monitors
+from .volume import CLUSTER_NAME, SHARED, VOLUMES
 from .waiting import wait_until
-
-_FENCE_AGENT = "/usr/local/bin/lab-fence"
-_AGENT_SECTIONS = f"""
-[fence]
-methods = agent
-
-[agent]
-program = {_FENCE_AGENT}
-"""
 
 
 def _replace_dlm(node: Node, module: str) -> None:
     node.write_file("/etc/modprobe.d/lab.conf", f"install dlm insmod /usr/local/lib/{module}\n")
 
 
-def _introduce_monitors(node: Node, nodes: list[Node]) -> None:
-    """Tells the fence agent where to end each node."""
-    node.run("mkdir -p /etc/lab" + "".join(
-        " && echo {} {} >/etc/lab/monitor-of-{}".format(*peer.monitor, peer.name)
-        for peer in nodes))
+class Gfs2(Stack):
+    lock_protocol = "lock_dlm"
+
+    def format(self, mounters: int) -> None:
+        for volume in VOLUMES:
+            volume.format(mounters, self.lock_protocol)
+
+    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
+        introduce_monitors(node, nodes)
+        # In udev's place, acknowledge a withdraw; GFS2 would wait for that for ever.
+        node.run("modprobe gfs2 && { busybox uevent /lib/udev/gfs2_withdraw_helper & }")
+
+    def mount(self, node: Node) -> None:
+        SHARED.mount(node)
+
+    def tune(self, node: Node, settings: Settings) -> None:
+        if settings.spread_folders:
+            node.run(f"chattr +T {SHARED.mount_point}")
+
+    def unmount(self, node: Node) -> None:
+        SHARED.unmount(node)
+
+    def check(self, nodes: list[Node]) -> str:
+        return SHARED.check()
 
 
-class Stack:
-    """By itself it is lock_nolock: no lock manager, and so one mount."""
+class NoLock(Gfs2):
+    """No lock manager, and so one mount."""
 
     lock_protocol = "lock_nolock"
-    uses_etcd = False
 
     def mounters(self, nodes: list[Node]) -> list[Node]:
         return nodes[:1]
 
-    def build(self, kernel: str) -> list[Path]:
-        """Returns the files that the guests need."""
-        return build.programs("lab-agent", "lab-workload")
 
-    def install(self, node: Node, nodes: list[Node], fence: str) -> None:
-        """Loads and configures, on a node that has just booted."""
-        _introduce_monitors(node, nodes)
-        # In udev's place, acknowledge a withdraw; GFS2 would wait for that for ever.
-        node.run("modprobe gfs2 && { busybox uevent /lib/udev/gfs2_withdraw_helper & }")
-
-    def found_cluster(self, node: Node) -> None:
-        """Runs once in a lab's life, after install."""
-
-    def join(self, node: Node) -> None:
-        """Returns once the node can mount."""
-
-    def await_absence(self, node: Node, survivors: list[Node]) -> None:
-        """Returns once a dead node can boot again: a late fence would kill the new boot."""
-
-
-class AlwaysGrant(Stack):
+class AlwaysGrant(NoLock):
     """The module in test/always_grant. It excludes nobody, so again there is one mount."""
 
     lock_protocol = "lock_dlm"
@@ -80,37 +72,17 @@ class AlwaysGrant(Stack):
         super().install(node, nodes, fence)
 
 
-class Etlm(Stack):
-    lock_protocol = "lock_dlm"
+class Etlm(Gfs2):
     uses_etcd = True
-
-    def mounters(self, nodes: list[Node]) -> list[Node]:
-        return nodes
+    has_reservations = True
 
     def build(self, kernel: str) -> list[Path]:
         return [*super().build(kernel), *build.programs("etlmd", "etlm"), build.module(kernel)]
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         _replace_dlm(node, "lock_etcd.ko")
-        self.configure(node, fence)
+        configure_etlm(node, fence)
         super().install(node, nodes, fence)
-
-    @staticmethod
-    def configure(node: Node, fence: str, cluster_name: str = CLUSTER_NAME,
-                  node_name: str | None = None) -> None:
-        # Reservations are etlm's default.
-        fencing = _AGENT_SECTIONS if fence == "agent" else ""
-        node.write_file("/etc/etlm/etlm.conf", f"""\
-[cluster]
-name = {cluster_name}
-
-[node]
-name = {node_name or node.name}
-
-[etcd]
-endpoints = {", ".join(map(etcd.endpoint, etcd.MEMBERS))}
-plaintext = yes
-{fencing}""")
 
     def found_cluster(self, node: Node) -> None:
         node.run("etlm init")
@@ -140,24 +112,21 @@ class LeanEtlm(Etlm):
         node.run(r"printf '[etcd]\nlean = yes\n' >>/etc/etlm/etlm.conf")
 
 
-class Packages(Stack):
+class Packages(Gfs2):
     """Debian with systemd and the packages, set up as docs/install.md says. etcd is colocated."""
 
-    lock_protocol = "lock_dlm"
+    has_reservations = True
     _INVITATION = "/etc/etlm/invitation"
 
     def __init__(self) -> None:
         self._joining = threading.Lock()
-
-    def mounters(self, nodes: list[Node]) -> list[Node]:
-        return nodes
 
     def build(self, kernel: str) -> list[Path]:
         build.image(kernel)
         return super().build(kernel)
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
-        _introduce_monitors(node, nodes)
+        introduce_monitors(node, nodes)
         node.attempt("systemctl is-system-running --wait", timeout_s=240)
 
     @staticmethod
@@ -167,7 +136,7 @@ class Packages(Stack):
     def found_cluster(self, node: Node) -> None:
         settings = Settings.load()
         self._allow_for_emulation(node)
-        fencing = f"--fence agent --agent {_FENCE_AGENT}" if settings.fence == "agent" else ""
+        fencing = f"--fence agent --agent {FENCE_AGENT}" if settings.fence == "agent" else ""
         founded = json.loads(node.run(
             f"etlm found {CLUSTER_NAME} --address {CLUSTER.address(node.number)} {fencing} --json"))
         node.run(f"mkfs.gfs2 -O -t {founded['cluster']}:{SHARED.name} -j {settings.nodes} "
@@ -192,14 +161,9 @@ class Packages(Stack):
             wait_until(has_left, f"{node.name} to lose its slot", timeout_s=120)
 
 
-class Dlm(Stack):
-    lock_protocol = "lock_dlm"
-
+class Dlm(Gfs2):
     def __init__(self, extra_conf: str = "") -> None:
         self._extra_conf = extra_conf
-
-    def mounters(self, nodes: list[Node]) -> list[Node]:
-        return nodes
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         node.write_file("/etc/corosync/corosync.conf", self._corosync_conf(nodes))
@@ -208,7 +172,7 @@ class Dlm(Stack):
 enable_startup_fencing=0
 post_join_delay=0
 {self._extra_conf}
-fence_all {_FENCE_AGENT}
+fence_all {FENCE_AGENT}
 """)
         super().install(node, nodes, fence)
 
@@ -259,4 +223,5 @@ nodelist {{
 
 
 STACKS = {"etlm": Etlm(), "etlm-lean": LeanEtlm(), "packages": Packages(), "dlm": Dlm(),
-          "dlm-ownership": Dlm("plock_ownership=1"), "grant": AlwaysGrant(), "nolock": Stack()}
+          "dlm-ownership": Dlm("plock_ownership=1"), "grant": AlwaysGrant(), "nolock": NoLock(),
+          "etlmfs": Etlmfs(), "gluster": Gluster(), "passthrough": Passthrough()}

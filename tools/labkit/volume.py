@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The GFS2 volumes on the two disks that all guests share."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from . import fsck, host, paths
 from .node import Node
 
 CLUSTER_NAME = "lab"
-_FSCK_TIMEOUT_S = 600
+FSCK_TIMEOUT_S = 600
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,11 @@ class Volume:
     def mount_point(self) -> str:
         return f"/mnt/{self.name}"
 
-    def format(self, journals: int, lock_protocol: str = "lock_dlm") -> None:
+    def create_image(self, scale: float) -> None:
         with self.image.open("ab") as image:
-            image.truncate(self.size_mib << 20)
+            image.truncate(self.size_mib * math.ceil(scale) << 20)
+
+    def format(self, journals: int, lock_protocol: str = "lock_dlm") -> None:
         host.run(*self.mkfs_command(journals, lock_protocol), self.image)
 
     def mkfs_command(self, journals: int, lock_protocol: str = "lock_dlm") -> list[str]:
@@ -51,16 +54,16 @@ class Volume:
 
     def check(self) -> str:
         """Returns fsck's report, or raises with it. No node may have the volume mounted."""
-        return host.run("fsck.gfs2", "-n", self.image, timeout_s=_FSCK_TIMEOUT_S)
+        return host.run("fsck.gfs2", "-n", self.image, timeout_s=FSCK_TIMEOUT_S)
 
     def check_after_crash(self) -> int:
         """Like check, but allows the orphans that a crash leaves, and returns their number."""
         return fsck.count_orphans(
-            host.attempt("fsck.gfs2", "-n", self.image, timeout_s=_FSCK_TIMEOUT_S))
+            host.attempt("fsck.gfs2", "-n", self.image, timeout_s=FSCK_TIMEOUT_S))
 
     def repair(self) -> None:
         """Its status says only that it changed something, so a check has to follow."""
-        host.attempt("fsck.gfs2", "-y", self.image, timeout_s=_FSCK_TIMEOUT_S)
+        host.attempt("fsck.gfs2", "-y", self.image, timeout_s=FSCK_TIMEOUT_S)
         self.check()
 
 

@@ -3,23 +3,28 @@
 
 import json
 import re
+from dataclasses import replace
 
+from .. import etcd
+from ..container import forget_own_disks
 from ..errors import LabError
+from ..fuse_stacks import Etlmfs
 from ..workload import new_folder
 from .results import Sample
 from .workbench import Workbench
 
 _FIO_MIB = 256
 _FIO_FOR_A_TIME = "--time_based --runtime=2"
+_CACHED_MIB = 16
 _DBENCH_S = 4
 _DBENCH_CLIENTS = 2
 
 
-def _fio(bench: Workbench, folder: str, options: str, unit: str) -> Sample:
+def _fio(bench: Workbench, folder: str, options: str, unit: str, mib: int = _FIO_MIB) -> Sample:
     def measure() -> Sample:
         (job,) = json.loads(bench.node.run(
-            f"fio --output-format=json --name=job --filename={folder}/large --size={_FIO_MIB}M "
-            f"--thread --disk_util=0 {options}"))["jobs"]
+            f"fio --output-format=json --name=job --filename={folder}/large "
+            f"--size={bench.scaled(mib)}M --thread --disk_util=0 {options}"))["jobs"]
         both = (job["read"], job["write"])
         value = sum(way["iops"] if unit == "ops/s" else way["bw_bytes"] / 2**20 for way in both)
         return Sample(value, unit, sum(way["total_ios"] for way in both))
@@ -45,6 +50,27 @@ def sequential_write(bench: Workbench) -> Sample:
 def sequential_read(bench: Workbench) -> Sample:
     return _fio(bench, bench.shared(_write_large_file)[0],
                 f"--rw=read --bs=1M --invalidate=1 {_FIO_FOR_A_TIME}", "MiB/s")
+
+
+def cold_read(bench: Workbench) -> Sample:
+    """Once through the file, and from the host's disk."""
+    folder = bench.shared(_write_large_file)[0]
+    bench.remount([bench.node])
+    forget_own_disks()
+    return _fio(bench, folder, "--rw=read --bs=1M", "MiB/s")
+
+
+def cached_io(bench: Workbench) -> Sample:
+    """On a file whose lock the node has. Only the commits that change a lock count."""
+    folder = new_folder(bench.node)
+    _fio(bench, folder, "--rw=write --bs=1M --end_fsync=1", "MiB/s", _CACHED_MIB)
+    first = etcd.revision()
+    sample = _fio(bench, folder, f"--rw=randrw --bs=4k --direct=1 --fsync=32 {_FIO_FOR_A_TIME}",
+                  "ops/s", _CACHED_MIB)
+    last = etcd.revision()
+    # This takes the lock away, which shows that the keys being counted are the right ones.
+    bench.peer.run(f"echo >>{folder}/large")
+    return replace(sample, commits=etcd.commits_under(f"{Etlmfs.key_prefix}fs/lock/", first, last))
 
 
 def random_io(bench: Workbench) -> Sample:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Measures GFS2 on each lock manager in turn. See docs/performance.md."""
+"""Measures GFS2 on each lock manager, or etlmfs beside its like. See docs/performance.md."""
 
 import argparse
 import contextlib
@@ -7,25 +7,30 @@ from pathlib import Path
 
 from ..errors import LabError
 from ..settings import KERNELS, Settings
-from ..stacks import STACKS
+from ..stacks import STACKS, Gfs2
 from . import chart, table
-from .catalogue import BENCHMARKS
+from .catalogue import BENCHMARKS, HOST_BENCHMARKS, benchmarks
 from .results import Results
 from .rounds import Plan, Rounds
 
 _FILE_BYTES = {"1K": 1 << 10, "64K": 64 << 10, "4M": 4 << 20}
-_VARIANT_OPTIONS = ("etcd_delay", "etcd_in_guests", "file_size", "aged", "no_spread")
+_VARIANT_OPTIONS = ("host", "scale", "etcd_delay", "etcd_in_guests", "file_size", "aged",
+                    "no_spread")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__,
-                                     epilog=f"Workloads: {', '.join(BENCHMARKS)}.")
-    parser.add_argument("--only", choices=BENCHMARKS, nargs="+", action="extend",
-                        metavar="WORKLOAD")
+    parser = argparse.ArgumentParser(
+        prog="tools/bench", description=__doc__,
+        epilog=f"Workloads: {', '.join(BENCHMARKS)}. With --host: {', '.join(HOST_BENCHMARKS)}.")
+    parser.add_argument("--only", nargs="+", action="extend", metavar="WORKLOAD")
     parser.add_argument("--stack", choices=STACKS, nargs="+", action="extend", metavar="STACK",
                         help=f"from {', '.join(STACKS)}")
     parser.add_argument("--kernel", choices=KERNELS, default=Settings.kernel)
     parser.add_argument("--rounds", type=int, default=5, metavar="N")
+    parser.add_argument("--host", action="store_true",
+                        help="with no virtual machine: etlmfs, GlusterFS and libfuse's passthrough")
+    parser.add_argument("--scale", type=float, default=1, metavar="FACTOR",
+                        help="multiply the source tree, the large file and shared-create's time")
 
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
@@ -45,20 +50,37 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _choose(parser: argparse.ArgumentParser, wanted: list[str] | None,
+            offered: list[str]) -> list[str]:
+    if unknown := set(wanted or ()) - set(offered):
+        parser.error(f"{min(unknown)} is not one of {', '.join(offered)}")
+    return [name for name in offered if name in (wanted or offered)]
+
+
 def _plan(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> Plan:
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     if arguments.etcd_delay < 0:
         parser.error("--etcd-delay must not be negative")
+    if not 0.01 <= arguments.scale <= 100:
+        parser.error("--scale must be from 0.01 to 100")
+    if arguments.host and (arguments.chart or arguments.etcd_in_guests):
+        parser.error("--chart and --etcd-in-guests do not go with --host")
+    settings = Settings(kernel=arguments.kernel, on_host=arguments.host, scale=arguments.scale,
+                        etcd_delay_ms=arguments.etcd_delay, etcd_in_guests=arguments.etcd_in_guests,
+                        spread_folders=not arguments.no_spread)
+    workloads = _choose(parser, arguments.only, list(benchmarks(arguments.host)))
+    stacks = _choose(parser, arguments.stack,
+                     [name for name, stack in STACKS.items() if stack.runs_with(settings)])
+    if not arguments.host and not arguments.stack:
+        stacks.remove("etlmfs")
+    if arguments.aged and not all(isinstance(STACKS[stack], Gfs2) for stack in stacks):
+        parser.error("--aged is for GFS2 only")
     variant = [f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
                for option in _VARIANT_OPTIONS
                if (value := getattr(arguments, option)) != parser.get_default(option)]
-    plan = Plan(
-        [name for name in BENCHMARKS if name in (arguments.only or BENCHMARKS)],
-        [stack for stack in STACKS if stack in (arguments.stack or STACKS)], arguments.rounds,
-        Settings(kernel=arguments.kernel, etcd_delay_ms=arguments.etcd_delay,
-                 etcd_in_guests=arguments.etcd_in_guests, spread_folders=not arguments.no_spread),
-        _FILE_BYTES[arguments.file_size], arguments.aged, variant)
+    plan = Plan(workloads, stacks, arguments.rounds, settings, _FILE_BYTES[arguments.file_size],
+                arguments.aged, variant)
     if not any(map(plan.workloads_on, plan.stacks)):
         parser.error("none of these workloads runs on these stacks")
     return plan

@@ -3,7 +3,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import median
 
 SECONDS = "s"
@@ -24,10 +24,20 @@ class Sample:
 
 @dataclass(frozen=True)
 class Target:
-    """etlm's least speed, as a multiple of another stack's. None compares without judging."""
+    """A stack's least speed, as a multiple of another's. None compares without judging."""
 
     speed: float | None
     against: str = "dlm"
+    stack: str = "etlm"
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The most that a figure may be in any round: the value, or the commits for each operation."""
+
+    most: float
+    stack: str
+    of_commits: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,12 +64,23 @@ class Comparison:
     against: str
     # Medians, by stack.
     speeds: dict[str, float]
-    # etlm's slowest and fastest round; empty if it has none.
+    # The slowest and fastest round of `stack`; empty if it has none.
     spread: list[float]
     wanted: float | None
     # Less than `wanted` where the always-grant module falls short of that.
     required: float | None
     holds: bool | None
+    stack: str = "etlm"
+
+
+@dataclass(frozen=True)
+class CeilingCheck:
+    workload: str
+    stack: str
+    unit: str
+    worst: float
+    most: float
+    holds: bool
 
 
 @dataclass(frozen=True)
@@ -79,6 +100,7 @@ class Results:
     workloads: dict[str, dict[str, Summary]]
     comparisons: list[Comparison]
     failures: list[Failure]
+    ceilings: list[CeilingCheck] = field(default_factory=list)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
@@ -93,7 +115,8 @@ class Results:
                 {name: {stack: Summary(**summary) for stack, summary in by_stack.items()}
                  for name, by_stack in saved["workloads"].items()},
                 [Comparison(**comparison) for comparison in saved["comparisons"]],
-                [Failure(**failure) for failure in saved["failures"]])
+                [Failure(**failure) for failure in saved["failures"]],
+                [CeilingCheck(**check) for check in saved.get("ceilings", [])])
         except (AttributeError, KeyError, TypeError) as error:
             raise ValueError(repr(error)) from None
 
@@ -118,11 +141,23 @@ def compare(workload: str, target: Target, summaries: Mapping[str, Summary]) -> 
     spread = []
     if baseline := summaries.get(target.against):
         speeds = {stack: baseline.speed_of(summaries[stack].median)
-                  for stack in ("etlm", *LIMITS) if stack in summaries}
-        if etlm := summaries.get("etlm"):
-            spread = sorted(map(baseline.speed_of, (etlm.min, etlm.max)))
+                  for stack in (target.stack, *LIMITS) if stack in summaries}
+        if own := summaries.get(target.stack):
+            spread = sorted(map(baseline.speed_of, (own.min, own.max)))
     required = target.speed
     if required is not None and speeds.get("grant", required) < required:
         required = SHARE_OF_GRANT * speeds["grant"]
-    holds = speeds["etlm"] >= required if required is not None and "etlm" in speeds else None
-    return Comparison(workload, target.against, speeds, spread, target.speed, required, holds)
+    speed = speeds.get(target.stack)
+    holds = None if required is None or speed is None else speed >= required
+    return Comparison(workload, target.against, speeds, spread, target.speed, required, holds,
+                      target.stack)
+
+
+def check_ceiling(workload: str, ceiling: Ceiling, samples: Sequence[Sample]) -> CeilingCheck:
+    """Takes at least one sample, of the ceiling's stack."""
+    if ceiling.of_commits:
+        unit, worst = "commits/op", max(sample.commits / sample.operations for sample in samples
+                                        if sample.commits is not None)
+    else:
+        unit, worst = samples[0].unit, max(sample.value for sample in samples)
+    return CeilingCheck(workload, ceiling.stack, unit, worst, ceiling.most, worst <= ceiling.most)

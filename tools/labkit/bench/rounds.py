@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Runs the workloads on each stack in turn, in a fresh lab every time."""
 
+import os
 import sys
 import time
 from collections.abc import Generator, Iterator
@@ -11,8 +12,8 @@ from ..lab import Lab, down, log_tails
 from ..node import Node
 from ..settings import Settings
 from ..stacks import STACKS
-from .catalogue import BENCHMARKS
-from .results import Failure, Results, Sample, compare, summarise
+from .catalogue import Benchmark, benchmarks
+from .results import Failure, Results, Sample, check_ceiling, compare, summarise
 from .wording import figure
 from .workbench import NODES, Workbench
 
@@ -30,8 +31,11 @@ class Plan:
     aged: bool
     variant: list[str]
 
+    def benchmark(self, name: str) -> Benchmark:
+        return benchmarks(self.settings.on_host)[name]
+
     def workloads_on(self, stack: str) -> list[str]:
-        return [name for name in self.workloads if stack in BENCHMARKS[name].stacks]
+        return [name for name in self.workloads if stack in self.benchmark(name).stacks]
 
 
 class Rounds:
@@ -48,9 +52,14 @@ class Rounds:
         """Of all that has run so far."""
         workloads = {name: summarise(by_stack) for name, by_stack in self._samples.items()}
         comparisons = [compare(name, target, summaries) for name, summaries in workloads.items()
-                       for target in BENCHMARKS[name].targets]
-        return Results(self._plan.settings.kernel, self._round, self._plan.variant, workloads,
-                       comparisons, self._failures)
+                       for target in self._plan.benchmark(name).targets]
+        ceilings = [check_ceiling(name, ceiling, by_stack[ceiling.stack])
+                    for name, by_stack in self._samples.items()
+                    if (ceiling := self._plan.benchmark(name).ceiling)
+                    and by_stack.get(ceiling.stack)]
+        settings = self._plan.settings
+        return Results(os.uname().release if settings.on_host else settings.kernel, self._round,
+                       self._plan.variant, workloads, comparisons, self._failures, ceilings)
 
     def run(self) -> Generator[None, None, None]:
         """Yields whenever the results have changed. Closing it ends the lab."""
@@ -98,7 +107,7 @@ class Rounds:
     def _measure(self, bench: Workbench, name: str) -> bool:
         try:
             bench.settle()
-            sample = BENCHMARKS[name].measure(bench)
+            sample = self._plan.benchmark(name).measure(bench)
             if sample.value <= 0:
                 raise LabError("it made no progress")
         # The last two: a program's output was not what it should be, or a node's socket broke.

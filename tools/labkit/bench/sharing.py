@@ -3,7 +3,7 @@
 
 from ..workload import Report, new_folder
 from .results import Sample
-from .workbench import NODES, Workbench, total_rate
+from .workbench import LIMIT_S, NODES, Workbench, total_rate
 
 _CHURN_EACH = 300
 _TURNS_EACH = 20
@@ -49,7 +49,8 @@ def churn(bench: Workbench) -> Sample:
 
 
 def shared_create(bench: Workbench) -> Sample:
-    return bench.rate(bench.workload("crowd", bench.players, new_folder(bench.node)))
+    return bench.rate(bench.workload("crowd", bench.players, new_folder(bench.node),
+                                     limit_s=LIMIT_S * bench.lab.settings.scale))
 
 
 def turns(bench: Workbench) -> Sample:

@@ -7,6 +7,9 @@ from . import wording
 from .results import LIMITS, Results
 from .wording import figure, times
 
+# The first of them that has run is the yardstick.
+_BASELINES = ("dlm", "gluster", "passthrough", "etlm")
+
 
 def _align(alignments: str, rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
@@ -15,19 +18,24 @@ def _align(alignments: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _figures(results: Results) -> Iterator[list[str]]:
-    yield ["workload", "stack", "median", "unit", "min-max", "rounds", "speed vs dlm", "commits/op"]
+    measured = {stack for by_stack in results.workloads.values() for stack in by_stack}
+    against = next((stack for stack in _BASELINES if stack in measured), _BASELINES[0])
+    yield ["workload", "stack", "median", "unit", "min-max", "rounds", f"speed vs {against}",
+           "commits/op"]
     for name, by_stack in results.workloads.items():
-        dlm = by_stack.get("dlm")
+        baseline = by_stack.get(against)
         for stack, summary in by_stack.items():
             commits = summary.commits_per_operation
             yield [name, stack, figure(summary.median), summary.unit,
                    f"{figure(summary.min)}-{figure(summary.max)}", str(len(summary.values)),
-                   times(dlm.speed_of(summary.median)) if dlm else "",
+                   times(baseline.speed_of(summary.median)) if baseline else "",
                    "" if commits is None else f"{commits:.4f}"]
 
 
 def _verdicts(results: Results) -> Iterator[list[str]]:
-    stacks = ("etlm", *LIMITS)
+    stacks = list(dict.fromkeys(comparison.stack for comparison in results.comparisons))
+    if "etlm" in stacks:
+        stacks += LIMITS
     yield ["workload", "against", *stacks, "target", "verdict"]
     for comparison in results.comparisons:
         yield [comparison.workload, comparison.against,
@@ -35,9 +43,20 @@ def _verdicts(results: Results) -> Iterator[list[str]]:
                wording.target(comparison), wording.verdict(comparison)]
 
 
+def _ceilings(results: Results) -> Iterator[list[str]]:
+    yield ["workload", "stack", "worst round", "unit", "at most", "verdict"]
+    for check in results.ceilings:
+        yield [check.workload, check.stack, f"{check.worst:.4g}", check.unit, f"{check.most:g}",
+               wording.VERDICTS[check.holds]]
+
+
 def render(results: Results) -> str:
-    parts = [wording.conditions(results), _align("<<><>>>>", list(_figures(results))),
-             _align("<<>>>><", list(_verdicts(results)))]
+    parts = [wording.conditions(results), _align("<<><>>>>", list(_figures(results)))]
+    if results.comparisons:
+        verdicts = list(_verdicts(results))
+        parts.append(_align("<<".ljust(len(verdicts[0]) - 1, ">") + "<", verdicts))
+    if results.ceilings:
+        parts.append(_align("<<><><", list(_ceilings(results))))
     if results.failures:
         parts.append("\n".join(
             f"FAILED {failure.workload} on {failure.stack}, round {failure.round}: "

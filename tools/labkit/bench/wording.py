@@ -3,6 +3,8 @@
 
 from .results import Comparison, Results
 
+VERDICTS = {True: "holds", False: "MISSED", None: ""}
+
 
 def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
@@ -21,9 +23,9 @@ def target(comparison: Comparison) -> str:
 
 
 def verdict(comparison: Comparison) -> str:
-    if "etlm" not in comparison.speeds:
+    if comparison.stack not in comparison.speeds:
         return "not measured"
-    return {True: "holds", False: "MISSED", None: ""}[comparison.holds]
+    return VERDICTS[comparison.holds]
 
 
 def conditions(results: Results) -> str:

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """One lab as the workloads see it: who plays which part, and how work is timed."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from .. import etcd
+from .. import etcd, host, paths
 from ..errors import LabError
 from ..lab import Lab, on_each
 from ..node import Node
@@ -38,6 +39,7 @@ class Workbench:
         self.file_bytes = file_bytes
         self.players = lab.mounters * (NODES // len(lab.mounters))
         self.node, self.peer = self.players[:2]
+        self._timeout_s = max(_TIMEOUT_S, self.scaled(_TIMEOUT_S))
         self._fixtures: dict[object, object] = {}
 
     def shared(self, make: Callable[["Workbench"], _Fixture]) -> _Fixture:
@@ -49,16 +51,21 @@ class Workbench:
     def discard_fixtures(self) -> None:
         self._fixtures.clear()
 
+    def scaled(self, size: int) -> int:
+        return math.ceil(size * self.lab.settings.scale)
+
     def workload(self, name: str, nodes: Sequence[Node], folder: str, operations: int = ENDLESS,
                  limit_s: float = LIMIT_S, file_bytes: int = FILE_BYTES) -> Workload:
         return Workload(name, nodes, folder, operations, self.seed, limit_s=limit_s,
-                        file_bytes=file_bytes, timeout_s=_TIMEOUT_S)
+                        file_bytes=file_bytes, timeout_s=self._timeout_s)
 
     def with_commits(self, measure: Callable[[], Sample]) -> Sample:
         if not self.lab.stack.uses_etcd:
             return measure()
         first_revision = etcd.revision()
-        return replace(measure(), commits=etcd.revision() - first_revision)
+        sample = measure()
+        self._await_deferred_commits()
+        return replace(sample, commits=etcd.revision() - first_revision)
 
     def rate(self, *workloads: Workload,
              combine: Callable[[list[Report]], Sample] = total_rate) -> Sample:
@@ -76,7 +83,7 @@ class Workbench:
         """On the guest's clock."""
         def measure() -> Sample:
             start, end = node.run(f"start=$EPOCHREALTIME && {command} >/dev/null && "
-                                  "echo $start $EPOCHREALTIME", _TIMEOUT_S).split()
+                                  "echo $start $EPOCHREALTIME", self._timeout_s).split()
             return Sample(float(end) - float(start), SECONDS)
 
         return self.with_commits(measure)
@@ -84,12 +91,19 @@ class Workbench:
     def remount(self, nodes: Iterable[Node]) -> None:
         """Dropping caches forgets less: DLM keeps unused resources, and etlm keeps claims."""
         distinct = set(nodes)
-        on_each(distinct, SHARED.unmount)
-        on_each(distinct, SHARED.mount)
+        on_each(distinct, self.lab.stack.unmount)
+        on_each(distinct, self.lab.stack.mount)
 
     def settle(self) -> None:
         """So that a workload does not pay for writing back what came before it."""
         on_each(self.lab.mounters, lambda node: node.run(f"sync -f {SHARED.mount_point}"))
+        if self.lab.settings.on_host:
+            host.run("sync", "-f", paths.STATE)
+        self._await_deferred_commits()
+
+    def _await_deferred_commits(self) -> None:
+        if self.lab.stack.defers_commits:
+            etcd.await_stillness()
 
     def warm_up(self) -> None:
         """Emulation is slow the first time through any code."""
