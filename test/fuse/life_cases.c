@@ -48,7 +48,7 @@ START_TEST(bad_mount_is_refused_with_its_cause)
 	ck_assert(!workspace_run(WORDS("mkfs.etlmfs", "--config", workspace.config_path, "--force",
 				       "--name", volume_name, "disk"))
 			   .exit_code);
-	expect_refusal(try_mount('a', "old", ""), EXIT_REFUSED, "wrong device");
+	expect_refusal(try_mount('a', "old", ""), EXIT_REFUSED, "the device has UUID");
 	ck_assert(!is_mounted("a"));
 
 	mount_with('a', ",defaults,_netdev,nofail,x-systemd.requires=x.service,noexec");

@@ -9,7 +9,7 @@ add_executable(mount.etlmfs
   serve_files.c serve_inodes.c serve_locks.c serve_names.c volume.c)
 target_compile_definitions(mount.etlmfs PRIVATE FUSE_USE_VERSION=35)
 target_link_libraries(mount.etlmfs PRIVATE
-  etlm_client etlm_control etlm_crew etlm_fence etlm_fs_disk etlm_fs_engine etlm_monitor
+  etlm_control etlm_crew etlm_fence etlm_fs_engine etlm_fs_registry etlm_monitor
   etlm_reactor etlm_table etlm_voter_notes PkgConfig::FUSE PkgConfig::LIBMOUNT PkgConfig::UUID)
 
 add_executable(umount.fuse.etlmfs umount.c)

@@ -117,7 +117,7 @@ static void life_mount(struct life *life)
 	struct mount_volume *volume = life->volume;
 	struct problem problem = { 0 };
 
-	if (strcmp(volume->cluster_uuid, life->session->registration.cluster_uuid) != 0)
+	if (strcmp(volume->super.uuid, life->session->registration.cluster_uuid) != 0)
 		problem_set(&problem, ESTALE, "the volume has just been made anew");
 	if (problem.error || !channel_open(&life->channel, life->options, &problem)) {
 		life_refuse(life, &problem);

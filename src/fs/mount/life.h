@@ -5,11 +5,6 @@
 
 #include "fs/mount/volume.h"
 
-/* As mount(8) has them, and then our own. */
-#define EXIT_MOUNT_USAGE 1
-#define EXIT_MOUNT_FAILED 32
-#define EXIT_FENCED 77
-
 struct life_outcome {
 	int exit_code;
 	struct problem problem; /* why it was never mounted, if so */

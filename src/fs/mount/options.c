@@ -2,13 +2,12 @@
 #include "fs/mount/options.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <libmount.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/nearest.h"
+#include "base/syntax.h"
 #include "cluster/timeouts.h"
 #include "etcd/schema.h"
 
@@ -136,46 +135,33 @@ static void take_list(struct mount_options *options, const char *list, bool slop
 	free(own);
 }
 
-static _Noreturn void print_and_exit(struct mount_options *options, const char *text)
-{
-	fputs(text, stdout);
-	mount_options_fini(options);
-	exit(EXIT_SUCCESS);
-}
-
 bool mount_options_parse(struct mount_options *options, int argc, char **argv,
 			 struct problem *problem)
 {
-	static const struct option long_options[] = { { "help", .val = 'h' },
-						      { "version", .val = 'V' },
-						      { 0 } };
+	static const struct option flags[] = { { "fake", .val = 'f' },
+					       { "help", .val = 'h' },
+					       { "no-mtab", .val = 'n' },
+					       { "options", required_argument, .val = 'o' },
+					       { "sloppy", .val = 's' },
+					       { "types", required_argument, .val = 't' },
+					       { "verbose", .val = 'v' },
+					       { "version", .val = 'V' },
+					       { 0 } };
+	static const struct syntax syntax = { "mount.etlmfs", help, flags, EXIT_MOUNT_USAGE };
 	const char *list = "defaults";
 	bool sloppy = false;
 
 	*options = (struct mount_options){ .arena = arena_new(),
 					   .config = CONFIG_DEFAULT_PATH,
 					   .lease_s = DEFAULT_LEASE_S };
-	for (int letter;
-	     (letter = getopt_long(argc, argv, ":fhno:st:vV", long_options, NULL)) > 0;) {
-		if (letter == 'h' || letter == 'V')
-			print_and_exit(options,
-				       letter == 'h' ? help : "mount.etlmfs " ETLM_VERSION "\n");
-		if (letter == '?' || letter == ':') {
-			problem_set(problem, EINVAL, "%.64s %s; see mount.etlmfs --help",
-				    optopt ? (char[]){ '-', (char)optopt, 0 } : argv[optind - 1],
-				    letter == '?' ? "is unknown" : "needs a value");
-			return false;
-		}
+	for (int letter; (letter = syntax_next(&syntax, argc, argv)) > 0;) {
 		if (letter == 'o')
 			list = arena_printf(options->arena, "%s,%s", list, optarg);
 		options->fake |= letter == 'f';
 		sloppy |= letter == 's';
 	}
-	if (argc - optind != 2) {
-		problem_set(problem, EINVAL,
-			    "give a device and a mount point; see mount.etlmfs --help");
-		return false;
-	}
+	if (argc - optind != 2)
+		syntax_refuse(&syntax, "give a device and a mount point");
 	options->device = absolute(options->arena, argv[optind]);
 	options->mount_point = absolute(options->arena, argv[optind + 1]);
 	take_list(options, list, sloppy, problem);

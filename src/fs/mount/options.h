@@ -6,6 +6,11 @@
 #include "config/config.h"
 #include "node/problem.h"
 
+/* As mount(8) has them, and then our own. */
+#define EXIT_MOUNT_USAGE 1
+#define EXIT_MOUNT_FAILED 32
+#define EXIT_FENCED 77
+
 struct mount_options {
 	struct arena *arena; /* owns the strings; the paths are absolute */
 	const char *device, *mount_point, *config;
@@ -17,7 +22,7 @@ struct mount_options {
 	bool fake; /* "mount -f": do nothing */
 };
 
-/* Exits after --help and --version. mount_options_fini() is due either way. */
+/* Exits after --help, --version and a wrong word. mount_options_fini() is due either way. */
 bool mount_options_parse(struct mount_options *options, int argc, char **argv,
 			 struct problem *problem);
 void mount_options_fini(struct mount_options *options);

@@ -7,67 +7,26 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
-#include "cli/client.h"
 #include "config/voters.h"
-#include "etcd/schema.h"
-#include "fs/format/keys.h"
+#include "fs/tools/registry.h"
 
 /* It outlasts an election, and an etcd that starts along with the mount. */
 #define ETCD_PATIENCE_MS 6000
 #define RETRY_MS 250
 
-struct check {
-	struct mount_volume *volume;
-	const struct fs_label *label;
-	struct arena *arena;
-	struct problem *problem;
-};
-
-static void check_take_keys(void *arg, const struct etcd_result *result)
-{
-	const struct etcd_result *super = &result->results[0], *format = &result->results[1];
-	struct check *check = arg;
-	struct mount_volume *volume = check->volume;
-	const char *name = check->label->volume, *mismatch;
-	unsigned version;
-	int error;
-
-	if (!super->count) {
-		problem_set(check->problem, ENODATA,
-			    "%s holds the volume \"%s\", which this etcd does not have",
-			    volume->device.path, name);
-		return;
-	}
-	/* The node says what is wrong with one that is unreadable. */
-	if (format->count)
-		schema_parse_format(format->kvs, &version, volume->cluster_uuid);
-	error = fs_parse_super(super->kvs, &version, &volume->super);
-	if (error == -EPROTONOSUPPORT)
-		problem_set(check->problem, -error,
-			    "volume \"%s\" has format version %u and this etlmfs reads up to %d; "
-			    "upgrade etlm",
-			    name, version, FS_FORMAT_VERSION);
-	else if (error)
-		problem_set(check->problem, EUCLEAN, "etcd key %s is unreadable", super->kvs->key);
-	else if ((mismatch = fs_label_mismatch(check->arena, check->label, &volume->super)))
-		problem_set(check->problem, EMEDIUMTYPE, "%s is the wrong device: %s",
-			    volume->device.path, mismatch);
-}
-
 static void check_once(struct mount_volume *volume, const struct fs_label *label,
 		       struct problem *problem)
 {
+	struct registry registry = { 0 };
 	struct client client;
-	int error = client_init(&client, &volume->config, volume->config.timeout_ms);
-	struct arena *arena = client.arena;
-	struct etcd_txn *txn = etcd_txn_new(arena);
 
-	etcd_get(&txn->then, etcd_key(fs_key(arena, fs_prefix(arena, label->volume), FS_SUPER)));
-	etcd_get(&txn->then, etcd_key(schema_format_key(arena, label->volume)));
 	*problem = (struct problem){ 0 };
-	if (error || client_insist(&client, txn, check_take_keys,
-				   &(struct check){ volume, label, arena, problem }))
+	if (client_init(&client, &volume->config, volume->config.timeout_ms))
 		problem_set_unreachable(problem, client.error);
+	else if (!registry_read(&registry, &client, label->volume, problem))
+		registry_match(&registry, label, problem);
+	volume->super = registry.super;
+	registry_fini(&registry);
 	client_fini(&client);
 }
 

@@ -13,7 +13,6 @@ struct mount_volume {
 	struct config config;
 	struct device device;
 	struct fs_super super;
-	char cluster_uuid[UUID_TEXT_BYTES];
 	struct berth berth;
 	struct node_options node;
 	struct fence_host fence_host;

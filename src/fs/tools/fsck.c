@@ -79,30 +79,6 @@ static void fsck_parse(struct fsck *fsck, int argc, char **argv)
 		fsck->inspection.licence = mode == 'p' ? LICENCE_UNMOUNTED : LICENCE_LOSSY;
 }
 
-static int fsck_match_volume(struct fsck *fsck, struct arena *arena)
-{
-	const struct registry *registry = &fsck->registry;
-	const char *volume = fsck->label.volume, *mismatch;
-	struct problem *problem = &fsck->problem;
-
-	if (registry->super_error == -ENOENT)
-		problem_set(problem, ENOENT,
-			    "etcd has no volume \"%s\"; is this the right configuration?", volume);
-	else if (registry->super_error == -EPROTONOSUPPORT)
-		problem_set(problem, EPROTONOSUPPORT,
-			    "volume \"%s\" has format version %u and this etlmfs reads up to %d; "
-			    "upgrade etlm",
-			    volume, registry->version, FS_FORMAT_VERSION);
-	else if (registry->super_error)
-		problem_set(problem, EUCLEAN, "etcd key %s" FS_SUPER " is unreadable",
-			    fs_prefix(arena, volume));
-	else if ((mismatch = fs_label_mismatch(arena, &fsck->label, &registry->super)))
-		problem_set(problem, EMEDIUMTYPE, "%s", mismatch);
-	else
-		return 0;
-	return -problem->error;
-}
-
 static int fsck_give_verdict(const struct fsck *fsck)
 {
 	const struct inspection *inspection = &fsck->inspection;
@@ -133,7 +109,7 @@ static int fsck_check(struct fsck *fsck, struct client *client)
 	const char *volume = fsck->label.volume;
 
 	if (registry_read(&fsck->registry, client, volume, &fsck->problem) ||
-	    fsck_match_volume(fsck, client->arena))
+	    registry_match(&fsck->registry, &fsck->label, &fsck->problem))
 		return FSCK_FAILED;
 	if (census->member_count && inspection->licence == LICENCE_LOSSY) {
 		problem_set(&fsck->problem, EBUSY,

@@ -66,6 +66,30 @@ bool registry_has(const struct registry *registry, const struct fs_label *label)
 	       !strcmp(registry->super.uuid, label->uuid);
 }
 
+int registry_match(const struct registry *registry, const struct fs_label *label,
+		   struct problem *problem)
+{
+	struct arena *arena = registry->client->arena;
+	const char *volume = label->volume, *mismatch;
+
+	if (registry->super_error == -ENOENT)
+		problem_set(problem, ENOENT,
+			    "etcd has no volume \"%s\"; is this the right configuration?", volume);
+	else if (registry->super_error == -EPROTONOSUPPORT)
+		problem_set(problem, EPROTONOSUPPORT,
+			    "volume \"%s\" has format version %u and this etlmfs reads up to %d; "
+			    "upgrade etlm",
+			    volume, registry->version, FS_FORMAT_VERSION);
+	else if (registry->super_error)
+		problem_set(problem, EUCLEAN, "etcd key %s" FS_SUPER " is unreadable",
+			    fs_prefix(arena, volume));
+	else if ((mismatch = fs_label_mismatch(arena, label, &registry->super)))
+		problem_set(problem, EMEDIUMTYPE, "%s", mismatch);
+	else
+		return 0;
+	return -problem->error;
+}
+
 static struct etcd_span registry_nodes(const struct registry *registry, struct arena *arena,
 				       const char *kind)
 {

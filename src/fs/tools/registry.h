@@ -30,6 +30,9 @@ void registry_fini(struct registry *registry);
 
 /* Whether the volume is the one on the device with @label. */
 bool registry_has(const struct registry *registry, const struct fs_label *label);
+/* The same with the size too, and as 0 or a negative errno with its cause. */
+int registry_match(const struct registry *registry, const struct fs_label *label,
+		   struct problem *problem);
 /* Makes @txn fail if a node has the volume mounted, or has had since the registry was read. */
 void registry_if_unmounted(const struct registry *registry, struct etcd_txn *txn);
 
