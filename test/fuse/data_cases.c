@@ -78,13 +78,13 @@ START_TEST(open_and_mapped_files_follow_a_peers_writes)
 	b = open_file("b/f", O_RDWR);
 	map = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, a, 0);
 	ck_assert(map != MAP_FAILED);
-	for (char round = 'a'; round < 'f'; round++) {
-		write_at(b, &round, 1, 5);
-		ck_assert(pread(a, &byte, 1, 5) == 1 && byte == round);
-		ck_assert_int_eq(map[5], round);
-		map[PAGE] = round;
+	for (const char *round = "abcde"; *round; round++) {
+		write_at(b, round, 1, 5);
+		ck_assert(pread(a, &byte, 1, 5) == 1 && byte == *round);
+		ck_assert_int_eq(map[5], *round);
+		map[PAGE] = *round;
 		OK(msync(map, 2 * PAGE, MS_SYNC));
-		ck_assert(pread(b, &byte, 1, PAGE) == 1 && byte == round);
+		ck_assert(pread(b, &byte, 1, PAGE) == 1 && byte == *round);
 	}
 	map[7] = '!';
 	OK(munmap(map, 2 * PAGE));
