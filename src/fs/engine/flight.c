@@ -21,6 +21,7 @@ struct flight {
 static int flight_write(const struct flight *flight)
 {
 	struct transfer transfer = { .fs = flight->inode->fs, .kind = FS_JOB_WRITE };
+	const uint64_t flushes_before = transfer.fs->flushes_ended;
 	int error;
 
 	for (size_t i = 0; i < flight->count; i++) {
@@ -37,7 +38,7 @@ static int flight_write(const struct flight *flight)
 	if (!transfer.count)
 		return 0;
 	error = transfer_run(&transfer, NULL);
-	return error ? error : device_flush(flight->inode->fs);
+	return error ? error : device_flush(transfer.fs, flushes_before);
 }
 
 /* As much of the segment as an empty change holds. */

@@ -56,8 +56,8 @@ int fs_check_room_in_etcd(struct fs *fs);
 
 void job_start(struct fs *fs, struct fs_job *job);
 int job_await(struct fs_job *job);
-/* Makes durable all writes that have ended. */
-int device_flush(struct fs *fs);
+/* Makes durable the writes that have ended. When they began, so many flushes had ended. */
+int device_flush(struct fs *fs, uint64_t flushes_before);
 
 /* Jobs for the pieces of one read or one flight. Starts zeroed but for the first two. */
 struct transfer {

@@ -37,7 +37,7 @@ int job_await(struct fs_job *job)
 }
 
 /* All who ask while one flush is under way share the next. */
-int device_flush(struct fs *fs)
+int device_flush(struct fs *fs, uint64_t flushes_before)
 {
 	const uint64_t needed = fs->flushes_started + 1;
 
@@ -55,8 +55,8 @@ int device_flush(struct fs *fs)
 		fs->flushes_ended++;
 		fiber_wake(&fs->flushed);
 	}
-	/* The flush before may have been the one to report that these writes failed. */
-	return fs->flush_failed && fs->flush_failed + 1 >= needed ? -EIO : 0;
+	/* Any flush since they began may have been the one to report that these writes failed. */
+	return fs->flush_failed > flushes_before ? -EIO : 0;
 }
 
 void transfer_add(struct transfer *transfer, struct piece *piece, void *bytes)
