@@ -108,6 +108,13 @@ void disk_flush(struct disk *disk, unsigned writer, uint64_t writes_ended)
 	disk->cached_count = left;
 }
 
+void disk_fail_flush(struct disk *disk, unsigned writer)
+{
+	for (size_t i = 0; i < disk->cached_count; i++)
+		if (disk->blocks[disk->cached[i]].writer == writer)
+			disk->blocks[disk->cached[i]].ended = UINT64_MAX;
+}
+
 void disk_lose_power(struct disk *disk)
 {
 	while (disk->cached_count)

@@ -30,6 +30,8 @@ void disk_write(struct disk *disk, unsigned writer, const struct fs_job *job);
 void disk_end_write(struct disk *disk, unsigned writer, const struct fs_job *job);
 /* @writes_ended is as it was when the flush started. */
 void disk_flush(struct disk *disk, unsigned writer, uint64_t writes_ended);
+/* What the writer has in the cache never becomes durable, whatever a later flush says. */
+void disk_fail_flush(struct disk *disk, unsigned writer);
 /* Some of what is only in the cache is lost. */
 void disk_lose_power(struct disk *disk);
 

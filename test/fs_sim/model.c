@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/must.h"
+#include "cluster/timeouts.h"
 #include "fs_sim/scenario.h"
 #include "fs_sim/sys.h"
 #include "fs_sim/whim.h"
@@ -19,6 +20,7 @@
 struct model {
 	struct rig *rig;
 	struct reference reference;
+	unsigned hold_up_odds;
 	bool lossy;
 };
 
@@ -216,7 +218,7 @@ static void model_disturb(struct model *model, struct rig_node *node)
 {
 	static const enum lane lanes[] = { LANE_NEWS, LANE_NEWS, LANE_DISK, LANE_DROPS };
 
-	if (sim_one_in(10))
+	if (sim_one_in(model->hold_up_odds))
 		node_hold_up(node, lanes[sim_below(ARRAY_SIZE(lanes))], sim_below(HOLD_UP_MS));
 	if (sim_one_in(25))
 		rig_run(model->rig, sim_below(sim_one_in(3) ? 3000 : 200));
@@ -266,6 +268,7 @@ void model_run(struct rig *rig, bool lossy)
 	const unsigned switch_odds = 1 + sim_below(8);
 	struct rig_node *node = rig->nodes;
 
+	model.hold_up_odds = 1 << sim_below(5);
 	reference_init(&model.reference, (struct moment){ .to = rig_wall_clock(rig) });
 	rig->loss_odds = lossy ? 15 << sim_below(4) : 0;
 	for (unsigned calls = 0; calls < CALLS; calls++) {
@@ -281,8 +284,9 @@ void model_run(struct rig *rig, bool lossy)
 	rig->loss_odds = 0;
 	for (unsigned i = 0; i < rig->node_count; i++)
 		model_close_files(&model, &rig->nodes[i]);
-	if (sim_one_in(2))
-		rig_run(rig, FOLDER_TIMES_LAG_MS + 1);
+	/* A session whose start or end was lost has to run out. */
+	if (lossy || sim_one_in(2))
+		rig_run(rig, LEASE_TTL_S * 1000 + 1);
 	model_compare_tree(&model, &rig->nodes[sim_below(rig->node_count)], "",
 			   model.reference.root);
 	reference_fini(&model.reference);

@@ -80,11 +80,40 @@ START_TEST(room_that_a_peer_has_just_freed_can_be_used)
 }
 END_TEST
 
+/* The kernel has the file's name too, and so asks twice. */
+START_TEST(open_never_goes_through_a_folder_that_has_moved)
+{
+	script_start(0, 0, 0);
+	MUST(b, SYS_MAKE, .path = "live", .mode = S_IFDIR);
+	MUST(b, SYS_MAKE, .path = "next", .mode = S_IFDIR);
+	put_file(b, "live/file", "old");
+	put_file(b, "next/file", "new");
+	ck_assert_str_eq(get_file(a, "live/file"), "old");
+	node_hold_up(a, LANE_NEWS, 100);
+	MUST(b, SYS_RENAME, .path = "next", .other = "live", .flags = RENAME_EXCHANGE);
+	ck_assert_str_eq(get_file(a, "live/file"), "new");
+}
+END_TEST
+
+START_TEST(failed_flush_costs_no_later_write)
+{
+	script_start(0, 0, 0);
+	open_file(a, 0, "file", 0);
+	write_text(a, 0, 0, "lost");
+	rig->fails_next_flush = true;
+	ck_assert_int_eq(SYS(a, .kind = SYS_FSYNC), -EIO);
+	put_file(a, "file", "kept");
+	ck_assert_str_eq(get_file(b, "file"), "kept");
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
 	tcase_add_loop_test(tests, crossed_renames_make_no_cycle, 0, 4);
+	tcase_add_test(tests, open_never_goes_through_a_folder_that_has_moved);
+	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, roots_attributes_are_dropped_with_its_lock);
 	tcase_add_test(tests, names_are_dropped_when_news_of_them_was_missed);
 	tcase_add_test(tests, room_that_a_peer_has_just_freed_can_be_used);

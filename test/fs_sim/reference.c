@@ -412,10 +412,8 @@ static int run_change_data(const struct reference *reference, const struct ref_f
 		pages_punch(&inode->pages, offset, end);
 	if (writes || !call->flags)
 		inode->stat.st_size = (off_t)MAX(size, end);
-	/* File systems differ on whether other uses of fallocate() change the times. */
-	if (writes || (!call->flags && end > size))
+	if (writes || call->flags & FALLOC_FL_PUNCH_HOLE || (!call->flags && end > size))
 		inode_modify(reference, inode);
-	inode->mtime.to = inode->ctime.to = reference->now.to;
 	return 0;
 }
 

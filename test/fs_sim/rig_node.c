@@ -77,6 +77,12 @@ static void job_perform(struct rig_node *node, const struct rig_job *entry)
 	struct rig *rig = node->rig;
 	bool fails = !is_drop(job) && rig->disk_error_odds && sim_one_in(rig->disk_error_odds);
 
+	if (job->kind == FS_JOB_FLUSH) {
+		fails |= rig->fails_next_flush;
+		rig->fails_next_flush = false;
+		if (fails)
+			disk_fail_flush(&rig->disk, node - rig->nodes);
+	}
 	TRACE("  %c %s block=%" PRIu64 "+%zu inode=%" PRIu64 "%s", node->name, job_names[job->kind],
 	      job->block, job->kind < FS_JOB_FLUSH ? disk_job_blocks(job) : 0, job->inode,
 	      fails ? " fails" : "");
