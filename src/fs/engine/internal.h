@@ -186,6 +186,8 @@ bool caches_may_keep_names(const struct inode *folder, int64_t revision);
 
 /* -ESTALE if the caller may have come to @inode by a cached name that is no more. */
 int path_check(const struct inode *inode);
+/* The same for a lookup in @folder. The kernel may have had the name if it was @known. */
+int path_check_lookup(const struct inode *folder, const char *name, bool known);
 /* Passes @error on, from an operation that ends a system call. */
 int path_end(struct fs *fs, int error);
 /* What a name was last seen to lead to; .inode is 0 for nothing, or no idea. */

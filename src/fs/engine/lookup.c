@@ -15,6 +15,8 @@ static int lookup_once(struct inode *folder, const char *name, struct inode **fo
 	struct fs_entry entry = path_guess(fs, folder->number, name);
 	struct inode *guess = entry.inode ? inode_get(fs, entry.inode) : NULL;
 	const bool peeks = guess && inode_needs_peek(guess);
+	const bool known = guess && guess->lookups && guess->folder == folder->number &&
+			   !strcmp(guess->name, name);
 	struct etcd_txn *txn = etcd_txn_new(arena_new());
 	const struct etcd_result *reads;
 	struct etcd_reply reply;
@@ -25,7 +27,7 @@ static int lookup_once(struct inode *folder, const char *name, struct inode **fo
 		inode_request_peek(guess, &txn->then);
 	error = news_read(fs, txn, &reply);
 	if (!error)
-		error = path_check(folder);
+		error = path_check_lookup(folder, name, known);
 	if (error)
 		goto out;
 	reads = reply.result.results;

@@ -14,6 +14,7 @@
 struct retry {
 	uint32_t pid;
 	uint64_t until_ms;
+	uint64_t repeat; /* the hash of a lookup that may come again on the first walk */
 };
 
 /* Forgets those that have run out, on the way. */
@@ -38,7 +39,7 @@ static bool retry_begin(struct fs *fs)
 	struct retry *retry = retry_find(fs);
 
 	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) =
-		(struct retry){ fs_caller().pid, fs_now_ms(fs) + RETRY_MS };
+		(struct retry){ fs_caller().pid, fs_now_ms(fs) + RETRY_MS, 0 };
 	return !retry;
 }
 
@@ -70,6 +71,24 @@ int path_end(struct fs *fs, int error)
 static uint64_t name_hash(uint64_t folder, const char *name)
 {
 	return XXH3_64bits_withSeed(name, strlen(name), folder);
+}
+
+/* If the kernel has the name, it takes any error for a miss and at once asks again. */
+int path_check_lookup(const struct inode *folder, const char *name, bool known)
+{
+	const uint64_t hash = name_hash(folder->number, name);
+	struct retry *retry = retry_find(folder->fs);
+	const bool repeats = retry && retry->repeat == hash;
+	int error;
+
+	if (retry)
+		retry->repeat = 0;
+	if (repeats)
+		return -ESTALE;
+	error = path_check(folder);
+	if (error && known)
+		retry_find(folder->fs)->repeat = hash;
+	return error;
 }
 
 struct fs_entry path_guess(const struct fs *fs, uint64_t folder, const char *name)
