@@ -1,9 +1,10 @@
 add_library(fs_sim STATIC annals.c audit.c call.c disk.c ending.c model.c pages.c reference.c rig.c
             rig_fence.c rig_node.c scenario.c storm.c sys.c vfs_cache.c vfs_files.c vfs_names.c
             whim.c worker.c)
-target_link_libraries(fs_sim PUBLIC etlm_fs_engine memory_etcd sim_base)
+target_link_libraries(fs_sim PUBLIC etlm_fs_check etlm_fs_engine memory_etcd sim_base)
 
 add_executable(simulate_fs simulate_fs.c)
 target_link_libraries(simulate_fs PRIVATE fs_sim)
-etlm_test(fs_scripts
+etlm_test(fs_scripts COMPUTES
   SOURCES damage_cases.c limit_cases.c promise_cases.c race_cases.c script.c LIBS fs_sim)
+etlm_test(fs_seeds COMPUTES SOURCES seeds_test.c LIBS fs_sim)

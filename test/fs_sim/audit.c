@@ -100,8 +100,7 @@ static void take_new_locks(const struct deed *deed)
 {
 	struct audit *audit = deed->audit;
 
-	for_each_event(event, deed, FS_LOCKS)
-	{
+	for_each_event(event, deed, FS_LOCKS) {
 		struct record *record;
 
 		if (event->deleted)
@@ -118,8 +117,7 @@ static void take_released_locks(const struct deed *deed)
 {
 	struct audit *audit = deed->audit;
 
-	for_each_event(event, deed, FS_LOCKS)
-	{
+	for_each_event(event, deed, FS_LOCKS) {
 		for (size_t i = audit->lock_count; event->deleted && i--;) {
 			if (strcmp(audit->locks[i].key, event->key) != 0)
 				continue;
@@ -133,8 +131,7 @@ static void check_exclusion(const struct deed *deed)
 {
 	const struct audit *audit = deed->audit;
 
-	for_each_event(event, deed, FS_LOCKS)
-	{
+	for_each_event(event, deed, FS_LOCKS) {
 		struct fs_lock lock;
 
 		if (event->deleted || !fs_parse_lock(audit->prefix, event, &lock))
@@ -209,8 +206,7 @@ static void check_extents(const struct deed *deed)
 {
 	struct audit *audit = deed->audit;
 
-	for_each_event(event, deed, FS_EXTENTS)
-	{
+	for_each_event(event, deed, FS_EXTENTS) {
 		struct record **found = tfind(&(struct record){ .key = (char *)event->key },
 					      &audit->extents, record_order);
 		struct record *record = found ? *found : NULL;
@@ -222,9 +218,10 @@ static void check_extents(const struct deed *deed)
 		tdelete(record, &audit->extents, record_order);
 		record_free(record);
 	}
-	for_each_event(event, deed, FS_EXTENTS) if (!event->deleted) take_new_extent(deed, event);
-	for_each_event(event, deed, FS_USES)
-	{
+	for_each_event(event, deed, FS_EXTENTS)
+		if (!event->deleted)
+			take_new_extent(deed, event);
+	for_each_event(event, deed, FS_USES) {
 		uint64_t block = strtoull(strrchr(event->key, '/') + 1, NULL, 16);
 
 		REQUIRE(event->deleted == !audit->disk->blocks[block].owner ||
@@ -250,8 +247,7 @@ static void check_names(const struct deed *deed)
 	struct fs_entry entry;
 	uint64_t folder;
 
-	for_each_event(event, deed, FS_NAMES)
-	{
+	for_each_event(event, deed, FS_NAMES) {
 		const struct etcd_kv *part;
 		struct fs_attr attr;
 		uint64_t parent;
@@ -270,8 +266,7 @@ static void check_names(const struct deed *deed)
 				(part && fs_parse_number(part, &parent) && parent == folder),
 			"%s leads to a folder with another parent", event->key);
 	}
-	for_each_event(event, deed, FS_INODES)
-	{
+	for_each_event(event, deed, FS_INODES) {
 		const struct etcd_kv *names;
 
 		if (event->deleted &&
@@ -298,7 +293,11 @@ static void deed_check(struct deed *deed)
 	}
 	take_new_locks(deed);
 	check_extents(deed);
-	for_each_event(event, deed, FS_XATTRS) check_writer(deed, event, FS_XATTRS);
+	for_each_event(event, deed, FS_XATTRS)
+		check_writer(deed, event, FS_XATTRS);
+	for_each_event(event, deed, FS_INODES)
+		if (!strcmp(strrchr(event->key, '/') + 1, FS_ATTR))
+			check_writer(deed, event, FS_INODES);
 	take_released_locks(deed);
 	check_exclusion(deed);
 	check_names(deed);

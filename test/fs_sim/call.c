@@ -8,10 +8,10 @@
 #include "sim/trace.h"
 
 const char *const call_names[SYS_KINDS] = {
-	"make",	     "symlink",	  "link",	 "unlink", "rmdir",   "rename",
-	"open",	     "list",	  "readlink",	 "stat",   "setattr", "getxattr",
-	"listxattr", "setxattr",  "removexattr", "fsync",  "read",    "write",
-	"store",     "fallocate", "close",	 "sync",   "statfs",  "unmount",
+	"make",	       "symlink",  "link",  "unlink",  "rmdir",	   "rename",	"open",
+	"list",	       "readlink", "stat",  "setattr", "getxattr", "listxattr", "setxattr",
+	"removexattr", "fsync",	   "read",  "write",   "store",	   "fallocate", "close",
+	"sync",	       "statfs",   "scrub", "unmount",
 };
 
 void *call_add_data(struct call *call, const void *bytes, size_t size)

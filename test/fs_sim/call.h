@@ -39,6 +39,7 @@ enum call_kind {
 
 	SYS_SYNC,
 	SYS_STATFS,
+	SYS_SCRUB, /* -EUCLEAN if it finds damage */
 	SYS_UNMOUNT,
 	SYS_KINDS,
 };

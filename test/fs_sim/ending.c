@@ -3,16 +3,34 @@
 #include <inttypes.h>
 
 #include "base/must.h"
+#include "etcd/schema.h"
+#include "fs/check/audit.h"
 #include "fs_sim/scenario.h"
 #include "fs_sim/sys.h"
 #include "sim/trace.h"
 
-/* Longer than the scrubber's pauses. */
-#define CLEANING_MS 1000000
+#define CLEANING_MS 60000
+
+static void take_finding(struct fs_audit_host *host, const struct finding *finding)
+{
+	(void)host;
+	REQUIRE(finding->is_leftover, "inode %" PRIu64 ": %s", finding->inode, finding->text);
+}
 
 void expect_sound_volume(struct rig *rig)
 {
-	(void)rig;
+	struct fs_audit *audit =
+		fs_audit_new(RIG_VOLUME, &rig->super, memory_etcd_revision(rig->etcd));
+	const struct etcd_kv *kvs;
+	size_t count = memory_etcd_peek(
+		rig->etcd, etcd_prefix(rig->arena, schema_cluster_prefix(rig->arena, RIG_VOLUME)),
+		&kvs);
+
+	for (size_t i = 0; i < count; i++)
+		fs_audit_take(audit, &kvs[i]);
+	REQUIRE(!fs_audit_judge(audit, &(struct fs_audit_host){ .found = take_finding }),
+		"the check fails");
+	fs_audit_free(audit);
 }
 
 static void remove_below(struct rig_node *node, const char *folder)
@@ -74,10 +92,12 @@ void expect_clean_end(struct rig *rig)
 			node_unmount(other);
 	for (;;) {
 		usage = MUST(node, .kind = SYS_STATFS)->usage;
-		if (usage.free_blocks == usage.blocks || rig->fence_ms /*TEMP*/)
+		if (usage.free_blocks == usage.blocks)
 			break;
 		REQUIRE(rig->now_ms < limit_ms, "%" PRIu64 " blocks of %" PRIu64 " are free",
 			usage.free_blocks, usage.blocks);
+		/* A node that dies takes the news of what it has freed with it. */
+		MUST(node, .kind = SYS_SCRUB);
 		rig_run(rig, 1000);
 	}
 	node_unmount(node);

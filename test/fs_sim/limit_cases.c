@@ -8,6 +8,7 @@
 
 #define SMALL_DISK_BLOCKS (6 * FS_SEGMENT_BLOCKS)
 #define CHUNK_BYTES (4 * FS_WINDOW_BYTES)
+#define EXTENTS 500 /* more than one page of them */
 #define SMALL_QUOTA_BYTES 300000
 
 static char chunk[CHUNK_BYTES];
@@ -145,13 +146,10 @@ START_TEST(file_with_very_many_extents_is_truncated_and_deleted)
 }
 END_TEST
 
-/* With an odd @_i it is the deletion. */
-START_TEST(death_in_a_long_truncation_brings_no_data_back)
+static void die_halfway_through(enum call_kind kind)
 {
-	enum { EXTENTS = 1200 };
-	struct call call = { _i ? SYS_UNLINK : SYS_SETATTR, .path = "file", .flags = FS_SET_SIZE };
+	struct call call = { kind, .path = "file", .flags = FS_SET_SIZE };
 
-	script_start(0, 0, 0);
 	make_extents(EXTENTS);
 	rig_start(b, &call);
 	while (rig_count_keys(rig, FS_EXTENTS) >= EXTENTS - FS_SEGMENT_WINDOWS)
@@ -159,6 +157,13 @@ START_TEST(death_in_a_long_truncation_brings_no_data_back)
 	node_kill(b);
 	node_start(b);
 	ck_assert_uint_ne(rig_count_keys(rig, FS_EXTENTS), 0);
+}
+
+/* With an odd @_i it is the deletion. */
+START_TEST(death_in_a_long_truncation_brings_no_data_back)
+{
+	script_start(0, 0, 0);
+	die_halfway_through(_i ? SYS_UNLINK : SYS_SETATTR);
 	if (!_i) {
 		ck_assert_uint_eq(MUST(c, SYS_STAT, .path = "file")->stat.st_size, 0);
 		MUST(c, SYS_SETATTR, .path = "file", .flags = FS_SET_SIZE,
@@ -166,6 +171,41 @@ START_TEST(death_in_a_long_truncation_brings_no_data_back)
 		ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), 0);
 	}
 	rig_run(rig, 15000);
+	expect_clean_end(rig);
+}
+END_TEST
+
+static void scrub(void *node)
+{
+	MUST(node, .kind = SYS_SCRUB);
+}
+
+/* The rig sees a block that is freed twice when its next owner's record goes, or its data. */
+START_TEST(scrubber_and_truncation_free_nothing_twice)
+{
+	const uint64_t offset = (EXTENTS - 1) * FS_WINDOW_BYTES;
+	struct call *read;
+
+	script_start(_i, 0, 0);
+	die_halfway_through(SYS_SETATTR);
+	rig_run(rig, 3000);
+	node_hold_up(a, LANE_REPLIES, _i);
+	a->slowness[LANE_CALLS] = 2 * (_i % 4);
+	rig_spawn(rig, scrub, a);
+	rig_spawn(rig, scrub, d);
+	open_file(c, 0, "file", O_DIRECT);
+	write_text(c, 0, offset, "new");
+	MUST(c, .kind = SYS_FSYNC);
+	MUST(c, .kind = SYS_CLOSE);
+	rig_run(rig, 1000);
+
+	open_file(d, 0, "file", O_DIRECT);
+	read = MUST(d, SYS_READ, .offset = offset, .size = 3);
+	ck_assert_str_eq(read->data, "new");
+	call_fini(read);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_USES), 1);
+	MUST(d, .kind = SYS_CLOSE);
+	rig_run(rig, 10000);
 	expect_clean_end(rig);
 }
 END_TEST
@@ -195,6 +235,7 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, full_disk_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_test(tests, full_etcd_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
+	tcase_add_loop_test(tests, scrubber_and_truncation_free_nothing_twice, 0, 4);
 	tcase_add_test(tests, long_listing_is_whole);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);

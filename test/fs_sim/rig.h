@@ -84,8 +84,8 @@ struct rig {
 	unsigned loss_odds; /* one call, reply or watch event in this many is lost; 0 for none */
 	unsigned disk_error_odds; /* likewise */
 	bool fails_next_flush;
-	uint64_t fence_ms;	  /* from a doom to its proof */
-	char last_error[640];	  /* in the log */
+	uint64_t fence_ms;    /* from a doom to its proof */
+	char last_error[640]; /* in the log */
 };
 
 /* Every node has mounted a new volume. */

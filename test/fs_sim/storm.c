@@ -117,6 +117,8 @@ static void storm_blow(struct storm *storm)
 			storm_mend(storm, node);
 		else if (node_is_mounted(node) && sim_one_in(300))
 			vfs_shrink(&node->vfs, 1 + sim_below(3));
+		else if (sim_one_in(2000))
+			expect_sound_volume(rig);
 		rig_advance(rig, NEVER_MS);
 	}
 }

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/must.h"
+#include "fs/engine/state.h"
 #include "fs_sim/vfs.h"
 #include "sim/trace.h"
 
@@ -468,6 +469,14 @@ static int run_on_path(struct vfs *vfs, struct call *call, bool afresh)
 	return error == -ESTALE && !afresh ? run_on_path(vfs, call, true) : error;
 }
 
+static int scrub(struct fs *fs)
+{
+	struct space_scrub outcome;
+	int error = space_scrub(fs->space, &outcome);
+
+	return error || !outcome.damage ? error : -EUCLEAN;
+}
+
 static void call_run(void *arg)
 {
 	struct call *call = arg;
@@ -477,6 +486,8 @@ static void call_run(void *arg)
 		call->error = fs_sync(vfs->fs);
 	else if (call->kind == SYS_STATFS)
 		call->error = fs_statfs(vfs->fs, &call->usage);
+	else if (call->kind == SYS_SCRUB)
+		call->error = scrub(vfs->fs);
 	else if (call->kind == SYS_UNMOUNT)
 		call->error = fs_close(vfs->fs);
 	else if (call->path)

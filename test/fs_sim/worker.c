@@ -349,6 +349,8 @@ static void worker_act(struct worker *worker)
 
 	if (storm->fills_disk && sim_one_in(60))
 		worker_fill_disk(worker);
+	else if (sim_one_in(40))
+		WORK(worker, .kind = SYS_SCRUB);
 	else if (sim_below(100) >= storm->names_percent)
 		worker_use_file(worker, sim_below(STORM_FILES));
 	else if (sim_one_in(5))
