@@ -1,4 +1,4 @@
-add_library(fs_sim STATIC annals.c audit.c call.c disk.c ending.c model.c pages.c reference.c rig.c
+add_library(fs_sim STATIC annals.c audit.c call.c disk.c duel.c ending.c model.c pages.c reference.c rig.c
             rig_fence.c rig_node.c scenario.c storm.c sys.c vfs_cache.c vfs_files.c vfs_names.c
             whim.c worker.c)
 target_link_libraries(fs_sim PUBLIC etlm_fs_check etlm_fs_engine memory_etcd sim_base)

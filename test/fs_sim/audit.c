@@ -27,6 +27,8 @@ struct audit {
 	void *extents; /* a tree of records */
 	struct record *locks;
 	size_t lock_count;
+	uint64_t *trimming; /* inodes */
+	size_t trimming_count;
 };
 
 /* The changes of one revision. */
@@ -72,6 +74,7 @@ void audit_free(struct audit *audit)
 	while (audit->lock_count)
 		free(audit->locks[--audit->lock_count].key);
 	free(audit->locks);
+	free(audit->trimming);
 	free(audit);
 }
 
@@ -165,6 +168,31 @@ static void check_writer(const struct deed *deed, const struct etcd_kv *event, c
 	fs_scan_row(deed->audit->prefix, table, event, &inode);
 	REQUIRE(event->deleted || deed_has_lock(deed, inode), "%c writes %s without the lock",
 		deed->node, event->key);
+}
+
+/* The scrubber takes no lock to complete a truncation. */
+static void check_attrs(const struct deed *deed)
+{
+	struct audit *audit = deed->audit;
+
+	for_each_event(event, deed, FS_INODES) {
+		char part[FS_MAX_NAME_BYTES + 1];
+		struct fs_attr attr;
+		uint64_t inode;
+		size_t at = 0;
+
+		if (!fs_parse_row_key(audit->prefix, FS_INODES, event, &inode, part) ||
+		    strcmp(part, FS_ATTR) != 0)
+			continue;
+		while (at < audit->trimming_count && audit->trimming[at] != inode)
+			at++;
+		if (at < audit->trimming_count)
+			audit->trimming[at] = audit->trimming[--audit->trimming_count];
+		else
+			check_writer(deed, event, FS_INODES);
+		if (fs_parse_attr(event, &attr) && attr.state == FS_TRIMMING)
+			*APPEND(audit->trimming, audit->trimming_count) = inode;
+	}
 }
 
 static void set_owner(struct disk *disk, struct fs_run run, uint64_t inode)
@@ -295,9 +323,7 @@ static void deed_check(struct deed *deed)
 	check_extents(deed);
 	for_each_event(event, deed, FS_XATTRS)
 		check_writer(deed, event, FS_XATTRS);
-	for_each_event(event, deed, FS_INODES)
-		if (!strcmp(strrchr(event->key, '/') + 1, FS_ATTR))
-			check_writer(deed, event, FS_INODES);
+	check_attrs(deed);
 	take_released_locks(deed);
 	check_exclusion(deed);
 	check_names(deed);

@@ -4,23 +4,6 @@
 
 #include "fs_sim/script.h"
 
-START_TEST(crossed_renames_make_no_cycle)
-{
-	struct call one = { SYS_RENAME, .path = "x", .other = "y/in/x" };
-	struct call other = { SYS_RENAME, .path = "y", .other = "x/in/y" };
-	static const char *const folders[] = { "x", "y", "x/in", "y/in" };
-
-	script_start(_i, 0, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		MUST(c, SYS_MAKE, .path = folders[i], .mode = S_IFDIR);
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		ck_assert_uint_eq(inode_of(a, folders[i]), inode_of(b, folders[i]));
-	rig_start(a, &one);
-	rig_start(b, &other);
-	ck_assert_int_ne(!rig_await(a, &one), !rig_await(b, &other));
-}
-END_TEST
-
 START_TEST(roots_attributes_are_dropped_with_its_lock)
 {
 	script_start(0, 0, 0);
@@ -111,7 +94,6 @@ void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
-	tcase_add_loop_test(tests, crossed_renames_make_no_cycle, 0, 4);
 	tcase_add_test(tests, open_never_goes_through_a_folder_that_has_moved);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, roots_attributes_are_dropped_with_its_lock);

@@ -20,6 +20,13 @@ uint64_t fs_scenario_run(uint64_t seed);
 void model_run(struct rig *rig, bool lossy);
 void storm_run(struct rig *rig, bool faults);
 
+#define DUEL_ROUNDS 6
+
+extern const unsigned duel_count;
+
+/* Calls that conflict, on a volume of their own. @round says whose commit is late, and which. */
+void duel_run(unsigned index, unsigned round);
+
 /* The whole-volume check finds nothing. */
 void expect_sound_volume(struct rig *rig);
 /* Deletes everything and unmounts. All blocks and keys must come back. */

@@ -12,7 +12,7 @@
 
 #define ROUNDS 6
 #define SEEDS_PER_ROUND 16
-#define SABOTAGED_SEEDS 5000
+#define SABOTAGED_SEEDS 500
 
 START_TEST(invariants_hold)
 {
@@ -27,34 +27,50 @@ START_TEST(seed_replays_exactly)
 }
 END_TEST
 
+static void run_duels(void)
+{
+	for (unsigned index = 0; index < duel_count; index++)
+		for (unsigned round = 0; round < DUEL_ROUNDS; round++)
+			duel_run(index, round);
+}
+
+START_TEST(conflicting_calls_take_effect_one_after_the_other)
+{
+	run_duels();
+}
+END_TEST
+
+#define BY_DUEL UINT64_MAX
+
 static const struct {
 	struct sabotage sabotage;
 	uint64_t first_seed; /* only saves time: it was the first to fail when this was written */
 } cases[] = {
 	/* A publication compares the writer's lock key. */
-	{ { ETCD_EXISTS, "/lock/", NULL }, 3 },
+	{ { ETCD_EXISTS, "/lock/", NULL }, 15 },
 	/* A grant compares those of others. */
 	{ { ETCD_WRITTEN_AT, "/lock/", NULL }, 0 },
-	/* A name is free; it is what was read; its folder exists; a folder is empty. */
-	{ { ETCD_WRITTEN_AT, "/name/", "!/orphan/" }, 2 },
-	{ { ETCD_VALUE_IS, "/name/", NULL }, 2 },
-	{ { ETCD_EXISTS, "/parent", NULL }, 2 },
-	{ { ETCD_WRITTEN_AT, "/name/", "/orphan/" }, 0 },
-	/* A link count, and a range of inode numbers. */
-	{ { ETCD_WRITTEN_AT, "/links", NULL }, 2 },
-	{ { ETCD_WRITTEN_AT, "/next-inode", NULL }, 2 },
-	/* No folder has moved. */
-	{ { ETCD_UNCHANGED_SINCE, "/moves", NULL }, 2 },
-	/* An arena's claim. */
-	{ { ETCD_WRITTEN_AT, "/arena/", NULL }, 2 },
 	/* Only one copy of a commit lands. */
 	{ { ETCD_VALUE_IS, "/seq/", NULL }, 1 },
+	/* A name is free; it is what was read; its folder exists; a folder is empty. */
+	{ { ETCD_WRITTEN_AT, "/name/", "!/orphan/" }, BY_DUEL },
+	{ { ETCD_VALUE_IS, "/name/", NULL }, BY_DUEL },
+	{ { ETCD_EXISTS, "/parent", NULL }, BY_DUEL },
+	{ { ETCD_WRITTEN_AT, "/name/", "/orphan/" }, 0 },
+	/* A link count; no folder has moved; a range of inode numbers; an arena. */
+	{ { ETCD_WRITTEN_AT, "/links", NULL }, BY_DUEL },
+	{ { ETCD_UNCHANGED_SINCE, "/moves", NULL }, BY_DUEL },
+	{ { ETCD_WRITTEN_AT, "/next-inode", NULL }, BY_DUEL },
+	{ { ETCD_WRITTEN_AT, "/arena/", NULL }, 2 },
 };
 
 START_TEST(missing_comparison_is_noticed)
 {
 	sabotage = &cases[_i].sabotage;
-	for (uint64_t tries = 0; tries < SABOTAGED_SEEDS; tries++)
+	if (cases[_i].first_seed == BY_DUEL)
+		run_duels();
+	for (uint64_t tries = 0; cases[_i].first_seed != BY_DUEL && tries < SABOTAGED_SEEDS;
+	     tries++)
 		fs_scenario_run(cases[_i].first_seed + tries * FS_SCENARIOS);
 	ck_abort_msg("nothing failed without the comparison of %s", sabotage->key);
 }
@@ -67,6 +83,7 @@ Suite *test_suite(void)
 
 	tcase_add_loop_test(seeds, invariants_hold, 0, ROUNDS);
 	tcase_add_loop_test(seeds, seed_replays_exactly, 0, FS_SCENARIOS);
+	tcase_add_test(seeds, conflicting_calls_take_effect_one_after_the_other);
 	suite_add_tcase(suite, seeds);
 	tcase_set_timeout(sabotaged, 500);
 	tcase_add_loop_test_raise_signal(sabotaged, missing_comparison_is_noticed, SIGABRT, 0,
