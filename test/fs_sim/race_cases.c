@@ -14,17 +14,6 @@ START_TEST(roots_attributes_are_dropped_with_its_lock)
 }
 END_TEST
 
-/* Lists until the kernel has the name. */
-static void cache_name(struct rig_node *node, const char *name)
-{
-	const struct dentry *dentry;
-
-	do {
-		call_fini(MUST(node, SYS_LIST, .path = ""));
-		dentry = dentry_find(node->vfs.root, name);
-	} while (!dentry || dentry->until_ms <= rig->now_ms);
-}
-
 START_TEST(names_are_dropped_when_news_of_them_was_missed)
 {
 	script_start(0, 0, 0);

@@ -79,6 +79,16 @@ const char *get_file(struct rig_node *node, const char *path)
 	return text;
 }
 
+void cache_name(struct rig_node *node, const char *name)
+{
+	const struct dentry *dentry;
+
+	do {
+		call_fini(MUST(node, SYS_LIST, .path = ""));
+		dentry = dentry_find(node->vfs.root, name);
+	} while (!dentry || dentry->until_ms <= rig->now_ms);
+}
+
 uint64_t inode_of(struct rig_node *node, const char *path)
 {
 	return MUST(node, SYS_STAT, .path = path)->stat.st_ino;
@@ -97,5 +107,6 @@ Suite *test_suite(void)
 	add_limit_cases(suite);
 	add_damage_cases(suite);
 	add_race_cases(suite);
+	add_afterlife_cases(suite);
 	return suite;
 }

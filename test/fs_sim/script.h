@@ -26,6 +26,8 @@ void put_file(struct rig_node *node, const char *path, const char *text);
 /* Up to a window's worth, or the error's name. It lives as long as the rig. */
 const char *read_text(struct rig_node *node, int fd);
 const char *get_file(struct rig_node *node, const char *path);
+/* Lists the root until the kernel has the name. */
+void cache_name(struct rig_node *node, const char *name);
 uint64_t inode_of(struct rig_node *node, const char *path);
 struct fs_status status_of(const struct rig_node *node);
 
@@ -33,5 +35,6 @@ void add_promise_cases(Suite *suite);
 void add_limit_cases(Suite *suite);
 void add_damage_cases(Suite *suite);
 void add_race_cases(Suite *suite);
+void add_afterlife_cases(Suite *suite);
 
 #endif

@@ -62,12 +62,14 @@ static int take_bytes(struct call *call, int error, const struct fs_bytes *bytes
 
 static int vfs_setattr(struct vfs *vfs, struct vnode *vnode, const struct call *call)
 {
+	const unsigned by_path = call->path && call->flags & FS_SET_SIZE ? FS_SET_BY_PATH : 0;
 	struct fs_stat found;
 	int error;
 
 	if (call->flags & FS_SET_SIZE && !S_ISREG(vnode->stat.st_mode))
 		return S_ISDIR(vnode->stat.st_mode) ? -EISDIR : -EINVAL;
-	error = fs_setattr(vfs->fs, vnode->stat.st_ino, call->flags, &call->values, &found);
+	error = fs_setattr(vfs->fs, vnode->stat.st_ino, call->flags | by_path, &call->values,
+			   &found);
 	if (error)
 		return error;
 	vnode_take_stat(vfs, vnode, &found);
@@ -213,7 +215,8 @@ static int file_write(struct vfs *vfs, const struct vfs_file *file, const struct
 	while (call->kind == SYS_STORE && !vnode->writeback_wanted && !vfs->dead &&
 	       *vfs->now_ms < writeback_ms)
 		fiber_wait(&vfs->unlocked, writeback_ms);
-	error = fs_write(file->file, call->offset, call->bytes, call->size);
+	error = (call->kind == SYS_STORE ? fs_write_back : fs_write)(file->file, call->offset,
+								     call->bytes, call->size);
 	if (!error)
 		cache_written(&vnode->pages, call);
 	vnode->stat_until_ms = 0;

@@ -104,6 +104,32 @@ START_TEST(open_and_mapped_files_follow_a_peers_writes)
 }
 END_TEST
 
+/* The page goes to its node as a whole, so it must get there before the peer's write. */
+START_TEST(mapped_store_does_not_undo_a_peers_later_write)
+{
+	char byte, *map;
+	int a, b, c;
+
+	mount_nodes("abc");
+	put_bytes("b/f", random_bytes(PAGE), PAGE);
+	a = open_file("a/f", O_RDWR);
+	b = open_file("b/f", O_RDWR);
+	c = open_file("c/f", O_RDONLY);
+	map = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, a, 0);
+	ck_assert(map != MAP_FAILED);
+	for (char round = 'a'; round < 'f'; round++) {
+		ck_assert(pread(a, &byte, 1, 0) == 1 && pread(c, &byte, 1, 0) == 1);
+		map[0] = round;
+		write_at(b, &round, 1, 1);
+		OK(fsync(b) | msync(map, PAGE, MS_SYNC));
+		ck_assert(pread(c, &byte, 1, 0) == 1 && byte == round);
+		ck_assert(pread(c, &byte, 1, 1) == 1 && byte == round);
+	}
+	OK(munmap(map, PAGE));
+	OK(close(a) | close(b) | close(c));
+}
+END_TEST
+
 static int append_records(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT, 0644);
@@ -268,6 +294,7 @@ void add_data_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, writes_holes_and_sizes_reach_a_peer_and_outlast_the_mounts);
 	tcase_add_test(tcase, open_and_mapped_files_follow_a_peers_writes);
+	tcase_add_test(tcase, mapped_store_does_not_undo_a_peers_later_write);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);
 	tcase_add_test(tcase, synced_writes_outlast_a_crash_and_the_node_returns_at_once);

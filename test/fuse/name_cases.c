@@ -179,8 +179,28 @@ START_TEST(each_way_to_change_a_program_takes_its_privileges)
 }
 END_TEST
 
+START_TEST(folders_and_pipes_that_are_in_use_outlast_their_names)
+{
+	struct stat found;
+	int fds[4];
+
+	mount_nodes("ab");
+	OK(mkdir("a/0", 0755) | mkdir("a/1", 0755) | mkfifo("a/2", 0644) | mkfifo("a/3", 0644));
+	for (int i = 0; i < 4; i++)
+		fds[i] = open_file(TEXT("a/%d", i), i < 2 ? O_RDONLY : O_RDWR);
+	OK(rmdir("a/0") | rmdir("b/1") | unlink("a/2") | unlink("b/3"));
+	/* Until they have been reaped. */
+	sleep(2);
+	for (int i = 0; i < 4; i++) {
+		OK(fstat(fds[i], &found) | close(fds[i]));
+		ck_assert_uint_eq(found.st_nlink, 0);
+	}
+}
+END_TEST
+
 void add_name_cases(TCase *tcase)
 {
+	tcase_add_test(tcase, folders_and_pipes_that_are_in_use_outlast_their_names);
 	tcase_add_test(tcase, each_kind_of_file_is_seen_by_a_peer);
 	tcase_add_test(tcase, renames_keep_their_promises_across_nodes);
 	tcase_add_test(tcase, any_name_that_posix_allows_works);

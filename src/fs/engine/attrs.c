@@ -43,9 +43,11 @@ int fs_getattr(struct fs *fs, uint64_t number, struct fs_stat *found)
 	struct inode *inode = inode_get(fs, number);
 	int error = inode_take_peeked(inode) ? 0 : inode_refresh(inode);
 
-	/* A process may be in a folder that has been removed. */
-	if (error == -ESTALE && S_ISDIR(inode->attr.mode) && !inode->name_drops &&
-	    fs_now_ms(fs) >= inode->entry_until_ms)
+	/* The kernel tells us of no process that has a folder or a special file in use. */
+	if (error == -ESTALE && inode->attr_revision && !S_ISREG(inode->attr.mode) &&
+	    !inode->name_drops && fs_now_ms(fs) >= inode->stale_until_ms &&
+	    (inode->named_revision || inode->unnamed_here ||
+	     fs_now_ms(fs) >= inode->entry_until_ms))
 		error = 0;
 	if (!error)
 		caches_give_attrs(inode, found);
@@ -93,12 +95,14 @@ int fs_setattr(struct fs *fs, uint64_t number, unsigned which, const struct stat
 {
 	struct setting setting = { which, values };
 	struct inode *inode = inode_get(fs, number);
-	int error = inode_modify(inode, 0, inode_set, &setting);
+	int error = which & FS_SET_BY_PATH ? path_check_cached(inode) : 0;
 
+	if (!error)
+		error = inode_modify(inode, 0, inode_set, &setting);
 	if (!error)
 		caches_give_attrs(inode, result);
 	inode_put(inode);
-	return error;
+	return which & FS_SET_BY_PATH ? path_end(fs, error) : error;
 }
 
 int fs_readlink(struct fs *fs, uint64_t number, char **target)

@@ -123,7 +123,7 @@ void caches_drop_pages(struct inode *inode)
 {
 	if (!inode->paged || inode->fs->store.failed)
 		return;
-	inode->paged = false;
+	inode->paged = inode->reread = false;
 	inode->page_drops++;
 	inode_spawn(inode, pages_drop_run);
 }

@@ -88,8 +88,13 @@ static int edit_add_window(struct edit *edit, uint64_t index)
 static int edit_promise(const struct edit *edit)
 {
 	struct space *space = edit->inode->fs->space;
-	int error = edit->grown ? space_promise(space, edit->grown, false) : 0;
+	int error;
 
+	/* On a full disk the promise would wait for this inode to publish, which needs the gate. */
+	if (edit->replaced && edit->inode->dirty_bytes &&
+	    !space_can_promise(space, edit->grown + edit->replaced, true))
+		return -EBUSY;
+	error = edit->grown ? space_promise(space, edit->grown, false) : 0;
 	if (error)
 		return error;
 	error = edit->replaced ? space_promise(space, edit->replaced, true) : 0;
@@ -141,8 +146,8 @@ static void edit_apply(const struct edit *edit, struct window_edit *plan, const 
 	inode_mark_dirty(edit->inode);
 }
 
-int edit_range(struct inode *inode, enum edit_kind kind, uint64_t start, uint64_t end,
-	       const char *bytes)
+static int edit_try(struct inode *inode, enum edit_kind kind, uint64_t start, uint64_t end,
+		    const char *bytes)
 {
 	struct edit edit = { .inode = inode, .kind = kind, .start = start, .end = end };
 	int error = 0;
@@ -162,4 +167,15 @@ int edit_range(struct inode *inode, enum edit_kind kind, uint64_t start, uint64_
 		segment_put(plan->segment);
 	}
 	return error;
+}
+
+int edit_range(struct inode *inode, enum edit_kind kind, uint64_t start, uint64_t end,
+	       const char *bytes)
+{
+	int error = edit_try(inode, kind, start, end, bytes);
+
+	if (error != -EBUSY)
+		return error;
+	error = publish_all(inode);
+	return error ? error : edit_try(inode, kind, start, end, bytes);
 }

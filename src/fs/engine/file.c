@@ -60,25 +60,10 @@ int file_open(struct fs_file *file, int flags)
 	return 0;
 }
 
-/* The kernel has asked us nothing on the way to an inode whose name it has cached. */
-static int inode_check_path(const struct inode *inode)
-{
-	struct etcd_reply reply;
-	struct etcd_txn *txn;
-	int error;
-
-	if (fs_now_ms(inode->fs) >= inode->entry_until_ms)
-		return 0;
-	txn = etcd_txn_new(arena_new());
-	error = news_read(inode->fs, txn, &reply);
-	arena_free(txn->arena);
-	return error ? error : path_check(inode);
-}
-
 int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bool *keep_pages)
 {
 	struct inode *inode = inode_get(fs, number);
-	int error = inode_check_path(inode);
+	int error = path_check_cached(inode);
 
 	if (!error) {
 		*file = file_new(inode, flags);

@@ -10,8 +10,8 @@ struct errand {
 
 struct fs *fs_new(struct session *session, const struct fs_super *super, struct fs_host *host)
 {
-	static void (*const services[])(void *) = { lease_run, evictor_run, publisher_run,
-						    reaper_run, sweeper_run };
+	static void (*const services[])(void *) = { lease_run,	   lease_watch, evictor_run,
+						    publisher_run, reaper_run,	sweeper_run };
 	struct fs *fs = must_calloc(1, sizeof(*fs));
 
 	fs->host = host;
@@ -109,9 +109,9 @@ struct fs_caller fs_caller(void)
 
 int fs_make_room(struct fs *fs)
 {
-	int error = fs_sync(fs);
-
-	return error ? error : reaper_drain_all(fs);
+	/* A loss is for that file's writers to hear of. */
+	fs_sync(fs);
+	return reaper_drain_all(fs);
 }
 
 int fs_check_room_in_etcd(struct fs *fs)
@@ -131,9 +131,8 @@ int fs_close(struct fs *fs)
 	int error;
 
 	fs_close_handles(fs);
-	error = fs_sync(fs);
-	if (!error)
-		error = references_drop(fs);
+	fs_sync(fs);
+	error = TAILQ_EMPTY(&fs->unpublished) ? references_drop(fs) : -EIO;
 	if (!error)
 		error = reaper_drain(fs);
 	if (!error)

@@ -51,7 +51,7 @@ struct fs_caller {
 /* Runs @run on a fiber, from which it may call the operations. */
 void fs_spawn(struct fs *fs, const struct fs_caller *caller, void (*run)(void *arg), void *arg);
 
-/* Publishes all that has been written. */
+/* Publishes all that has been written. -EIO if some of it is lost on the way. */
 int fs_sync(struct fs *fs);
 /*
  * No other operation is under way, or follows. Publishes all, gives up locks and arenas, ends the
@@ -92,6 +92,7 @@ enum {
 	FS_SET_SIZE = 1 << 3,
 	FS_SET_ATIME = 1 << 4, /* a time's tv_nsec may be UTIME_NOW */
 	FS_SET_MTIME = 1 << 5,
+	FS_SET_BY_PATH = 1 << 6, /* so the kernel would walk it again after -ESTALE */
 };
 
 int fs_setattr(struct fs *fs, uint64_t number, unsigned which, const struct stat *values,
@@ -131,6 +132,8 @@ int fs_read(struct fs_file *file, uint64_t offset, size_t size, struct fs_bytes 
 
 /* All or nothing. With an @offset of FS_APPEND, at the end as all nodes see it. */
 int fs_write(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
+/* The same for pages that were stored to through a mapping. */
+int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
 /* @mode is 0, FALLOC_FL_KEEP_SIZE, or that with FALLOC_FL_PUNCH_HOLE. */
 int fs_fallocate(struct fs_file *file, int mode, uint64_t offset, uint64_t size);
 /* Makes an inode's data and attributes durable. @file is NULL for a folder. */

@@ -147,12 +147,12 @@ static void inode_adopt_parts(struct inode *inode, const struct parts *parts, in
 		return;
 	inode->seen_revision = revision;
 	inode->seen_ms = fs_now_ms(inode->fs);
-	/* A change of this node's may have overtaken the read. */
-	if (revision >= inode->links_revision) {
+	/* A change of this node's may have overtaken the read, or followed it in its commit. */
+	if (revision > inode->links_revision || parts->links_revision == revision) {
 		inode->links = parts->links;
 		inode->links_revision = parts->links_revision;
 	}
-	if (revision >= inode->stamp_revision) {
+	if (revision > inode->stamp_revision || parts->stamp_revision == revision) {
 		inode->stamp = parts->stamp;
 		inode->stamp_revision = parts->stamp_revision;
 	}
@@ -250,8 +250,13 @@ struct change *inode_change(const struct inode *inode)
 
 int inode_commit(struct inode *inode, struct change *change, const struct fs_attr *attr)
 {
-	int error;
+	int error = lease_await(inode->fs);
 
+	/* Its blocks may be another file's by now, and etcd refuses two writes of their keys. */
+	if (!error && !lock_is_trusted(inode))
+		error = -EAGAIN;
+	if (error)
+		return error;
 	if (attr)
 		etcd_put(&change->txn->then, inode_key(inode, change->arena, FS_INODES, FS_ATTR),
 			 fs_attr_value(change->arena, attr));

@@ -109,6 +109,7 @@ int inode_commit(struct inode *inode, struct change *change, const struct fs_att
 /* lease.c */
 
 void lease_run(void *arg);
+void lease_watch(void *arg);
 /* Waits until there is a session that the clock proves alive. */
 int lease_await(struct fs *fs);
 /* etcd has shown that session @id is over. */
@@ -159,6 +160,8 @@ void lock_forget(struct inode *inode);
 void lock_delete_key(const struct inode *inode, struct change *change, struct etcd_branch *branch);
 /* Starts to give up the lock, and the reference if the file is not open. */
 void lock_release(struct inode *inode);
+/* A peer has begun to wait for a lock that is on its way out. */
+void release_hurry(struct inode *inode);
 void evictor_run(void *arg);
 /* Waits until this node has no reference left. */
 int references_drop(struct fs *fs);
@@ -188,6 +191,8 @@ bool caches_may_keep_names(const struct inode *folder, int64_t revision);
 int path_check(const struct inode *inode);
 /* The same for a lookup in @folder. The kernel may have had the name if it was @known. */
 int path_check_lookup(const struct inode *folder, const char *name, bool known);
+/* The same where no lookup may have come first. It may wait. */
+int path_check_cached(const struct inode *inode);
 /* Passes @error on, from an operation that ends a system call. */
 int path_end(struct fs *fs, int error);
 /* What a name was last seen to lead to; .inode is 0 for nothing, or no idea. */

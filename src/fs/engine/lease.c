@@ -144,6 +144,21 @@ void lease_run(void *arg)
 	}
 }
 
+/* The kernel asks before it reads a page, but not before a process sees a mapped one. */
+void lease_watch(void *arg)
+{
+	struct fs *fs = arg;
+
+	while (!fs->store.failed) {
+		const bool trusted = fibers_now_ms(fs->store.fibers) < fs->lease.trusted_until_ms;
+
+		for (struct fs_file *file = fs->files; file && !trusted; file = file->next)
+			caches_drop_pages(file->inode);
+		fiber_wait(&fs->lease.changed,
+			   trusted ? fs->lease.trusted_until_ms : FIBER_FOREVER);
+	}
+}
+
 int lease_await(struct fs *fs)
 {
 	while (!fs->store.failed && fs_now_ms(fs) >= fs->lease.trusted_until_ms) {

@@ -9,6 +9,9 @@
 /* Without news, a waiter tries again after this, doubled each time. */
 #define POLL_FIRST_MS 100
 #define POLL_LAST_MS 800
+#define INSIST_MS 20
+/* The end of a wait that is ahead can be missed. */
+#define TURN_MS 5000
 #define DEADLINE_MS 300000
 
 struct lock_request {
@@ -16,7 +19,9 @@ struct lock_request {
 	struct fs_lock lock;
 	unsigned flags;
 	bool may_queue, queued, reads_extents;
+	bool insists; /* it passes the waiters, and keeps the shared lock if it is refused */
 	int64_t tried_revision, news_revision;
+	uint64_t tried_ms;
 	struct change *change;
 	struct lock_request *prev, *next;
 };
@@ -120,11 +125,12 @@ static void request_submit(struct lock_request *request)
 	request_compare_holders(request, txn);
 	lock_put_keys(inode, change, &request->lock, request->flags);
 	lock_delete_key(inode, change, &txn->then);
-	lock_delete_key(inode, change, &txn->otherwise);
+	if (!request->insists)
+		lock_delete_key(inode, change, &txn->otherwise);
 	if (request->queued) {
 		etcd_delete(&txn->then,
 			    etcd_key(fs_wait_key(arena, store->prefix, &request->lock)));
-	} else {
+	} else if (!request->insists) {
 		etcd_if_empty(txn, inode_rows(inode, arena, FS_WAITS));
 		if (request->may_queue)
 			request_queue(request, &txn->otherwise);
@@ -135,6 +141,7 @@ static void request_submit(struct lock_request *request)
 	change->lazy =
 		request->flags & ENTER_REAP && !request->queued && !inode->fs->reaper.hurriers;
 	request->tried_revision = store->revision;
+	request->tried_ms = fibers_now_ms(store->fibers);
 	inode->fs->status.lock_requests++;
 	store_submit(store, change);
 }
@@ -168,6 +175,8 @@ static int request_await(struct lock_request *request)
 
 	if (!error && change->succeeded) {
 		error = request_take_grant(request);
+	} else if (!error && request->insists) {
+		error = -EBUSY;
 	} else if (!error) {
 		if (inode->lock.mode && inode->opens)
 			caches_drop_pages(inode);
@@ -205,7 +214,8 @@ static int request_await_turn(const struct lock_request *request, uint64_t pause
 		    MAX(request->news_revision, fs->news.all_revision) > request->tried_revision)
 			return 0;
 		if (fibers_now_ms(fs->store.fibers) >= until_ms)
-			return turn == TURN_LATER ? -EBUSY : 0;
+			return turn == TURN_LATER && until_ms < request->tried_ms + TURN_MS ? -EBUSY
+											    : 0;
 		fiber_wait(&fs->news.arrived, until_ms);
 	}
 	return fs->store.failed ? -EIO : -EAGAIN;
@@ -260,6 +270,30 @@ static int lock_acquire(struct inode *inode, enum fs_mode mode, unsigned flags)
 	DL_DELETE(fs->requests, &request);
 	PROBE(fs_lock_answered, inode->number, error);
 	return error;
+}
+
+/* The kernel is writing back a mapped page for a recall. */
+static bool lock_is_flushing_mapping(const struct inode *inode)
+{
+	return lock_is_trusted(inode) && inode->write_backs &&
+	       fs_now_ms(inode->fs) < inode->recall_until_ms;
+}
+
+/*
+ * That page is whole and old, so it must land before the waiter's write. The other sharers are
+ * being recalled too.
+ */
+static int lock_insist(struct inode *inode)
+{
+	struct store *store = &inode->fs->store;
+	struct lock_request request = { .inode = inode,
+					.lock = lock_prepare(inode, FS_EXCLUSIVE),
+					.insists = true };
+	int error;
+
+	request_submit(&request);
+	error = request_await(&request);
+	return error == -EBUSY ? store_sleep(store, store_jitter(store, INSIST_MS)) : error;
 }
 
 int locks_try(struct fs *fs, struct inode *const *inodes, size_t count)
@@ -320,6 +354,8 @@ static int inode_prepare(struct inode *inode, enum fs_mode mode, unsigned flags)
 	} else if (lock_is_trusted(inode) && inode->lock.mode >= mode) {
 		return flags & ENTER_OPEN && !inode->referenced ? reference_take(inode)
 								: trim_finish(inode);
+	} else if (lock_is_flushing_mapping(inode)) {
+		return lock_insist(inode);
 	} else if (inode->lock.mode && inode->attrs_until_ms) {
 		/* If the request is refused, the lock that this node has goes. */
 		caches_drop_attrs(inode);
@@ -336,6 +372,8 @@ int inode_enter(struct inode *inode, enum fs_mode mode, unsigned flags)
 {
 	int error = 0;
 
+	if (inode->releasing)
+		store_hurry(&inode->fs->store);
 	if (mode == FS_SHARED) {
 		gate_enter(&inode->gate, false);
 		if (inode_is_ready(inode, mode, flags) && !inode->gone) {

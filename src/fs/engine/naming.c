@@ -192,10 +192,11 @@ void slot_counted(const struct slot *slot, const struct change *change, int step
 	const struct fs_links links = slot_links_after(slot, step, now);
 	struct inode *inode = slot->inode;
 
-	if (change->revision > MAX(inode->links_revision, inode->seen_revision)) {
+	if (change->revision > inode->links_revision && change->revision >= inode->seen_revision) {
 		inode->links = links;
 		inode->links_revision = change->revision;
 	}
+	inode->unnamed_here = !links.count;
 	if (!links.count)
 		reaper_add(inode->fs, inode->number);
 }

@@ -84,7 +84,9 @@ static bool news_take_wait(struct fs *fs, const struct etcd_kv *kv)
 	*wait = (struct wait){ .lock = lock, .revision = kv->revision };
 	DL_APPEND(fs->news.waits, wait);
 	inode = inode_find(fs, lock.inode);
-	if (inode && wait_is_rival(fs, wait, inode->number, inode->lock.mode))
+	if (inode && inode->releasing)
+		release_hurry(inode);
+	else if (inode && wait_is_rival(fs, wait, inode->number, inode->lock.mode))
 		lock_release(inode);
 	return true;
 }

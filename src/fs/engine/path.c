@@ -9,12 +9,15 @@
 #include "fs/engine/internal.h"
 
 #define RETRY_MS 1000
+/* A move that comes this long after the report belongs to a later system call. */
+#define WALK_MS 100
 #define MAX_DEPTH 4096
 
 struct retry {
 	uint32_t pid;
-	uint64_t until_ms;
-	uint64_t repeat; /* the hash of a lookup that may come again on the first walk */
+	uint64_t until_ms, told_ms;
+	int64_t revision; /* of the news by then */
+	uint64_t repeat;  /* the hash of a lookup that may come again on the first walk */
 };
 
 /* Forgets those that have run out, on the way. */
@@ -33,28 +36,52 @@ static struct retry *retry_find(struct fs *fs)
 	return NULL;
 }
 
-/* False if the caller is on its second walk already. */
-static bool retry_begin(struct fs *fs)
+/* False if the caller is on its second walk already. @revision is that of the move. */
+static bool retry_begin(struct fs *fs, int64_t revision)
 {
+	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
 
+	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS)) {
+		retry->until_ms = now_ms + RETRY_MS;
+		return false;
+	}
 	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) =
-		(struct retry){ fs_caller().pid, fs_now_ms(fs) + RETRY_MS, 0 };
-	return !retry;
+		(struct retry){ .pid = fs_caller().pid,
+				.until_ms = now_ms + RETRY_MS,
+				.told_ms = now_ms,
+				.revision = fs->news.revision };
+	return true;
 }
 
 int path_check(const struct inode *inode)
 {
 	struct fs *fs = inode->fs;
 	const uint64_t now_ms = fs_now_ms(fs);
-	bool stale = false;
+	int64_t moved = 0;
 
 	/* Names seen at different times can form a circle. */
-	for (unsigned depth = 0; inode && !stale && depth < MAX_DEPTH; depth++) {
-		stale = inode->name_drops || now_ms < inode->stale_until_ms;
+	for (unsigned depth = 0; inode && depth < MAX_DEPTH; depth++) {
+		if (inode->name_drops || now_ms < inode->stale_until_ms)
+			moved = MAX(moved, inode->named_revision);
 		inode = inode_find(fs, inode->folder);
 	}
-	return stale && retry_begin(fs) ? -ESTALE : 0;
+	return moved && retry_begin(fs, moved) ? -ESTALE : 0;
+}
+
+/* The kernel has asked us nothing on the way to an inode whose name it has cached. */
+int path_check_cached(const struct inode *inode)
+{
+	struct etcd_reply reply;
+	struct etcd_txn *txn;
+	int error;
+
+	if (fs_now_ms(inode->fs) >= inode->entry_until_ms)
+		return 0;
+	txn = etcd_txn_new(arena_new());
+	error = news_read(inode->fs, txn, &reply);
+	arena_free(txn->arena);
+	return error ? error : path_check(inode);
 }
 
 int path_end(struct fs *fs, int error)
@@ -62,7 +89,7 @@ int path_end(struct fs *fs, int error)
 	struct retry *retry = retry_find(fs);
 
 	if (error == -ESTALE)
-		retry_begin(fs);
+		retry_begin(fs, 0);
 	else if (retry)
 		retry->until_ms = 0;
 	return error;

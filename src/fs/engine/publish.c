@@ -185,6 +185,7 @@ int publish_throttle(struct inode *inode)
 int fs_sync(struct fs *fs)
 {
 	struct inode **inodes = NULL, *inode;
+	const uint64_t lost = fs->status.lost_files;
 	size_t count = 0;
 	int error = 0;
 
@@ -198,5 +199,5 @@ int fs_sync(struct fs *fs)
 	}
 	fs->publish_hurriers--;
 	free(inodes);
-	return fs->store.failed ? -EIO : error;
+	return fs->store.failed || fs->status.lost_files != lost ? -EIO : error;
 }

@@ -2,6 +2,7 @@
 /* Reading a file: from its unpublished windows, and else from the device. */
 #include "fs/engine/internal.h"
 
+#define YIELD_MS 5
 #define MAX_WINDOWS (FS_MAX_IO_BYTES / FS_WINDOW_BYTES + 1)
 
 struct reading {
@@ -89,7 +90,7 @@ static int inode_read(struct inode *inode, uint64_t offset, size_t size, struct 
 	const uint64_t skipped = offset % FS_WINDOW_BYTES;
 	int error;
 
-	inode->paged = true;
+	inode->paged = inode->reread = true;
 	if (offset >= inode->attr.size || !size)
 		return 0;
 	size = MIN(size, inode->attr.size - offset);
@@ -101,10 +102,20 @@ static int inode_read(struct inode *inode, uint64_t offset, size_t size, struct 
 		return error;
 	}
 	/* A drop that began meanwhile may have missed the pages that this fills. */
-	inode->paged = true;
+	inode->paged = inode->reread = true;
 	data->bytes = (char *)data->block + skipped;
 	data->size = size;
 	return 0;
+}
+
+/* Lets a recall's drop of pages end first; unless that is slow, as it may wait for this read. */
+static void read_yield_to_recall(struct inode *inode)
+{
+	const struct fibers *fibers = inode->fs->store.fibers;
+	const uint64_t until_ms = fibers_now_ms(fibers) + YIELD_MS;
+
+	while (inode->recall_until_ms && fibers_now_ms(fibers) < until_ms)
+		fiber_wait(&inode->changed, until_ms);
 }
 
 int fs_read(struct fs_file *file, uint64_t offset, size_t size, struct fs_bytes *data)
@@ -114,6 +125,7 @@ int fs_read(struct fs_file *file, uint64_t offset, size_t size, struct fs_bytes 
 	*data = (struct fs_bytes){ 0 };
 	if (size > FS_MAX_IO_BYTES)
 		return -EINVAL;
+	read_yield_to_recall(file->inode);
 	do {
 		error = inode_enter(file->inode, FS_SHARED, 0);
 		if (error)

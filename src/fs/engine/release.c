@@ -91,7 +91,9 @@ static int release_commit(struct inode *inode)
 	change->lazy = !change->released;
 	inode->fs->status.recalls += !change->lazy;
 	lock_forget(inode);
+	inode->release = change;
 	error = store_commit(&inode->fs->store, change);
+	inode->release = NULL;
 	if (!error && unreferences) {
 		inode->referenced = false;
 		if (change->reads->count && fs_parse_links(change->reads->kvs, &links) &&
@@ -120,6 +122,21 @@ static int release_in_gate(struct inode *inode)
 	return error;
 }
 
+/* What was stored through a mapping reaches us only now. A page read meanwhile may get more. */
+static void release_flush_mappings(struct inode *inode)
+{
+	const struct fibers *fibers = inode->fs->store.fibers;
+
+	inode->recall_until_ms = fibers_now_ms(fibers) + PAGES_MS;
+	do {
+		caches_drop_pages(inode);
+		caches_await_pages(inode, inode->recall_until_ms);
+	} while (inode->reread && fibers_now_ms(fibers) < inode->recall_until_ms &&
+		 !inode->fs->store.failed);
+	inode->recall_until_ms = 0;
+	fiber_wake(&inode->changed);
+}
+
 static void release_run(void *arg)
 {
 	struct inode *inode = arg;
@@ -129,11 +146,8 @@ static void release_run(void *arg)
 	PROBE(fs_release, inode->number, inode->lock.mode);
 	if (fs_now_ms(fs) < inode->granted_ms + MIN_HOLD_MS)
 		store_sleep(&fs->store, inode->granted_ms + MIN_HOLD_MS - fs_now_ms(fs));
-	/* What was written through a mapping reaches us only now. */
-	if (inode->writers && inode->lock.mode) {
-		caches_drop_pages(inode);
-		caches_await_pages(inode, fibers_now_ms(fs->store.fibers) + PAGES_MS);
-	}
+	if (inode->writers && inode->lock.mode)
+		release_flush_mappings(inode);
 	for (;;) {
 		gate_enter(&inode->gate, true);
 		error = release_in_gate(inode);
@@ -152,15 +166,21 @@ static void release_run(void *arg)
 	inode_put(inode);
 }
 
+void release_hurry(struct inode *inode)
+{
+	struct change *change = inode->release;
+
+	if (change && change->state == CHANGE_WAITING)
+		change->released = fs_release_item(change->arena, inode->number);
+	store_hurry(&inode->fs->store);
+}
+
 void lock_release(struct inode *inode)
 {
 	struct fs *fs = inode->fs;
 
-	/* Nobody may have been waiting when it began. */
-	if (inode->releasing) {
-		store_hurry(&fs->store);
+	if (inode->releasing)
 		return;
-	}
 	inode->releasing = true;
 	fs->releases++;
 	DELIST(&fs->cached, inode, cached);
@@ -174,8 +194,7 @@ static void evict(struct inode *inode)
 
 	DELIST(&fs->cached, inode, cached);
 	DELIST(&fs->fresh, inode, fresh);
-	if (!inode->releasing)
-		lock_release(inode);
+	lock_release(inode);
 }
 
 void evictor_run(void *arg)

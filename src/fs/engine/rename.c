@@ -170,7 +170,7 @@ static int renaming_try(struct renaming *renaming, unsigned attempt)
 		error = renaming_check_cycle(renaming, to, from->folder->number);
 	/* Programs replace a file this way without fsync, and count on the old or the new. */
 	if (!error && to->inode)
-		error = publish_inode(from->inode);
+		error = fs_fsync(renaming->fs, from->inode->number, NULL);
 	return error ? error : renaming_commit(renaming, attempt);
 }
 

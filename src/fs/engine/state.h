@@ -77,9 +77,11 @@ struct inode {
 	/* Its key may exist if .mode is set, and does unless .lock_lost or the lease is. */
 	struct fs_lock lock;
 	bool lock_lost, releasing;
-	bool referenced; /* this node's key in FS_OPENS may exist */
-	bool written;	 /* under this lock, or under the last if there is none */
+	struct change *release; /* while that is submitted */
+	bool referenced;	/* this node's key in FS_OPENS may exist */
+	bool written;		/* under this lock, or under the last if there is none */
 	uint64_t granted_ms, used_ms;
+	uint64_t recall_until_ms; /* for which a release waits for mapped pages; or 0 */
 	TAILQ_ENTRY(inode) cached, fresh;
 
 	struct fs_attr attr; /* with what is unpublished */
@@ -96,8 +98,9 @@ struct inode {
 	uint64_t folder; /* with .name, where it was last found */
 	char *name;
 	uint64_t attrs_until_ms, attrs_given_ms, entry_until_ms;
-	bool paged;
-	unsigned page_drops, name_drops;
+	bool paged, reread; /* since the last drop of pages began */
+	unsigned page_drops, name_drops, write_backs;
+	bool unnamed_here;
 	uint64_t stale_until_ms; /* a path may have led here by a name that is no more */
 	/* A lookup has just read the attributes for this process, which will ask for them next. */
 	uint32_t peek_pid;

@@ -83,6 +83,17 @@ int fs_write(struct fs_file *file, uint64_t offset, const void *bytes, size_t si
 	return size ? range_modify(file->inode, inode_write, &range) : 0;
 }
 
+int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size_t size)
+{
+	struct inode *inode = file->inode;
+	int error;
+
+	inode->write_backs++;
+	error = fs_write(file, offset, bytes, size);
+	inode->write_backs--;
+	return error;
+}
+
 static int inode_reserve(struct inode *inode, void *arg)
 {
 	const struct range *range = arg;

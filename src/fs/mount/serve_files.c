@@ -134,7 +134,9 @@ static void serve_write(fuse_req_t request, fuse_ino_t inode, const char *bytes,
 	bool is_direct = handle->is_direct && !info->writepage;
 	int error = is_direct && !handle->has_written ? drop_privileges(request, inode) : 0;
 
-	if (!error)
+	if (info->writepage)
+		error = fs_write_back(handle->file, offset, bytes, size);
+	else if (!error)
 		error = fs_write(handle->file, flags & O_APPEND ? FS_APPEND : (uint64_t)offset,
 				 bytes, size);
 	/* Before each write, looking would often take the shared lock only to trade it in. */

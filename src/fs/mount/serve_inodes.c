@@ -32,9 +32,9 @@ static void serve_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *val
 		{ FUSE_SET_ATTR_ATIME, FS_SET_ATIME }, { FUSE_SET_ATTR_MTIME, FS_SET_MTIME },
 	};
 	struct fs_stat result;
-	unsigned which = 0;
+	/* Only a change of size tells a path from a descriptor. */
+	unsigned which = asked & FUSE_SET_ATTR_SIZE && !info ? FS_SET_BY_PATH : 0;
 
-	(void)info;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		which |= asked & fields[i].asked ? fields[i].set : 0;
 	if (asked & FUSE_SET_ATTR_ATIME_NOW)
