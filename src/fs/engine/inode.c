@@ -44,8 +44,10 @@ void inode_free(struct inode *inode)
 
 void inode_put(struct inode *inode)
 {
+	const bool has_loss_to_report = inode->losses != inode->losses_reported && !inode->gone;
+
 	if (!--inode->refs && !inode->lookups && !inode->lock.mode && !inode->referenced &&
-	    !LISTED(inode, unpublished))
+	    !LISTED(inode, unpublished) && !has_loss_to_report)
 		inode_free(inode);
 }
 
