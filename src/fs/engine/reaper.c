@@ -164,6 +164,9 @@ static void sweep_orphan(struct fs *fs, const struct etcd_kv *kv, bool pressed)
 		return;
 	}
 	inode = inode_get(fs, number);
+	/* Peers would take a reference that is only cached for an open file, as this node would. */
+	if (!inode->opens && inode->referenced)
+		lock_release(inode);
 	if (!inode->opens && (pressed || !inode_is_open_elsewhere(inode)) && !reaper_throttle(fs))
 		reaper_add(fs, number);
 	inode_put(inode);
