@@ -2,9 +2,11 @@
 /* A full disk, a full etcd, and more extents or names than one transaction takes. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "fs_sim/script.h"
+#include "sim/trace.h"
 
 #define SMALL_DISK_BLOCKS (6 * FS_SEGMENT_BLOCKS)
 #define CHUNK_BYTES (4 * FS_WINDOW_BYTES)
@@ -210,6 +212,63 @@ START_TEST(scrubber_and_truncation_free_nothing_twice)
 }
 END_TEST
 
+static void expect_pages(struct rig_node *node, const struct pages *pages, uint64_t size)
+{
+	open_file(node, 0, "file", O_DIRECT);
+	for (uint64_t offset = 0; offset < size; offset += sizeof(chunk)) {
+		struct call *read = MUST(node, SYS_READ, .offset = offset, .size = sizeof(chunk));
+
+		ck_assert_uint_eq(read->data_size, MIN(sizeof(chunk), size - offset));
+		pages_read(pages, offset, chunk, read->data_size);
+		ck_assert_msg(!memcmp(read->data, chunk, read->data_size), "at %ju",
+			      (uintmax_t)offset);
+		call_fini(read);
+	}
+}
+
+static void write_pages(struct pages *pages, uint64_t offset, size_t size)
+{
+	memset(chunk, 1 + (int)sim_below(255), size);
+	MUST(a, SYS_WRITE, .offset = offset, .bytes = chunk, .size = size);
+	pages_write(pages, offset, chunk, size);
+}
+
+START_TEST(stream_is_rewritten_while_it_is_published)
+{
+	const uint64_t size = 5 * FS_SEGMENT_BYTES;
+	struct pages pages = { 0 };
+
+	script_start(0, 0, 0);
+	open_file(a, 0, "file", O_DIRECT);
+	node_hold_up(a, LANE_DISK, 300);
+	for (uint64_t offset = 0; offset < size; offset += sizeof(chunk)) {
+		write_pages(&pages, offset, sizeof(chunk));
+		write_pages(&pages, sim_below(offset + 1), 1 + sim_below(sizeof(chunk)));
+	}
+	expect_pages(b, &pages, size);
+	pages_clear(&pages);
+}
+END_TEST
+
+/* Every other block of a segment, twice: that takes more operations than one change has. */
+START_TEST(segment_in_crumbs_is_rewritten)
+{
+	struct pages pages = { 0 };
+
+	script_start(0, 0, 0);
+	open_file(a, 0, "file", O_DIRECT);
+	for (uint64_t block = 0; block < FS_SEGMENT_BLOCKS; block += 2)
+		write_pages(&pages, block * FS_BLOCK_BYTES, FS_BLOCK_BYTES);
+	MUST(a, .kind = SYS_FSYNC);
+	for (uint64_t offset = 0; offset < FS_SEGMENT_BYTES; offset += FS_WINDOW_BYTES)
+		write_pages(&pages, offset, 1);
+	expect_pages(b, &pages, FS_SEGMENT_BYTES - FS_BLOCK_BYTES);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), FS_SEGMENT_BLOCKS / 2);
+	expect_sound_volume(rig);
+	pages_clear(&pages);
+}
+END_TEST
+
 START_TEST(long_listing_is_whole)
 {
 	enum { NAMES = 600 };
@@ -236,6 +295,8 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, full_etcd_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
 	tcase_add_loop_test(tests, scrubber_and_truncation_free_nothing_twice, 0, 4);
+	tcase_add_test(tests, stream_is_rewritten_while_it_is_published);
+	tcase_add_test(tests, segment_in_crumbs_is_rewritten);
 	tcase_add_test(tests, long_listing_is_whole);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);

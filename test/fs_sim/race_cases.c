@@ -79,12 +79,44 @@ START_TEST(failed_flush_costs_no_later_write)
 }
 END_TEST
 
+/* With an odd @_i the loss comes first, and the file is forgotten before the rename. */
+START_TEST(file_that_has_lost_its_writes_replaces_no_other)
+{
+	script_start(0, 0, 0);
+	put_file(a, "file", "old");
+	open_file(a, 0, "draft", 0);
+	write_text(a, 0, 0, "new");
+	MUST(a, .kind = SYS_CLOSE);
+	rig->fails_next_flush = true;
+	if (_i) {
+		rig_run(rig, 3000);
+		vfs_shrink(&a->vfs, 1);
+	}
+	ck_assert_int_eq(SYS(a, SYS_RENAME, .path = "draft", .other = "file"), -EIO);
+	ck_assert_str_eq(get_file(b, "file"), "old");
+}
+END_TEST
+
+START_TEST(dead_nodes_orphan_goes_though_peers_have_read_it)
+{
+	script_start(0, 0, 0);
+	put_file(a, "file", "text");
+	ck_assert_str_eq(get_file(b, "file"), get_file(c, "file"));
+	MUST(d, SYS_UNLINK, .path = "file");
+	node_kill(d);
+	rig_run(rig, 25000);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), 0);
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
 	tcase_add_test(tests, open_never_goes_through_a_folder_that_has_moved);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
+	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);
+	tcase_add_test(tests, dead_nodes_orphan_goes_though_peers_have_read_it);
 	tcase_add_test(tests, roots_attributes_are_dropped_with_its_lock);
 	tcase_add_test(tests, names_are_dropped_when_news_of_them_was_missed);
 	tcase_add_test(tests, room_that_a_peer_has_just_freed_can_be_used);

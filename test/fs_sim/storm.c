@@ -170,6 +170,11 @@ static void storm_prepare(struct storm *storm)
 	storm->files[STORM_LOG].count = FS_MAX_IO_BYTES / CELL_BYTES;
 	MUST(node, SYS_MAKE, .path = "names", .mode = S_IFDIR);
 	storm->names_percent = sim_one_in(3) ? 90 : 10 + sim_below(40);
+	MUST(node, SYS_OPEN, .path = STORM_EDITION, .flags = O_WRONLY | O_CREAT);
+	MUST(node, SYS_FALLOCATE, .size = EDITION_BYTES);
+	MUST(node, .kind = SYS_FSYNC);
+	MUST(node, .kind = SYS_CLOSE);
+	storm->edition_odds = 1 << sim_below(5);
 	storm->fills_disk = sim_one_in(6);
 	if (!storm->faults)
 		return;

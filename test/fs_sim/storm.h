@@ -9,6 +9,8 @@
 #define STORM_FILES 3 /* the last is a log */
 #define STORM_LOG (STORM_FILES - 1)
 #define STORM_TITLES 64
+#define STORM_EDITION "edition" /* a file that is only ever replaced */
+#define EDITION_BYTES 5000
 #define NODE_WORKERS 2
 
 struct storm_file {
@@ -24,6 +26,7 @@ struct storm {
 	unsigned next_title;
 	uint64_t clock;
 	unsigned names_percent; /* of what the workers do */
+	unsigned edition_odds;	/* among the uses of names */
 	unsigned working;
 	bool faults;
 	bool fills_disk;

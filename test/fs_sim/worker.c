@@ -286,6 +286,42 @@ static void worker_borrow_scratch(struct worker *worker)
 	WORK(worker, SYS_CLOSE, .fd = fd);
 }
 
+/* Programs replace a file this way without fsync. */
+static void worker_replace_edition(struct worker *worker)
+{
+	const int fd = worker_fd(worker, SCRATCH);
+	char path[PATH_BYTES], bytes[EDITION_BYTES];
+	int error;
+
+	snprintf(path, sizeof(path), "draft%c%u", worker->node->name, worker->index);
+	memset(bytes, 1 + (int)sim_below(255), sizeof(bytes));
+	if (WORK(worker, SYS_OPEN, .path = path, .fd = fd, .flags = O_WRONLY | O_CREAT | O_TRUNC))
+		return;
+	error = WORK(worker, SYS_WRITE, .fd = fd, .bytes = bytes, .size = sizeof(bytes));
+	if (!WORK(worker, SYS_CLOSE, .fd = fd) && !error)
+		WORK(worker, SYS_RENAME, .path = path, .other = STORM_EDITION);
+}
+
+/* Only a node that is held up can find the file gone twice in a row. */
+static void worker_read_edition(struct worker *worker)
+{
+	static const int gone[] = { ESTALE, 0 };
+	const int fd = worker_fd(worker, SCRATCH);
+	struct call call = { SYS_OPEN, .path = STORM_EDITION, .fd = fd };
+
+	if (worker_call(worker, &call,
+			worker->storm->faults || worker->storm->fills_disk ? gone : NULL))
+		return;
+	call = (struct call){ SYS_READ, .fd = fd, .size = 2 * EDITION_BYTES };
+	if (!worker_call(worker, &call, NULL))
+		REQUIRE(call.data_size == EDITION_BYTES &&
+				!memcmp(call.data, call.data + 1, EDITION_BYTES - 1),
+			"a file that was renamed into place has %zu bytes, or is torn",
+			call.data_size);
+	call_fini(&call);
+	WORK(worker, SYS_CLOSE, .fd = fd);
+}
+
 static void worker_use_names(struct worker *worker)
 {
 	static const enum call_kind kinds[] = { SYS_MAKE,   SYS_MAKE,	 SYS_MAKE,   SYS_LINK,
@@ -353,6 +389,8 @@ static void worker_act(struct worker *worker)
 		WORK(worker, .kind = SYS_SCRUB);
 	else if (sim_below(100) >= storm->names_percent)
 		worker_use_file(worker, sim_below(STORM_FILES));
+	else if (sim_one_in(storm->edition_odds))
+		(sim_one_in(2) ? worker_replace_edition : worker_read_edition)(worker);
 	else if (sim_one_in(5))
 		worker_use_scratch(worker);
 	else if (sim_one_in(8))
@@ -393,6 +431,7 @@ void worker_run(void *arg)
 void worker_check_files(struct worker *worker)
 {
 	worker->boot = worker->node->boots;
+	worker_read_edition(worker);
 	for (unsigned file = 0; file < STORM_FILES; file++) {
 		worker_open(worker, file);
 		/* It reports a loss that no earlier descriptor has. */
