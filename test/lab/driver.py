@@ -18,6 +18,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--full", action="store_true", help="full size, all tests on both kernels")
     parser.add_argument("--kernel", choices=KERNELS, help="all tests on this kernel only")
     parser.add_argument("--stack", choices=STACKS, default=Settings.stack)
+    parser.add_argument("--host", action="store_true", help="in containers rather than guests")
     parser.add_argument("--seed", type=int, choices=range(1000), metavar="0..999", default=1)
     parser.add_argument("--build-only", action="store_true", help="build what the guests need")
     parser.add_argument("pattern", nargs="?", default="", help="part of a test's name")
@@ -40,6 +41,7 @@ def _select(arguments: argparse.Namespace, kernel: str) -> list[LabCase]:
     suite = unittest.TestLoader().discover(str(Path(__file__).parent))
     cases = [case for case in _cases(suite)
              if arguments.pattern in case.id() and arguments.stack in case.stacks
+             and case.on_host in (None, arguments.host)
              and (everything or case.on_every_kernel)
              and (arguments.full or arguments.pattern or not case.is_slow())]
     return sorted(cases, key=lambda case: case.fence)
@@ -51,7 +53,8 @@ def _passes(case: LabCase, rig: Rig) -> bool:
     start = time.monotonic()
     case.run(result)
     verdict = "ok  " if result.wasSuccessful() else "FAIL"
-    print(f"{verdict} {rig.settings.kernel:<4} {time.monotonic() - start:5.1f} s  {case.id()}")
+    place = "host" if rig.settings.on_host else rig.settings.kernel
+    print(f"{verdict} {place:<4} {time.monotonic() - start:5.1f} s  {case.id()}")
     for remark in case.remarks:
         print(f"{'':19}{remark}")
     for _, traceback in result.errors + result.failures:
@@ -65,14 +68,17 @@ def _passes(case: LabCase, rig: Rig) -> bool:
 
 def main() -> int:
     arguments = _parse_arguments()
-    kernels = [arguments.kernel] if arguments.kernel else KERNELS
+    # Containers have the host's.
+    only = Settings.kernel if arguments.host else arguments.kernel
+    kernels = [only] if only else KERNELS
     if arguments.build_only:
         for kernel in kernels:
             STACKS[arguments.stack].build(kernel)
         return 0
     outcomes = []
     for kernel in kernels:
-        rig = Rig(Settings(stack=arguments.stack, kernel=kernel), arguments.full, arguments.seed)
+        rig = Rig(Settings(stack=arguments.stack, kernel=kernel, on_host=arguments.host),
+                  arguments.full, arguments.seed)
         try:
             for case in _select(arguments, kernel):
                 # Outside the test: if no lab comes up, trying again for each test is no use.

@@ -17,6 +17,7 @@ from labkit.volume import SHARED, Volume
 from labkit.waiting import wait_until
 
 ETLM_ONLY = ("etlm",)
+ETLMFS_ONLY = ("etlmfs",)
 
 # Long enough for a wrong grant or an error to show. A slow machine can only hide one.
 _STALL_S = 2
@@ -54,7 +55,8 @@ class Rig:
     def evidence(self) -> str:
         assert self.lab is not None
         parts = [log_tails()]
-        for node in self.lab.running_nodes():
+        # A container has neither a kernel nor etlmd.
+        for node in [] if self.settings.on_host else self.lab.running_nodes():
             try:
                 state = node.attempt("dmesg | tail -n 20; ! type -P etlm || timeout 5 etlm status",
                                      timeout_s=15)
@@ -70,6 +72,8 @@ class LabCase(unittest.TestCase):
     stacks: tuple[str, ...] = ("etlm", "dlm")
     # The short run has time for only these on the older kernel.
     on_every_kernel = False
+    # Whether it needs containers or guests. None takes either.
+    on_host: bool | None = False
     fence = Settings.fence
     # The next test then gets a new lab.
     spoils_the_lab = False

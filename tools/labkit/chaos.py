@@ -3,18 +3,25 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable
 
 from . import etcd, fsck
 from .errors import LabError
+from .fuse_stacks import Etlmfs
 from .lab import Lab
 from .ledger import Ledger
 from .node import Node
 from .slots import await_eviction
+from .waiting import wait_until
 from .workload import new_folder
 
 # Well within a lease, so it must fence nobody.
 _LONGEST_BLIP_S = 0.5
+# Past the session of etlmfs's inode locks, and within its membership.
+_LAPSE_S = (3, 5)
+# Several rounds of the upkeep that takes arenas back.
+_ARENAS_STAY_S = 4
 
 # The ledger's work mostly waits for locks. This takes the rest of the CPU and the disk.
 _BULK_WORK = """set -e; cd {folder}; until read -t 0; do
@@ -26,17 +33,19 @@ Action = Callable[[Node], None]
 
 
 class Chaos:
+    """What the stacks have in common."""
+
     def __init__(self, lab: Lab, seed: int) -> None:
         self._lab = lab
         self._chance = random.Random(seed)
         self._ledger = Ledger(lab.nodes[0])
         self._faults: dict[str, Action] = {
             "kill": self._kill,
-            "long pause": lambda node: self._isolate(node, Node.pause, Node.resume),
-            "long cut": lambda node: self._isolate(node, Node.cut, Node.heal),
-            "short pause": lambda node: self._blip(node, Node.pause, Node.resume),
-            "short cut": lambda node: self._blip(node, Node.cut, Node.heal),
-            "etlmd kill": self._kill_daemon,
+            "long pause": lambda node: self._isolate(node, "pause", "resume"),
+            "long cut": lambda node: self._isolate(node, "cut", "heal"),
+            "short pause": lambda node: self._blip(node, "pause", "resume"),
+            "short cut": lambda node: self._blip(node, "cut", "heal"),
+            **self._own_faults(),
             "etcd stop": self._stop_etcd_member,
         }
 
@@ -44,12 +53,14 @@ class Chaos:
         """Injects the faults, keeps up the load until the minutes have passed, and checks."""
         start = time.monotonic()
         self._ledger.start(self._lab.nodes)
+        injected: Counter[str] = Counter()
         for number in range(1, faults + 1):
             name = self._chance.choice(list(self._faults))
             node = self._chance.choice(self._lab.nodes)
             print(f"{time.monotonic() - start:4.0f} s  fault {number}: {name} {node.number}",
                   flush=True)
             self._faults[name](node)
+            injected[name] += 1
             self._ledger.await_progress()
         self._load_fully(until=start + 60 * minutes)
         self._ledger.stop()
@@ -57,12 +68,24 @@ class Chaos:
         records = self._ledger.verify(self._lab.nodes[0])
         for node in self._lab.nodes:
             _check_kernel(node)
-        fsck.await_deferred_deletes()
-        orphans = self._lab.fsck_after_crash() if faults else 0
-        self._lab.fsck()
+        findings = self._check_volume(faults > 0)
         self._lab.mount()
+        print(", ".join(f"{count} {name}" for name, count in injected.most_common()))
         print(f"{faults} faults in {time.monotonic() - start:.0f} s: all {records} fsynced records "
-              f"are there, no survivor withdrew, and fsck finds no damage ({orphans} orphans)")
+              f"are there, {findings}")
+
+    def _own_faults(self) -> dict[str, Action]:
+        raise NotImplementedError
+
+    def _await_eviction(self, node: Node) -> None:
+        raise NotImplementedError
+
+    def _await_giving_up(self, node: Node) -> None:
+        """The node has been fenced, and runs again."""
+        raise NotImplementedError
+
+    def _check_volume(self, after_faults: bool) -> str:
+        raise NotImplementedError
 
     def _load_fully(self, until: float) -> None:
         workers = [node.start(_BULK_WORK.format(folder=new_folder(node)))
@@ -87,32 +110,98 @@ class Chaos:
     def _kill(self, node: Node) -> None:
         self._condemn(node)
         node.kill()
+        self._await_eviction(node)
         self._reboot(node)
 
-    def _isolate(self, node: Node, begin: Action, end: Action) -> None:
+    def _isolate(self, node: Node, begin: str, end: str) -> None:
         self._condemn(node)
-        begin(node)
-        await_eviction(node)
-        # A reservation leaves the node running, and free to do its worst.
+        getattr(node, begin)()
+        self._await_eviction(node)
+        # Only the agent ends the node. Otherwise it is free to do its worst.
         if node.is_running():
-            end(node)
-            node.await_withdraw()
+            getattr(node, end)()
+            self._await_giving_up(node)
         self._reboot(node)
 
-    def _blip(self, node: Node, begin: Action, end: Action) -> None:
-        begin(node)
-        time.sleep(self._chance.uniform(0, _LONGEST_BLIP_S))
-        end(node)
-
-    def _kill_daemon(self, node: Node) -> None:
-        node.run("lab-etlmd signal KILL")
-        self._lab.stack.join(node)
+    def _blip(self, node: Node, begin: str, end: str,
+              bounds_s: tuple[float, float] = (0, _LONGEST_BLIP_S)) -> None:
+        getattr(node, begin)()
+        time.sleep(self._chance.uniform(*bounds_s))
+        getattr(node, end)()
 
     def _stop_etcd_member(self, node: Node) -> None:
         member = etcd.MEMBERS[(node.number - 1) % len(etcd.MEMBERS)]
         etcd.stop([member])
         self._ledger.await_progress()
         etcd.start([member])
+
+
+class Gfs2Chaos(Chaos):
+    def _own_faults(self) -> dict[str, Action]:
+        return {"etlmd kill": self._kill_daemon}
+
+    def _kill_daemon(self, node: Node) -> None:
+        node.run("lab-etlmd signal KILL")
+        self._lab.stack.join(node)
+
+    def _await_eviction(self, node: Node) -> None:
+        await_eviction(node)
+
+    def _await_giving_up(self, node: Node) -> None:
+        node.await_withdraw()
+
+    def _check_volume(self, after_faults: bool) -> str:
+        fsck.await_deferred_deletes()
+        orphans = self._lab.fsck_after_crash() if after_faults else 0
+        self._lab.fsck()
+        return f"no survivor withdrew, and fsck finds no damage ({orphans} orphans)"
+
+
+class EtlmfsChaos(Chaos):
+    _refusals = 0
+    _self_fences = 0
+
+    def _own_faults(self) -> dict[str, Action]:
+        return {"mount kill": self._kill_mount,
+                "lapse by pause": lambda node: self._lapse(node, "pause", "resume"),
+                "lapse by cut": lambda node: self._lapse(node, "cut", "heal")}
+
+    def _kill_mount(self, node: Node) -> None:
+        self._ledger.excuse(node)
+        node.run("lab-etlmfs signal KILL")
+        Etlmfs.await_exit(node)
+        self._lab.stack.mount(node)
+        self._ledger.start([node])
+
+    def _lapse(self, node: Node, begin: str, end: str) -> None:
+        """Peers take its inode locks. It must stay mounted, and may lose what it has not synced."""
+        self._blip(node, begin, end, _LAPSE_S)
+        self._refusals += self._ledger.restart(node)
+
+    def _await_eviction(self, node: Node) -> None:
+        Etlmfs.await_eviction(node)
+        check_arenas_of_fenced(self._lab, node)
+
+    def _await_giving_up(self, node: Node) -> None:
+        if (status := Etlmfs.await_exit(node)) != Etlmfs.exit_fenced:
+            raise LabError(f"{node.name}'s fenced mount ended with status {status}")
+        self._self_fences += 1
+
+    def _check_volume(self, after_faults: bool) -> str:
+        self._lab.fsck()
+        return (f"no survivor met an error, and fsck --data finds no damage ({self._refusals} "
+                f"processes got EIO after a lapse, {self._self_fences} mounts fenced themselves)")
+
+
+def check_arenas_of_fenced(lab: Lab, node: Node) -> None:
+    """They come back after a fence that stops its writes. On the host there is only the timer."""
+    if not lab.settings.on_host:
+        wait_until(lambda: not Etlmfs.arenas_of(node), f"{node.name}'s arenas to come back")
+        return
+    arenas = Etlmfs.arenas_of(node)
+    time.sleep(_ARENAS_STAY_S)
+    if not arenas or Etlmfs.arenas_of(node) != arenas:
+        raise LabError(f"{node.name}'s arenas were not set aside, though it may still write")
 
 
 def _check_kernel(node: Node) -> None:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs real kernels, GFS2 and etcd in emulated machines. See docs/lab.md."""
+"""Runs real kernels, GFS2 or etlmfs, and etcd in emulated machines. See docs/lab.md."""
 
 import argparse
 import contextlib
@@ -9,7 +9,7 @@ import sys
 import threading
 
 from . import etcd
-from .chaos import Chaos
+from .chaos import EtlmfsChaos, Gfs2Chaos
 from .command import Command
 from .errors import LabError
 from .lab import Lab, down
@@ -97,7 +97,8 @@ def _chaos(arguments: argparse.Namespace) -> None:
     lab = Lab(Settings.load())
     if arguments.faults > 0 and len(lab.nodes) < 2:
         raise LabError("faults need a survivor; start a lab with two nodes or more")
-    Chaos(lab, arguments.seed).run(arguments.faults, arguments.minutes)
+    chaos = EtlmfsChaos if lab.settings.stack == "etlmfs" else Gfs2Chaos
+    chaos(lab, arguments.seed).run(arguments.faults, arguments.minutes)
 
 
 def main() -> int:

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 """A node that is a set of namespaces on the host. It starts at once, and can run only FUSE."""
 
+import contextlib
 import os
+import signal
 
-from . import host, network, paths, processes
+from . import network, paths, processes
 from .network import CLUSTER, CONTROL
 from .node import AGENT_PORT, Node
 from .settings import Settings
@@ -22,6 +24,7 @@ class Container(Node):
             *network.INSIDE, f"lab_node={self.name}", f"lab_agent_port={AGENT_PORT}",
             f"lab_control_address={CONTROL.address(self.number)}", f"lab_links={links}",
             f"lab_namespace={paths.NAME}", f"lab_state={paths.STATE}", f"lab_cache={paths.CACHE}",
+            f"lab_checkout={paths.CHECKOUT}",
             "unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--kill-child",
             paths.TOOLS / "guest/container-init"], self._console)
 
@@ -33,15 +36,15 @@ class Container(Node):
         super().kill()
 
     def pause(self) -> None:
-        self._signal_all("STOP")
+        self._signal_all(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self._signal_all("CONT")
+        self._signal_all(signal.SIGCONT)
 
-    def _signal_all(self, name: str) -> None:
-        """All in the node's own namespace of process ids."""
-        host.run("nsenter", f"--pid=/proc/{processes.pid(self.name)}/ns/pid_for_children",
-                 "sh", "-c", f'[ "$PPID" = 0 ] && kill -s {name} -1')
+    def _signal_all(self, number: signal.Signals) -> None:
+        for pid in processes.descendants(processes.pid(self.name)):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
 
     def kernel_trouble(self) -> list[str]:
         return []

@@ -157,5 +157,10 @@ def keys(prefix: str) -> list[str]:
     return _get("--prefix", "--keys-only", prefix).split()
 
 
+def listing(prefix: str) -> str:
+    """Each key on a line, and its value on the next."""
+    return _get("--prefix", prefix)
+
+
 def values(prefix: str) -> str:
     return _get("--prefix", "--print-value-only", prefix)

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """etlmfs in the lab, and the FUSE file systems that it is measured against."""
 
+import re
 from pathlib import Path
 
-from . import build, paths
+from . import build, etcd, paths, slots
 from .container import OWN_DISK
 from .errors import LabError
 from .network import CLUSTER
@@ -14,6 +15,7 @@ from .volume import FSCK_TIMEOUT_S, SHARED
 from .waiting import wait_until
 
 _HELPERS = ("mount.etlmfs", "umount.fuse.etlmfs")
+_PROGRAMS = ("etlm", "mkfs.etlmfs", "fsck.etlmfs", *_HELPERS)
 
 
 class _Fuse(Stack):
@@ -27,9 +29,10 @@ class Etlmfs(_Fuse):
     runs_on_host = True
     has_reservations = True
     key_prefix = f"/etlm/{SHARED.name}/"
+    exit_fenced = 77
 
     def build(self, kernel: str) -> list[Path]:
-        return [*super().build(kernel), *build.programs("etlm", "mkfs.etlmfs", *_HELPERS)]
+        return [*super().build(kernel), *build.programs(*_PROGRAMS)]
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
         if Settings.load().on_host:
@@ -57,6 +60,20 @@ class Etlmfs(_Fuse):
     @staticmethod
     def await_exit(node: Node) -> int:
         return int(node.run("lab-etlmfs wait"))
+
+    def await_absence(self, node: Node, survivors: list[Node]) -> None:
+        slots.await_any_fence(node, survivors, SHARED.name)
+
+    @staticmethod
+    def await_eviction(node: Node) -> None:
+        slots.await_eviction(node, SHARED, SHARED.name)
+
+    @classmethod
+    def arenas_of(cls, node: Node) -> set[str]:
+        """Each as its key and the boot that owns it."""
+        words = etcd.listing(f"{cls.key_prefix}fs/arena/")
+        return {" ".join(match) for match in
+                re.findall(rf"^(\S+)\n.* node={node.name} (boot=\S+)", words, re.MULTILINE)}
 
     def check(self, nodes: list[Node]) -> str:
         if not nodes:

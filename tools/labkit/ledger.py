@@ -43,6 +43,20 @@ class Ledger:
         """The node's work may fail from now on. What it reports as fsynced still counts."""
         del self._working[node]
 
+    def restart(self, node: Node) -> int:
+        """Its work may have met EIO, and nothing else. Returns how many of its processes did."""
+        results = []
+        for workload in self._working.pop(node):
+            (command,) = workload.commands
+            with contextlib.suppress(OSError):
+                command.send(b"\n")
+            results.append(command.finish())
+        failed = [result.stderr for result in results if result.status != 0]
+        if not all("Input/output error" in message for message in failed):
+            raise LabError(f"{node.name}: {''.join(failed)}")
+        self.start([node])
+        return len(failed)
+
     def stop(self) -> None:
         while self._working:
             for workload in self._working.popitem()[1]:

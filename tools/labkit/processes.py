@@ -6,7 +6,7 @@ import os
 import select
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import paths
@@ -66,15 +66,27 @@ def running() -> list[str]:
 
 
 def _children_of(pid: int) -> list[int]:
-    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    children: list[int] = []
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                children += map(int, (task / "children").read_text().split())
+    return children
+
+
+def descendants(pid: int) -> Iterator[int]:
+    """Parents first, so that one that has been stopped starts no more."""
+    for child in _children_of(pid):
+        yield child
+        yield from descendants(child)
 
 
 def kill(name: str) -> None:
-    """Waits for its children too: a container's first process ends after all its others."""
+    """Waits for its child too: a container's first process ends after all its others."""
     pid = _live_pid(name)
     if pid is None:
         return
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+    with contextlib.suppress(ProcessLookupError):
         family = [pid, *_children_of(pid)]
         os.kill(pid, signal.SIGKILL)
         for member in family:

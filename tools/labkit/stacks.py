@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """The lock managers that GFS2 can run on in the lab, and the table of all stacks."""
 
-import contextlib
 import json
 import re
 import threading
@@ -9,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from . import build, paths
-from .errors import LabError
 from .fuse_stacks import Etlmfs, Gluster, Passthrough
 from .network import CLUSTER
 from .node import Node
 from .settings import Settings
-from .slots import await_eviction, has_slot
+from .slots import await_any_fence
 from .stack import FENCE_AGENT, Stack, configure_etlm, introduce_monitors
 from .volume import CLUSTER_NAME, SHARED, VOLUMES
 from .waiting import wait_until
@@ -100,10 +98,7 @@ class Etlm(Gfs2):
         return bool((self.status(node).get("daemon") or {}).get("registered"))
 
     def await_absence(self, node: Node, survivors: list[Node]) -> None:
-        if any(map(has_slot, survivors)):
-            # If no fence comes, the new boot is proof enough.
-            with contextlib.suppress(LabError):
-                await_eviction(node)
+        await_any_fence(node, survivors)
 
 
 class LeanEtlm(Etlm):
