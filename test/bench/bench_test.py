@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from labkit import paths
 from labkit.bench import chart, rounds, table
-from labkit.bench.catalogue import BENCHMARKS, Benchmark
-from labkit.bench.results import (SECONDS, Comparison, Failure, Results, Sample, Summary, Target,
-                                  compare, summarise)
+from labkit.bench.catalogue import BENCHMARKS, HOST_BENCHMARKS, Benchmark
+from labkit.bench.results import (SECONDS, Ceiling, Comparison, Failure, Results, Sample, Summary,
+                                  Target, check_ceiling, compare, summarise)
 from labkit.errors import LabError
 from labkit.settings import Settings
 from labkit.stacks import STACKS
@@ -36,7 +36,8 @@ def example() -> Results:
     }
     return Results("6.12", 3, ["--aged"], workloads,
                    [compare(name, Target(2), own) for name, own in workloads.items()],
-                   [Failure("broken", "etlm", 1, "no locks <here>")])
+                   [Failure("broken", "etlm", 1, "no locks <here>")],
+                   [check_ceiling("slow", Ceiling(3, "etlm"), [Sample(10, SECONDS)])])
 
 
 class Medians(unittest.TestCase):
@@ -77,6 +78,17 @@ class Targets(unittest.TestCase):
         measured = summaries(etlm=[1000], dlm=[1], other=[200])
         self.assertEqual(compare("work", Target(10, "other"), measured).speeds, {"etlm": 5})
 
+    def test_a_target_can_judge_another_stack(self) -> None:
+        measured = summaries(etlm=[1000], etlmfs=[150], gluster=[100])
+        comparison = compare("work", Target(2, "gluster", "etlmfs"), measured)
+        self.assertEqual((comparison.speeds, comparison.holds), ({"etlmfs": 1.5}, False))
+
+    def test_a_ceiling_judges_the_worst_round(self) -> None:
+        ceiling = Ceiling(1.1, "etlmfs", of_commits=True)
+        for worst, holds in ((110, True), (111, False)):
+            samples = [Sample(1, "ops/s", 100, commits) for commits in (100, worst, 100)]
+            self.assertIs(check_ceiling("work", ceiling, samples).holds, holds)
+
 
 class Output(unittest.TestCase):
     def test_json_comes_back_whole(self) -> None:
@@ -91,6 +103,7 @@ class Output(unittest.TestCase):
         lines = [" ".join(line.split()) for line in table.render(example()).splitlines()]
         for line in ("fast etlm 1000 ops/s 900-1100 3 10.0x", "fast dlm 10.0x 20.0x 30.0x 2x holds",
                      "slow dlm 0.10x 2x MISSED", "broken dlm 2x not measured",
+                     "slow etlm 10 s 3 MISSED",
                      "FAILED broken on etlm, round 1: no locks <here>"):
             self.assertIn(line, lines)
 
@@ -111,14 +124,15 @@ class Output(unittest.TestCase):
 
 class Catalogue(unittest.TestCase):
     def test_every_target_has_its_stacks(self) -> None:
-        for benchmark in BENCHMARKS.values():
+        for benchmark in (*BENCHMARKS.values(), *HOST_BENCHMARKS.values()):
             self.assertLessEqual(set(benchmark.stacks), set(STACKS))
             for target in benchmark.targets:
-                self.assertLessEqual({"etlm", target.against}, set(benchmark.stacks))
+                self.assertLessEqual({target.stack, target.against}, set(benchmark.stacks))
 
     def test_every_workload_is_documented(self) -> None:
-        page = (paths.CHECKOUT / "docs/performance.md").read_text()
-        self.assertEqual([name for name in BENCHMARKS if f"`{name}`" not in page], [])
+        for file, benchmarks in (("performance.md", BENCHMARKS), ("lab.md", HOST_BENCHMARKS)):
+            page = (paths.CHECKOUT / "docs" / file).read_text()
+            self.assertEqual([name for name in benchmarks if f"`{name}`" not in page], [])
 
 
 class Failures(unittest.TestCase):

@@ -55,6 +55,7 @@ class Session(EtlmfsCase):
         writer.send(b"\n")
         self.assertIn("Input/output error", writer.finish().stderr)
         self.assertEqual([node.run(f"cat {self.path}") for node in self.nodes], ["newer"] * 3)
+        self.assertEqual(Etlmfs.end_mount(self.node3), Etlmfs.exit_lost_writes)
         self.assert_volume_is_clean()
 
 

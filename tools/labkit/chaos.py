@@ -158,8 +158,11 @@ class Gfs2Chaos(Chaos):
 
 
 class EtlmfsChaos(Chaos):
-    _refusals = 0
-    _self_fences = 0
+    def __init__(self, lab: Lab, seed: int) -> None:
+        super().__init__(lab, seed)
+        self._lapsed: set[Node] = set()
+        self._refusals = 0
+        self._self_fences = 0
 
     def _own_faults(self) -> dict[str, Action]:
         return {"mount kill": self._kill_mount,
@@ -176,6 +179,7 @@ class EtlmfsChaos(Chaos):
     def _lapse(self, node: Node, begin: str, end: str) -> None:
         """Peers take its inode locks. It must stay mounted, and may lose what it has not synced."""
         self._blip(node, begin, end, _LAPSE_S)
+        self._lapsed.add(node)
         self._refusals += self._ledger.restart(node)
 
     def _await_eviction(self, node: Node) -> None:
@@ -188,6 +192,9 @@ class EtlmfsChaos(Chaos):
         self._self_fences += 1
 
     def _check_volume(self, after_faults: bool) -> str:
+        for node in self._lapsed:
+            if (status := Etlmfs.end_mount(node)) not in (0, Etlmfs.exit_lost_writes):
+                raise LabError(f"{node.name}'s mount ended with status {status}")
         self._lab.fsck()
         return (f"no survivor met an error, and fsck --data finds no damage ({self._refusals} "
                 f"processes got EIO after a lapse, {self._self_fences} mounts fenced themselves)")

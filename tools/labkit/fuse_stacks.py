@@ -16,11 +16,12 @@ from .waiting import wait_until
 
 _HELPERS = ("mount.etlmfs", "umount.fuse.etlmfs")
 _PROGRAMS = ("etlm", "mkfs.etlmfs", "fsck.etlmfs", *_HELPERS)
+_UNMOUNT = f"! grep -q ' {SHARED.mount_point} ' /proc/mounts || umount {SHARED.mount_point}"
 
 
 class _Fuse(Stack):
     def unmount(self, node: Node) -> None:
-        node.run(f"! grep -q ' {SHARED.mount_point} ' /proc/mounts || umount {SHARED.mount_point}")
+        node.run(_UNMOUNT)
 
 
 class Etlmfs(_Fuse):
@@ -29,6 +30,7 @@ class Etlmfs(_Fuse):
     runs_on_host = True
     has_reservations = True
     key_prefix = f"/etlm/{SHARED.name}/"
+    exit_lost_writes = 32
     exit_fenced = 77
 
     def build(self, kernel: str) -> list[Path]:
@@ -52,10 +54,15 @@ class Etlmfs(_Fuse):
         node.run("lab-etlmfs start")
 
     def unmount(self, node: Node) -> None:
-        was_serving = node.attempt("lab-etlmfs signal 0").status == 0
-        super().unmount(node)
-        if was_serving and (status := self.await_exit(node)) != 0:
+        if (status := self.end_mount(node)) != 0:
             raise LabError(f"mount.etlmfs on {node.name} ended with status {status}")
+
+    @classmethod
+    def end_mount(cls, node: Node) -> int:
+        """Unmounts, and returns the exit status if the process was still there."""
+        was_serving = node.attempt("lab-etlmfs signal 0").status == 0
+        node.run(_UNMOUNT)
+        return cls.await_exit(node) if was_serving else 0
 
     @staticmethod
     def await_exit(node: Node) -> int:
