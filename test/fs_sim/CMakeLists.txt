@@ -5,6 +5,10 @@ target_link_libraries(fs_sim PUBLIC etlm_fs_check etlm_fs_engine memory_etcd sim
 
 add_executable(simulate_fs simulate_fs.c)
 target_link_libraries(simulate_fs PRIVATE fs_sim)
+
+add_library(fs_script STATIC script.c)
+target_link_libraries(fs_script PUBLIC fs_sim PkgConfig::CHECK)
 etlm_test(fs_scripts COMPUTES
-  SOURCES afterlife_cases.c damage_cases.c limit_cases.c promise_cases.c race_cases.c script.c LIBS fs_sim)
+  SOURCES afterlife_cases.c damage_cases.c limit_cases.c promise_cases.c race_cases.c suite.c
+  LIBS fs_script)
 etlm_test(fs_seeds COMPUTES SOURCES seeds_test.c LIBS fs_sim)

@@ -98,15 +98,3 @@ struct fs_status status_of(const struct rig_node *node)
 {
 	return fs_status(node->vfs.fs);
 }
-
-Suite *test_suite(void)
-{
-	Suite *suite = suite_create("etlmfs");
-
-	add_promise_cases(suite);
-	add_limit_cases(suite);
-	add_damage_cases(suite);
-	add_race_cases(suite);
-	add_afterlife_cases(suite);
-	return suite;
-}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Each kind of damage, for the scrubber and for the audit of an unmounted volume. */
+#include "fs_sim/audit.h"
 #include "fs_space/cases.h"
 #include "sim/trace.h"
 

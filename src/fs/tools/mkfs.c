@@ -126,7 +126,7 @@ static int mkfs_refuse_if_in_use(struct mkfs *mkfs, const struct registry *old)
 	if (writers.node.text[0])
 		return REFUSE(mkfs,
 			      "node %s never unmounted \"%s\" and may still write to %s; mount and "
-			      "unmount it there, or confirm that the node has stopped",
+			      "unmount it there, or see \"etlm fence confirm\"",
 			      writers.node.text, old->volume, mkfs->path);
 	return 0;
 }
