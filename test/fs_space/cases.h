@@ -8,6 +8,7 @@
 
 void add_block_map_cases(Suite *suite);
 void add_arena_cases(Suite *suite);
+void add_tour_cases(Suite *suite);
 void add_repair_cases(Suite *suite);
 
 struct space *space_of(const struct rig_node *node);

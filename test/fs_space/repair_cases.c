@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Each kind of damage, for the scrubber and for the audit of an unmounted volume. */
+#include "fs/check/tour.h"
 #include "fs_sim/audit.h"
 #include "fs_space/cases.h"
 #include "sim/trace.h"
@@ -284,16 +285,18 @@ START_TEST(scrubber_finds_nothing_wrong_with_a_volume_that_changes_between_its_p
 	bool stop = false;
 
 	script_start(_i, 0, 0);
-	for (unsigned i = 0; i < 120 + 20 * (unsigned)_i; i++)
-		MUST(a, SYS_MAKE, .path = arena_printf(rig->arena, "m%u", i), .mode = S_IFIFO);
 	put_file(a, "z", "text");
+	/* Keys that the audit passes over put a page's end before the names, or after them. */
+	for (unsigned i = 0; i < TOUR_PAGE_KEYS; i++)
+		poke(arena_printf(rig->arena, "%s%u", _i ? FS_RECEIPTS : FS_MOVES, i), FS_MARK);
 	rig_spawn(rig, mover_run, &stop);
 	for (unsigned i = 0; i < 8; i++) {
 		scrub_start(&scrubbing, c);
 		ck_assert_uint_eq(scrub_await(&scrubbing).damage + scrubbing.outcome.repairs, 0);
 	}
-	for (stop = true; stop;)
-		rig_advance(rig, NEVER_MS);
+	stop = true;
+	rig_run(rig, 5000);
+	ck_assert(!stop);
 }
 END_TEST
 
@@ -310,5 +313,5 @@ void add_repair_cases(Suite *suite)
 		tests, scrubbers_that_race_with_truncation_and_reaping_free_nothing_twice, 0, 4);
 	tcase_add_loop_test(
 		tests, scrubber_finds_nothing_wrong_with_a_volume_that_changes_between_its_pages, 0,
-		3);
+		2);
 }

@@ -126,6 +126,7 @@ Suite *test_suite(void)
 
 	add_block_map_cases(suite);
 	add_arena_cases(suite);
+	add_tour_cases(suite);
 	add_repair_cases(suite);
 	return suite;
 }

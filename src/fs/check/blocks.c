@@ -175,15 +175,16 @@ static void check_owners(struct fs_audit *audit)
 	if (count)
 		qsort(unpaired, count, sizeof(*unpaired), pointers_by_block);
 	while ((next < count || next_use < audit->use_count) && audit_goes_on(audit)) {
-		struct seen_run *use = next_use < audit->use_count ? &audit->uses[next_use] : NULL;
+		struct seen_run *use;
 
-		if (!use || (next < count && unpaired[next]->block < use->block)) {
+		if (next < count && (next_use == audit->use_count ||
+				     unpaired[next]->block < audit->uses[next_use].block)) {
 			sweep_over(audit, &sweep, unpaired[next++], true);
 			continue;
 		}
+		use = &audit->uses[next_use++];
 		sweep_over(audit, &sweep, use->is_paired ? extent_of(audit, use) : use,
 			   use->is_paired);
-		next_use++;
 	}
 	free(unpaired);
 }

@@ -356,6 +356,7 @@ static void pool_begin_holdings(struct space *space, struct edit **edits, size_t
 		row->holding = NULL;
 		if (space->current == holding)
 			space->current = NULL;
+		ASSERT(space->holdings);
 		DL_DELETE(space->holdings, holding);
 		block_map_fini(map);
 		free(holding);

@@ -8,6 +8,7 @@
 #include "base/must.h"
 #include "etcd/schema.h"
 #include "fs/check/audit.h"
+#include "fs/check/tour.h"
 #include "fs/space/internal.h"
 
 #define LOOK_MS (30 * 1000)
@@ -106,29 +107,40 @@ static int scrub_get(struct fs_audit_host *host, struct arena *arena, const char
 	return store_get(((struct scrub *)host)->space->store, arena, etcd_key(key), 0, result);
 }
 
+static int scrub_read_page(struct scrub *scrub, struct tour *tour, struct fs_audit *audit)
+{
+	struct store *store = scrub->space->store;
+	struct arena *arena = arena_new();
+	struct etcd_result page;
+	int error = store_get(store, arena, tour->span, TOUR_PAGE_KEYS, &page);
+
+	for (size_t i = 0; i < page.count; i++)
+		fs_audit_take(audit, &page.kvs[i]);
+	tour_move_on(tour, &page);
+	arena_free(arena);
+	return error ? error : scrub_rest(&scrub->host);
+}
+
 static int scrub_audit(struct scrub *scrub)
 {
 	struct store *store = scrub->space->store;
 	const char *volume = store->session->options->cluster;
 	struct arena *arena = arena_new();
-	struct pager pager = { .span = etcd_prefix(arena, schema_cluster_prefix(arena, volume)) };
-	struct fs_audit *audit = NULL;
-	int more;
+	struct fs_audit *audit;
+	struct etcd_result any;
+	struct tour tour;
+	/* It brings the store's revision up to date. */
+	int error = store_get(store, arena, etcd_key(store->prefix), 0, &any);
 
-	while ((more = pager_next(store, &pager)) > 0 && !(more = scrub_rest(&scrub->host))) {
-		if (!audit)
-			audit = fs_audit_new(volume, &scrub->space->super, pager.revision);
-		for (size_t i = 0; i < pager.count; i++)
-			fs_audit_take(audit, &pager.kvs[i]);
-	}
-	pager_fini(&pager);
+	audit = fs_audit_new(volume, &scrub->space->super, store->revision);
+	for (tour_init(&tour, schema_cluster_prefix(arena, volume)); tour.span.key && !error;)
+		error = scrub_read_page(scrub, &tour, audit);
+	tour_fini(&tour);
 	arena_free(arena);
-	if (!audit)
-		return more;
-	if (!more)
-		more = fs_audit_judge(audit, &scrub->host);
+	if (!error)
+		error = fs_audit_judge(audit, &scrub->host);
 	fs_audit_free(audit);
-	return more;
+	return error;
 }
 
 static int scrub_recount(struct scrub *scrub)

@@ -12,6 +12,7 @@
 #include "base/must.h"
 #include "cli/print.h"
 #include "etcd/schema.h"
+#include "fs/check/tour.h"
 #include "fs/format/room.h"
 
 /* Each repair uncovers the next at most a few times over. */
@@ -111,6 +112,27 @@ static int pass_get(struct fs_audit_host *host, struct arena *arena, const char 
 	return error;
 }
 
+static int pass_walk(struct pass *pass, const char *prefix, client_key_fn *visit, void *arg)
+{
+	struct tour tour;
+	int error = 0;
+
+	for (tour_init(&tour, prefix); tour.span.key && !error;) {
+		struct etcd_txn *txn = etcd_txn_new(arena_new());
+		struct etcd_result result;
+
+		etcd_get(&txn->then, tour.span)->limit = TOUR_PAGE_KEYS;
+		error = pass_ask(pass, txn, &result);
+		for (size_t i = 0; !error && i < result.results->count; i++)
+			visit(arg, &result.results->kvs[i]);
+		if (!error)
+			tour_move_on(&tour, result.results);
+		arena_free(txn->arena);
+	}
+	tour_fini(&tour);
+	return error;
+}
+
 static void pass_take_key(void *audit, const struct etcd_kv *kv)
 {
 	fs_audit_take(audit, kv);
@@ -136,8 +158,8 @@ static int pass_audit(struct pass *pass)
 	if (alone < 0)
 		return alone;
 	pass->audit = fs_audit_new(registry->volume, &registry->super, pass->client->revision);
-	if (client_walk(pass->client, schema_cluster_prefix(pass->arena, registry->volume),
-			pass_take_key, pass->audit))
+	if (pass_walk(pass, schema_cluster_prefix(pass->arena, registry->volume), pass_take_key,
+		      pass->audit))
 		return -EHOSTUNREACH;
 	alone = pass_is_alone(pass);
 	if (alone < 0 || (!alone && pass->host.licence))
@@ -223,8 +245,8 @@ static int pass_read_data(struct pass *pass)
 	int error = 0;
 
 	ASSERT(reading.bytes);
-	if (client_walk(pass->client, fs_key(pass->arena, reading.prefix, FS_EXTENTS),
-			reading_take_extent, &reading))
+	if (pass_walk(pass, fs_key(pass->arena, reading.prefix, FS_EXTENTS), reading_take_extent,
+		      &reading))
 		error = -EHOSTUNREACH;
 	for (size_t i = 0; !error && i < reading.count; i++)
 		error = pass_report_mismatch(pass, reading.prefix, &reading.mismatches[i]);
