@@ -197,7 +197,10 @@ static void check_use(struct fs_audit *audit, const struct seen_run *use)
 
 	if (use->is_paired || !run_is_quiet(audit, use))
 		return;
-	claim = claim_begin(audit, inode, use->is_contested ? LICENCE_UNMOUNTED : LICENCE_MOUNTED);
+	/* If the two only disagree, it may be the extent that is wrong. */
+	claim = claim_begin(audit, inode,
+			    use->is_contested || extent_of(audit, use) ? LICENCE_UNMOUNTED
+								       : LICENCE_MOUNTED);
 	claim_delete(&claim, fs_use_key(claim.arena, audit->prefix, use->block), use->revision);
 	claim.runs[claim.run_count++] = run_of(use);
 	if (inode->type && claim_get_attr(&claim, &attr))

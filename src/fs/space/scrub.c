@@ -24,7 +24,7 @@ struct scrub {
 	struct space *space;
 	struct change *change;
 	struct space_scrub *outcome;
-	bool gently;
+	bool gently, damage_left;
 	uint64_t rested_ms;
 };
 
@@ -41,8 +41,10 @@ static int scrub_rest(struct fs_audit_host *host)
 
 static void scrub_found(struct fs_audit_host *host, const struct finding *finding)
 {
-	struct space_scrub *outcome = ((struct scrub *)host)->outcome;
+	struct scrub *scrub = (struct scrub *)host;
+	struct space_scrub *outcome = scrub->outcome;
 
+	scrub->damage_left |= !finding->is_leftover && !finding->repaired;
 	outcome->repairs += finding->repaired;
 	if (finding->is_leftover)
 		log_line(LOG_DEBUG, "scrubbed inode=%" PRIu64 " what=\"%s\"", finding->inode,
@@ -180,7 +182,8 @@ static int scrub_pass(struct space *space, bool gently, struct space_scrub *outc
 
 	*outcome = (struct space_scrub){ 0 };
 	error = scrub_audit(&scrub);
-	return error ? error : scrub_recount(&scrub);
+	/* A scan would free the blocks of an extent that has lost its used/ record. */
+	return error || scrub.damage_left ? error : scrub_recount(&scrub);
 }
 
 int space_scrub(struct space *space, struct space_scrub *outcome)
