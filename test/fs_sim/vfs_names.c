@@ -296,7 +296,6 @@ static int attempt_open_found(struct attempt *attempt, struct fs_file **file)
 {
 	struct vnode *vnode = attempt->from.vnode;
 	const int flags = attempt->call->flags;
-	bool keep_pages;
 	int error;
 
 	if (flags & O_EXCL)
@@ -307,13 +306,13 @@ static int attempt_open_found(struct attempt *attempt, struct fs_file **file)
 	if (error)
 		return error;
 	vfs_preempt(attempt->vfs);
-	error = fs_open(attempt->vfs->fs, vnode->stat.st_ino, flags & ~O_CREAT, file, &keep_pages);
+	error = fs_open(attempt->vfs->fs, vnode->stat.st_ino, flags & ~O_CREAT, file);
 	if (error)
 		return error;
-	if (flags & O_TRUNC)
+	if (flags & O_TRUNC) {
 		vnode->stat_until_ms = 0;
-	if (flags & O_TRUNC || !keep_pages)
 		vnode_drop_pages(attempt->vfs, vnode);
+	}
 	return 0;
 }
 

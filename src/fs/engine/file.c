@@ -60,7 +60,7 @@ int file_open(struct fs_file *file, int flags)
 	return 0;
 }
 
-int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bool *keep_pages)
+int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file)
 {
 	struct inode *inode = inode_get(fs, number);
 	int error = path_check_cached(inode);
@@ -71,7 +71,6 @@ int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bo
 		if (error)
 			fs_release(*file);
 	}
-	*keep_pages = true;
 	inode_put(inode);
 	return path_end(fs, error);
 }

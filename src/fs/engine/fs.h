@@ -117,8 +117,8 @@ int fs_removexattr(struct fs *fs, uint64_t number, const char *name);
 
 struct fs_file;
 
-/* Heeds the access mode and O_TRUNC. Without @keep_pages the kernel must drop those it has. */
-int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file, bool *keep_pages);
+/* Heeds the access mode and O_TRUNC. The kernel may keep the pages that it has. */
+int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file);
 /*
  * fs_make() and fs_open() in one commit. If the name exists: -EEXIST with O_EXCL; otherwise it
  * opens that file, or gives -ESTALE for the kernel to open it with its own checks.

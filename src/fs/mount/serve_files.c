@@ -83,13 +83,12 @@ static void serve_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 {
 	struct channel *channel = channel_of(request);
 	struct fs_file *file;
-	bool keep_pages;
 
 	if (refused(request, info->flags & O_TRUNC ? drop_set_id(request, inode) : 0) ||
-	    refused(request, fs_open(channel->fs, inode, info->flags, &file, &keep_pages)))
+	    refused(request, fs_open(channel->fs, inode, info->flags, &file)))
 		return;
 	handle_open(channel, file, info);
-	info->keep_cache = keep_pages;
+	info->keep_cache = true;
 	if (fuse_reply_open(request, info))
 		handle_release(channel, handle_of(info));
 }
