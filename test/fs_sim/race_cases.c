@@ -2,6 +2,7 @@
 /* Meetings of two events that the random runs reach only rarely. */
 #include <stdio.h>
 
+#include "fs/engine/state.h"
 #include "fs_sim/script.h"
 
 START_TEST(roots_attributes_are_dropped_with_its_lock)
@@ -109,12 +110,38 @@ START_TEST(dead_nodes_orphan_goes_though_peers_have_read_it)
 }
 END_TEST
 
+static void miss_news(void)
+{
+	node_cut_off(a, true);
+	put_file(b, "other", "");
+	MUST(b, SYS_UNLINK, .path = "other");
+	rig_run(rig, 200);
+	node_cut_off(a, false);
+}
+
+START_TEST(news_that_is_missed_twice_fails_no_call)
+{
+	struct call call = { SYS_MAKE, .path = "folder/inner", .mode = S_IFDIR };
+
+	script_start(0, 0, 0);
+	MUST(a, SYS_MAKE, .path = "folder", .mode = S_IFDIR);
+	node_hold_up(a, LANE_DROPS, 3000);
+	miss_news();
+	rig_start(a, &call);
+	while (!a->vfs.fs->retry_count)
+		rig_advance(rig, NEVER_MS);
+	miss_news();
+	ck_assert_int_eq(rig_await(a, &call), 0);
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
 	tcase_add_test(tests, open_never_goes_through_a_folder_that_has_moved);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
+	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);
 	tcase_add_test(tests, dead_nodes_orphan_goes_though_peers_have_read_it);
 	tcase_add_test(tests, roots_attributes_are_dropped_with_its_lock);

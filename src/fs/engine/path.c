@@ -42,7 +42,9 @@ static bool retry_begin(struct fs *fs, int64_t revision)
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
 
-	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS)) {
+	/* Missed news makes every name look moved, which says nothing of a later system call. */
+	if (retry && (revision <= MAX(retry->revision, fs->doubt_revision) ||
+		      now_ms < retry->told_ms + WALK_MS)) {
 		retry->until_ms = now_ms + RETRY_MS;
 		return false;
 	}
