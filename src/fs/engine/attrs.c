@@ -22,8 +22,10 @@ static bool inode_take_peeked(struct inode *inode)
 /* On success the attributes are current, and the kernel has no pages from before them. */
 static int inode_refresh(struct inode *inode)
 {
-	int error;
+	int error = inode_is_covered(inode) && inode_is_behind(inode) ? inode_peek(inode) : 0;
 
+	if (error || (inode_is_covered(inode) && !inode->page_drops))
+		return error;
 	do {
 		caches_await_pages(inode, FIBER_FOREVER);
 		error = inode_enter(inode, FS_SHARED, 0);

@@ -49,7 +49,7 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found)
 
 	*found = (struct fs_stat){ .stat = inode_stat(inode) };
 	/* Whoever holds the gate exclusively may be giving the lock up. */
-	if (!lock_is_trusted(inode) || inode->releasing || inode->page_drops ||
+	if (!inode_is_current(inode) || inode->releasing || inode->page_drops ||
 	    (inode->gate.holders && inode->gate.exclusive) || inode_is_behind(inode))
 		return;
 	found->attr_ms = inode->fs->lease.trusted_until_ms - now_ms;
@@ -156,6 +156,7 @@ void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revisio
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct name_drop *drop;
 
+	range_note_move(fs, move->inode, revision);
 	if (folder)
 		folder->moved_revision = MAX(folder->moved_revision, revision);
 	if (!inode || fs->store.failed)

@@ -27,7 +27,7 @@ static int numbers_reserve(struct fs *fs)
 	if (!error && (!found.count || !fs_parse_number(found.kvs, &first) || first <= FS_ROOT))
 		error = store_damage(found.count ? found.kvs
 						 : &(struct etcd_kv){ .key = key, .value = "" });
-	if (!error && first > FS_MAX_INODE - NUMBERS_PER_COMMIT)
+	if (!error && first > FS_FIRST_RANGE - NUMBERS_PER_COMMIT)
 		error = -ENOSPC;
 	if (!error) {
 		change_about(change, SUBJECT_NEXT_INODE);
@@ -103,8 +103,7 @@ static void creation_succeed(struct creation *creation, const struct fs_lock *lo
 	inode->seen_ms = fs_now_ms(fs);
 	inode->referenced = creation->flags & ENTER_OPEN;
 	lock_granted(inode, lock);
-	if (!S_ISDIR(inode->attr.mode) && !inode->releasing)
-		ENLIST(&fs->fresh, inode, fresh);
+	lock_keep_briefly(inode);
 	space_count_inodes(fs->space, 1);
 }
 

@@ -47,7 +47,7 @@ void inode_put(struct inode *inode)
 	const bool has_loss_to_report = inode->losses != inode->losses_reported && !inode->gone;
 
 	if (!--inode->refs && !inode->lookups && !inode->lock.mode && !inode->referenced &&
-	    !LISTED(inode, unpublished) && !has_loss_to_report)
+	    !inode->covered && !LISTED(inode, unpublished) && !has_loss_to_report)
 		inode_free(inode);
 }
 
@@ -194,10 +194,15 @@ void inode_request_peek(const struct inode *inode, struct etcd_branch *branch)
 					  FS_EXCLUSIVE));
 }
 
+bool inode_is_unused(const struct inode *inode, int64_t revision)
+{
+	return !inode->lock.mode && !inode->gate.holders && !LISTED(inode, unpublished) &&
+	       revision >= inode->attr_revision;
+}
+
 int inode_take_peek(struct inode *inode, const struct etcd_result *reads, int64_t revision)
 {
-	const bool unused = !inode->lock.mode && !inode->gate.holders &&
-			    !LISTED(inode, unpublished) && revision >= inode->attr_revision;
+	const bool unused = inode_is_unused(inode, revision);
 	int error = inode_adopt(inode, &reads[0], revision, unused);
 
 	/*

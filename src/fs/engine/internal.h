@@ -74,6 +74,12 @@ void transfer_add(struct transfer *transfer, struct piece *piece, void *bytes);
 /* Ends the transfer. A write sets the sums; a read gives -EBADMSG, and @bad, if one is wrong. */
 int transfer_run(struct transfer *transfer, struct piece *bad);
 
+/* Whether the lock on @locked, an inode or a range, is about @inode. */
+static inline bool lock_concerns(uint64_t locked, uint64_t inode)
+{
+	return locked == inode || locked == fs_range_of(inode);
+}
+
 /* inode.c */
 
 /* Takes no reference, and may return NULL. */
@@ -92,6 +98,8 @@ const char *inode_path(const struct inode *inode, struct arena *arena);
  * there are any. -ESTALE if the inode is gone.
  */
 int inode_adopt(struct inode *inode, const struct etcd_result *rows, int64_t revision, bool all);
+/* Whether attributes that were read at @revision, without the lock, may replace its own. */
+bool inode_is_unused(const struct inode *inode, int64_t revision);
 /* Reads it without its lock: two GETs, and then their results. */
 void inode_request_peek(const struct inode *inode, struct etcd_branch *branch);
 int inode_take_peek(struct inode *inode, const struct etcd_result *reads, int64_t revision);
@@ -140,8 +148,8 @@ enum {
 int inode_enter(struct inode *inode, enum fs_mode mode, unsigned flags);
 void inode_leave(struct inode *inode);
 bool lock_is_trusted(const struct inode *inode);
-/* Takes, in one commit, the shared lock of those that are free. */
-int locks_try(struct fs *fs, struct inode *const *inodes, size_t count);
+/* The gate is held. Takes the shared lock, or gives -EBUSY. */
+int lock_try(struct inode *inode);
 /* The lock on @inode may have become free at @revision. */
 void locks_take_news(struct fs *fs, uint64_t inode, int64_t revision);
 
@@ -153,6 +161,8 @@ void lock_put_keys(struct inode *inode, struct change *change, const struct fs_l
 /* release.c */
 
 void lock_granted(struct inode *inode, const struct fs_lock *lock);
+/* It goes after a second without use, unless the file is opened. */
+void lock_keep_briefly(struct inode *inode);
 void lock_touch(struct inode *inode);
 /* Its key is gone, or goes with the lease. */
 void lock_forget(struct inode *inode);
@@ -165,6 +175,20 @@ void release_hurry(struct inode *inode);
 void evictor_run(void *arg);
 /* Waits until this node has no reference left. */
 int references_drop(struct fs *fs);
+
+/* range.c */
+
+bool inode_is_covered(const struct inode *inode);
+/* Its attributes are, by its own lock or by its range's. */
+bool inode_is_current(const struct inode *inode);
+/* Makes those of these inodes current, as far as that is quick. It reorders @numbers. */
+void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count);
+/* A name of @inode has changed. */
+void range_note_move(struct fs *fs, uint64_t inode, int64_t revision);
+/* Uncovers the range's inodes, and drops the attributes that the kernel got since that time. */
+void range_drop_attrs(const struct inode *range, uint64_t given_since_ms);
+/* A fiber for each range that is locked, given that. */
+void range_keep(void *arg);
 
 /* caches.c */
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Listing a folder: names by the page, and attributes under locks that are taken by the page. */
+/* Listing a folder: names and attributes, by the page. */
 #include "fs/engine/internal.h"
 
 #define FIRST_PAGE 256
-#define LOCKS_PER_COMMIT 128
+#define ATTRS_AT_ONCE 128
 #define DOTS 2
 
 struct listed {
@@ -19,7 +19,7 @@ struct fs_listing {
 	struct arena *arena;
 	struct pager pager;
 	struct listed *entries;
-	size_t count, locked;
+	size_t count, fetched;
 	bool used;
 	struct fs_listing *prev, *next;
 };
@@ -55,7 +55,7 @@ static void listing_clear(struct fs_listing *listing)
 	free(listing->entries);
 	listing->arena = NULL;
 	listing->entries = NULL;
-	listing->count = listing->locked = 0;
+	listing->count = listing->fetched = 0;
 }
 
 static int listing_start(struct fs_listing *listing)
@@ -129,20 +129,15 @@ static int listing_reach(struct fs_listing *listing, uint64_t offset)
 	return error;
 }
 
-static int listing_lock(struct fs_listing *listing, size_t first)
+static void listing_fetch_attrs(struct fs_listing *listing, size_t first)
 {
-	struct inode *inodes[LOCKS_PER_COMMIT];
-	struct fs *fs = listing->folder->fs;
+	uint64_t numbers[ATTRS_AT_ONCE];
 	size_t count = 0;
-	int error;
 
-	for (; count < LOCKS_PER_COMMIT && first + count < listing->count; count++)
-		inodes[count] = inode_get(fs, listing->entries[first + count].entry.inode);
-	listing->locked = first + count;
-	error = count ? locks_try(fs, inodes, count) : 0;
-	while (count)
-		inode_put(inodes[--count]);
-	return error;
+	for (; count < ATTRS_AT_ONCE && first + count < listing->count; count++)
+		numbers[count] = listing->entries[first + count].entry.inode;
+	listing->fetched = first + count;
+	attrs_fetch(listing->folder->fs, numbers, count);
 }
 
 /* False if there was no room. */
@@ -156,7 +151,7 @@ static bool listing_give(const struct fs_listing *listing, size_t at, bool with_
 	struct fs_stat found = { .stat = { .st_ino = listed->entry.inode,
 					   .st_mode = listed->entry.type } };
 
-	if (!inode || !lock_is_trusted(inode) || inode->gone || inode_is_behind(inode) ||
+	if (!inode || !inode_is_current(inode) || inode->gone || inode_is_behind(inode) ||
 	    !caches_may_keep_names(folder, listed->revision))
 		return take(arg, listed->name, &found, false, at + 1);
 	caches_give_entry(inode, folder->number, listed->name, true, &found);
@@ -178,11 +173,11 @@ int fs_readdir(struct fs_listing *listing, uint64_t offset, bool with_attrs, fs_
 	listing->used = true;
 	if (!error)
 		error = listing_reach(listing, offset);
-	if (!error && with_attrs && offset < listing->count && offset >= listing->locked)
-		error = listing_lock(listing, MAX(offset, DOTS));
+	if (!error && with_attrs && offset < listing->count && offset >= listing->fetched)
+		listing_fetch_attrs(listing, MAX(offset, DOTS));
 
 	/* No wait may come between two entries, or the first one's times would not hold. */
-	end = with_attrs ? listing->locked : listing->count;
+	end = with_attrs ? listing->fetched : listing->count;
 	while (!error && offset < end && listing_give(listing, offset, with_attrs, take, arg))
 		offset++;
 	gate_leave(&listing->gate);

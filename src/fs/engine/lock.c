@@ -95,6 +95,28 @@ static void request_compare_holders(const struct lock_request *request, struct e
 	etcd_if_empty(txn, span);
 }
 
+/* This node's own lock of the range is in its peers' way only. */
+static void request_compare_range(const struct lock_request *request, struct etcd_txn *txn)
+{
+	const char *prefix = request->inode->fs->store.prefix;
+	const uint64_t range = fs_range_of(request->lock.inode);
+	const struct etcd_span all = fs_rows(txn->arena, prefix, FS_LOCKS, range);
+	const struct etcd_span own =
+		fs_shares_of(txn->arena, prefix, range, request->lock.holder.lease);
+
+	etcd_if_empty(txn, (struct etcd_span){ all.key, own.key });
+	etcd_if_empty(txn, (struct etcd_span){ own.end, all.end });
+}
+
+static struct etcd_span request_waits(const struct lock_request *request, struct arena *arena)
+{
+	const uint64_t number = request->lock.inode;
+	const uint64_t first = fs_is_range(number) ? fs_range_start(number) : number;
+
+	return fs_many_rows(arena, request->inode->fs->store.prefix, FS_WAITS, first,
+			    fs_is_range(number) ? first + FS_RANGE_INODES - 1 : number);
+}
+
 static void request_queue(const struct lock_request *request, struct etcd_branch *branch)
 {
 	const char *prefix = request->inode->fs->store.prefix;
@@ -123,6 +145,8 @@ static void request_submit(struct lock_request *request)
 		 etcd_key(fs_session_key(arena, store->prefix, request->lock.holder.lease)));
 
 	request_compare_holders(request, txn);
+	if (request->lock.mode == FS_EXCLUSIVE)
+		request_compare_range(request, txn);
 	lock_put_keys(inode, change, &request->lock, request->flags);
 	lock_delete_key(inode, change, &txn->then);
 	if (!request->insists)
@@ -131,7 +155,7 @@ static void request_submit(struct lock_request *request)
 		etcd_delete(&txn->then,
 			    etcd_key(fs_wait_key(arena, store->prefix, &request->lock)));
 	} else if (!request->insists) {
-		etcd_if_empty(txn, inode_rows(inode, arena, FS_WAITS));
+		etcd_if_empty(txn, request_waits(request, arena));
 		if (request->may_queue)
 			request_queue(request, &txn->otherwise);
 	}
@@ -157,6 +181,8 @@ static int request_take_grant(const struct lock_request *request)
 	error = inode_adopt(inode, &change->reads[GRANT_ROWS], change->revision, true);
 	if (!error && request->reads_extents)
 		error = segments_adopt(inode, &change->reads[GRANT_EXTENTS], 0, 1);
+	if (!error && S_ISDIR(inode->attr.mode) && request->lock.mode == FS_EXCLUSIVE)
+		lock_keep_briefly(inode);
 	if (error == -ESTALE)
 		return 0;
 	if (error) {
@@ -197,7 +223,7 @@ void locks_take_news(struct fs *fs, uint64_t inode, int64_t revision)
 	struct lock_request *request;
 
 	DL_FOREACH(fs->requests, request)
-		if (request->lock.inode == inode)
+		if (lock_concerns(inode, request->lock.inode))
 			request->news_revision = revision;
 }
 
@@ -296,27 +322,16 @@ static int lock_insist(struct inode *inode)
 	return error == -EBUSY ? store_sleep(store, store_jitter(store, INSIST_MS)) : error;
 }
 
-int locks_try(struct fs *fs, struct inode *const *inodes, size_t count)
+int lock_try(struct inode *inode)
 {
-	struct lock_request *requests = must_calloc(count + 1, sizeof(*requests));
-	int error = lease_await(fs);
-	size_t asked = 0;
+	struct lock_request request = { .inode = inode };
+	int error = lease_await(inode->fs);
 
-	for (size_t i = 0; i < count && !error; i++) {
-		struct inode *inode = inodes[i];
-
-		if (inode->lock.mode || LISTED(inode, unpublished) || !gate_try(&inode->gate))
-			continue;
-		requests[asked] = (struct lock_request){ .inode = inode,
-							 .lock = lock_prepare(inode, FS_SHARED) };
-		request_submit(&requests[asked++]);
-	}
-	for (size_t i = 0; i < asked; i++) {
-		request_await(&requests[i]);
-		gate_leave(&requests[i].inode->gate);
-	}
-	free(requests);
-	return fs->store.failed ? -EIO : 0;
+	if (error)
+		return error;
+	request.lock = lock_prepare(inode, FS_SHARED);
+	request_submit(&request);
+	return request_await(&request);
 }
 
 /* Under a lock, so that it cannot slip in while a reaper looks at the references. */

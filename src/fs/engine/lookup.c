@@ -4,7 +4,7 @@
 
 static bool inode_needs_peek(const struct inode *inode)
 {
-	return !lock_is_trusted(inode) || inode_is_behind(inode);
+	return !inode_is_current(inode) || inode_is_behind(inode);
 }
 
 /* One read, if the guess is right. Sets @entry_revision to that of the name's key. */

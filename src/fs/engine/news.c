@@ -32,7 +32,7 @@ static struct wait *news_find_wait(const struct fs *fs, const struct fs_lock *lo
 static bool wait_is_rival(const struct fs *fs, const struct wait *wait, uint64_t inode,
 			  enum fs_mode mode)
 {
-	return wait->lock.inode == inode && modes_conflict(wait->lock.mode, mode) &&
+	return lock_concerns(inode, wait->lock.inode) && modes_conflict(wait->lock.mode, mode) &&
 	       wait->lock.holder.lease != fs->lease.id;
 }
 
@@ -65,9 +65,18 @@ static void news_drop_wait(struct fs *fs, struct wait *wait)
 	free(wait);
 }
 
+static void wait_recall(struct fs *fs, const struct wait *wait, uint64_t number)
+{
+	struct inode *inode = inode_find(fs, number);
+
+	if (inode && inode->releasing)
+		release_hurry(inode);
+	else if (inode && wait_is_rival(fs, wait, number, inode->lock.mode))
+		lock_release(inode);
+}
+
 static bool news_take_wait(struct fs *fs, const struct etcd_kv *kv)
 {
-	struct inode *inode;
 	struct fs_lock lock;
 	struct wait *wait;
 
@@ -83,11 +92,8 @@ static bool news_take_wait(struct fs *fs, const struct etcd_kv *kv)
 	wait = must_calloc(1, sizeof(*wait));
 	*wait = (struct wait){ .lock = lock, .revision = kv->revision };
 	DL_APPEND(fs->news.waits, wait);
-	inode = inode_find(fs, lock.inode);
-	if (inode && inode->releasing)
-		release_hurry(inode);
-	else if (inode && wait_is_rival(fs, wait, inode->number, inode->lock.mode))
-		lock_release(inode);
+	wait_recall(fs, wait, lock.inode);
+	wait_recall(fs, wait, fs_range_of(lock.inode));
 	return true;
 }
 

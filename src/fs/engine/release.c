@@ -7,7 +7,8 @@
 /* etcd deletes all of a dead node's lock keys in one step, which the survivors wait for. */
 #define MAX_LOCKS 16384
 #define MAX_RELEASES 192
-/* Most new files are not used again soon, and a peer that lists them would have to recall each. */
+/* Most new inodes are not changed again soon, and a peer that lists them would have to recall each.
+ */
 #define FRESH_MS 1000
 #define FRESH_STEP_MS 250
 /* One system call makes several requests, which should all find the lock. */
@@ -22,14 +23,26 @@ void lock_granted(struct inode *inode, const struct fs_lock *lock)
 
 	lock_forget(inode);
 	inode->lock = *lock;
-	inode->written = false;
+	inode->written = inode->covered = false;
 	inode->peek_until_ms = 0;
 	inode->granted_ms = inode->used_ms = fs_now_ms(fs);
 	TAILQ_INSERT_TAIL(&fs->cached, inode, cached);
-	if (++fs->status.locks > MAX_LOCKS + MAX_RELEASES || !fs->fresh.tqh_first)
+	if (++fs->status.locks > MAX_LOCKS + MAX_RELEASES)
 		fiber_wake(&fs->evictor);
+	if (fs_is_range(inode->number))
+		inode_spawn(inode, range_keep);
 	if (lock->holder.lease != fs->lease.id || news_has_rival(fs, inode->number, lock->mode))
 		lock_release(inode);
+}
+
+void lock_keep_briefly(struct inode *inode)
+{
+	struct fs *fs = inode->fs;
+
+	if (TAILQ_EMPTY(&fs->fresh))
+		fiber_wake(&fs->evictor);
+	if (!inode->releasing)
+		ENLIST(&fs->fresh, inode, fresh);
 }
 
 void lock_touch(struct inode *inode)
@@ -104,6 +117,17 @@ static int release_commit(struct inode *inode)
 	return error;
 }
 
+static int release_range(struct inode *range)
+{
+	int error;
+
+	range_drop_attrs(range, 0);
+	error = release_commit(range);
+	fiber_wake(&range->changed);
+	range_drop_attrs(range, fs_now_ms(range->fs) - MIN(fs_now_ms(range->fs), REPLY_MS));
+	return error;
+}
+
 static int release_in_gate(struct inode *inode)
 {
 	int error = LISTED(inode, unpublished) ? publish_all(inode) : 0;
@@ -150,7 +174,7 @@ static void release_run(void *arg)
 		release_flush_mappings(inode);
 	for (;;) {
 		gate_enter(&inode->gate, true);
-		error = release_in_gate(inode);
+		error = fs_is_range(inode->number) ? release_range(inode) : release_in_gate(inode);
 		if (error != -EAGAIN)
 			break;
 		gate_leave(&inode->gate);

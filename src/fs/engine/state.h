@@ -78,6 +78,7 @@ struct inode {
 	struct fs_lock lock;
 	bool lock_lost, releasing;
 	struct change *release; /* while that is submitted */
+	bool covered;		/* by the lock of its range, in place of one of its own */
 	bool referenced;	/* this node's key in FS_OPENS may exist */
 	bool written;		/* under this lock, or under the last if there is none */
 	uint64_t granted_ms, used_ms;
@@ -159,10 +160,10 @@ struct fs {
 	struct gate numbering;
 	uint64_t next_number, end_number;
 
-	/* Inodes with a lock, and those not reopened since their creation; by last use. */
+	/* Inodes with a lock, and those that keep it briefly; by last use. */
 	TAILQ_HEAD(, inode) cached, fresh;
 	uint64_t holder_serial;
-	unsigned releases;
+	unsigned releases, range_count;
 	struct lock_request *requests;
 	struct fiber_queue evictor;
 

@@ -28,6 +28,13 @@ struct etcd_span fs_rows(struct arena *arena, const char *prefix, const char *ta
 	return etcd_prefix(arena, fs_row_key(arena, prefix, table, inode, ""));
 }
 
+struct etcd_span fs_many_rows(struct arena *arena, const char *prefix, const char *table,
+			      uint64_t first, uint64_t last)
+{
+	return (struct etcd_span){ fs_row_key(arena, prefix, table, first, ""),
+				   fs_rows(arena, prefix, table, last).end };
+}
+
 const char *fs_row_key(struct arena *arena, const char *prefix, const char *table, uint64_t inode,
 		       const char *name)
 {
@@ -77,6 +84,14 @@ struct etcd_span fs_locks_in_mode(struct arena *arena, const char *prefix, uint6
 {
 	return etcd_prefix(arena, arena_printf(arena, "%s" FS_LOCKS NUMBER "/%s/", prefix, inode,
 					       fs_mode_text(mode)));
+}
+
+struct etcd_span fs_shares_of(struct arena *arena, const char *prefix, uint64_t inode,
+			      int64_t lease)
+{
+	const char *shares = fs_locks_in_mode(arena, prefix, inode, FS_SHARED).key;
+
+	return etcd_prefix(arena, arena_printf(arena, "%s%016" PRIx64 "-", shares, lease));
 }
 
 const char *fs_wait_key(struct arena *arena, const char *prefix, const struct fs_lock *wait)

@@ -47,6 +47,9 @@ struct etcd_span fs_table(struct arena *arena, const char *prefix, const char *t
 /* All that @table has of one inode. */
 struct etcd_span fs_rows(struct arena *arena, const char *prefix, const char *table,
 			 uint64_t inode);
+/* The same for the inodes from @first to @last. */
+struct etcd_span fs_many_rows(struct arena *arena, const char *prefix, const char *table,
+			      uint64_t first, uint64_t last);
 /* @name is a part, a file's or an xattr's name, or a node's; "" for an orphan. */
 const char *fs_row_key(struct arena *arena, const char *prefix, const char *table, uint64_t inode,
 		       const char *name);
@@ -59,6 +62,9 @@ const char *fs_use_key(struct arena *arena, const char *prefix, uint64_t block);
 const char *fs_lock_key(struct arena *arena, const char *prefix, const struct fs_lock *lock);
 struct etcd_span fs_locks_in_mode(struct arena *arena, const char *prefix, uint64_t inode,
 				  enum fs_mode mode);
+/* The shared locks of one session. */
+struct etcd_span fs_shares_of(struct arena *arena, const char *prefix, uint64_t inode,
+			      int64_t lease);
 const char *fs_wait_key(struct arena *arena, const char *prefix, const struct fs_lock *wait);
 const char *fs_session_key(struct arena *arena, const char *prefix, int64_t lease);
 

@@ -24,10 +24,28 @@
 
 #define FS_ROOT 1
 #define FS_MAX_INODE ((1ULL << 48) - 1)
+/* Numbers from here on are no inodes. Each stands, in locks only, for a range of them. */
+#define FS_FIRST_RANGE (1ULL << 47)
+#define FS_RANGE_INODES 512
 #define FS_MAX_BLOCKS (1ULL << 48)
 #define FS_MAX_FILE_BYTES (1ULL << 62)
 #define FS_MAX_NAME_BYTES 255
 #define FS_MAX_LINKS 65000
+
+static inline bool fs_is_range(uint64_t number)
+{
+	return number >= FS_FIRST_RANGE;
+}
+
+static inline uint64_t fs_range_of(uint64_t inode)
+{
+	return FS_FIRST_RANGE + inode / FS_RANGE_INODES;
+}
+
+static inline uint64_t fs_range_start(uint64_t range)
+{
+	return (range - FS_FIRST_RANGE) * FS_RANGE_INODES;
+}
 
 /* Blocks of the device. */
 struct fs_run {

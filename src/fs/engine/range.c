@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: Apache-2.0
+/*
+ * Attributes for many inodes at once. The shared lock of a range keeps peers from taking the
+ * exclusive lock of any inode in it. So an inode that is then read, and has no such lock, is
+ * covered: its attributes hold for as long as the range's lock does.
+ */
+#include "fs/engine/internal.h"
+
+/* Reading a whole range pays if so many of its inodes are wanted at once. */
+#define WORTH_A_RANGE 3
+#define MAX_RANGES 256
+#define IDLE_MS 10000
+/* A listing does not wait longer for a peer. It then leaves those attributes out. */
+#define PATIENCE_MS 200
+#define MAX_WAITING 256
+
+struct fetch {
+	unsigned running, refs;
+	struct fiber_queue ended;
+};
+
+struct fetch_part {
+	struct fetch *fetch;
+	struct inode *inode;  /* or a range */
+	uint64_t first, last; /* wanted of that range */
+};
+
+static struct inode *range_of(const struct inode *inode)
+{
+	return inode_find(inode->fs, fs_range_of(inode->number));
+}
+
+bool inode_is_covered(const struct inode *inode)
+{
+	struct inode *range = inode->covered && !inode->opens ? range_of(inode) : NULL;
+
+	if (!range || !lock_is_trusted(range) || range->releasing)
+		return false;
+	range->used_ms = fs_now_ms(inode->fs);
+	return true;
+}
+
+bool inode_is_current(const struct inode *inode)
+{
+	return lock_is_trusted(inode) || inode_is_covered(inode);
+}
+
+void range_note_move(struct fs *fs, uint64_t inode, int64_t revision)
+{
+	struct inode *range = inode_find(fs, fs_range_of(inode));
+
+	if (range)
+		range->moved_revision = MAX(range->moved_revision, revision);
+}
+
+void range_drop_attrs(const struct inode *range, uint64_t given_since_ms)
+{
+	struct fs_job *jobs = must_calloc(FS_RANGE_INODES, sizeof(*jobs));
+	const uint64_t first = fs_range_start(range->number);
+	struct fs *fs = range->fs;
+	size_t count = 0;
+
+	for (uint64_t number = first; number < first + FS_RANGE_INODES; number++) {
+		struct inode *inode = inode_find(fs, number);
+
+		if (!inode)
+			continue;
+		/* One with a lock of its own has them dropped when that goes. */
+		if (inode->lookups && inode->attrs_until_ms > fs_now_ms(fs) &&
+		    inode->attrs_given_ms >= given_since_ms && !inode->lock.mode) {
+			jobs[count] = (struct fs_job){ .kind = FS_JOB_DROP_ATTRS, .inode = number };
+			job_start(fs, &jobs[count++]);
+		}
+		/* That may have been all that kept it in memory. */
+		inode->covered = false;
+		inode_put(inode_get(fs, number));
+	}
+	while (count)
+		job_await(&jobs[--count]);
+	free(jobs);
+}
+
+/* How many of the keys from @at on are of one inode, which it sets; 0 if the first is damaged. */
+static size_t rows_of_one(const struct fs *fs, const char *table, const struct etcd_result *rows,
+			  size_t at, uint64_t *inode)
+{
+	size_t count = 0;
+	uint64_t number;
+
+	while (at + count < rows->count &&
+	       !fs_scan_row(fs->store.prefix, table, &rows->kvs[at + count], &number).failed &&
+	       (!count || number == *inode)) {
+		*inode = number;
+		count++;
+	}
+	return count;
+}
+
+static void range_cover(struct fs *fs, const struct etcd_reply *reply)
+{
+	const struct etcd_result *rows = &reply->result.results[0], *locks = rows + 1;
+	bool written[FS_RANGE_INODES] = { false };
+	uint64_t number;
+	size_t count;
+
+	for (size_t i = 0; i < locks->count; i++) {
+		struct fs_lock lock;
+
+		if (!fs_parse_lock(fs->store.prefix, &locks->kvs[i], &lock))
+			return;
+		written[lock.inode % FS_RANGE_INODES] |= lock.mode == FS_EXCLUSIVE;
+	}
+	for (size_t at = 0; (count = rows_of_one(fs, FS_INODES, rows, at, &number)); at += count) {
+		const struct etcd_result own = { .kvs = &rows->kvs[at], .count = count };
+		struct inode *inode = inode_get(fs, number);
+
+		if (!written[number % FS_RANGE_INODES] && inode_is_unused(inode, reply->revision))
+			inode->covered = !inode_adopt(inode, &own, reply->revision, true);
+		inode_put(inode);
+	}
+}
+
+static void range_read(struct inode *range, uint64_t first, uint64_t last)
+{
+	static const char *const tables[] = { FS_INODES, FS_LOCKS };
+	struct etcd_txn *txn = etcd_txn_new(arena_new());
+	struct store *store = &range->fs->store;
+	struct etcd_reply reply;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		etcd_get(&txn->then,
+			 fs_many_rows(txn->arena, store->prefix, tables[i], first, last));
+	/* A link count that has changed since the read has left no mark on an absent inode. */
+	if (!store_read(store, txn, &reply) && lock_is_trusted(range) &&
+	    range->moved_revision <= reply.revision)
+		range_cover(range->fs, &reply);
+	arena_free(txn->arena);
+}
+
+static void range_fetch(struct inode *range, uint64_t first, uint64_t last)
+{
+	struct fs *fs = range->fs;
+
+	if (range->releasing || !gate_try(&range->gate))
+		return;
+	if (!range->lock.mode && fs->range_count < MAX_RANGES && !lock_try(range)) {
+		first = fs_range_start(range->number);
+		last = first + FS_RANGE_INODES - 1;
+	}
+	if (lock_is_trusted(range))
+		range_read(range, first, last);
+	gate_leave(&range->gate);
+}
+
+/* Nobody else would give up a range that no peer wants, nor the inodes that it keeps in memory. */
+void range_keep(void *arg)
+{
+	struct inode *range = arg;
+	struct fs *fs = range->fs;
+	const uint64_t serial = range->lock.holder.serial;
+
+	fs->range_count++;
+	while (!fs->store.failed && range->lock.mode && range->lock.holder.serial == serial) {
+		if (fibers_now_ms(fs->store.fibers) >= range->used_ms + IDLE_MS) {
+			lock_release(range);
+			break;
+		}
+		fiber_wait(&range->changed, range->used_ms + IDLE_MS);
+	}
+	fs->range_count--;
+	inode_put(range);
+}
+
+static void fetch_put(struct fetch *fetch)
+{
+	if (!--fetch->refs)
+		free(fetch);
+}
+
+static void fetch_part_run(void *arg)
+{
+	struct fetch_part *part = arg;
+
+	if (fs_is_range(part->inode->number))
+		range_fetch(part->inode, part->first, part->last);
+	else if (!inode_enter(part->inode, FS_SHARED, 0))
+		inode_leave(part->inode);
+	inode_put(part->inode);
+	if (!--part->fetch->running)
+		fiber_wake(&part->fetch->ended);
+	fetch_put(part->fetch);
+	free(part);
+}
+
+/* The parts that start together share a commit. */
+static void fetch_start(struct fs *fs, struct fetch *fetch, uint64_t number, uint64_t first,
+			uint64_t last)
+{
+	struct fetch_part *part = must_calloc(1, sizeof(*part));
+
+	*part = (struct fetch_part){ fetch, inode_get(fs, number), first, last };
+	fetch->running++;
+	fetch->refs++;
+	fibers_spawn(fs->store.fibers, fetch_part_run, part);
+}
+
+static void fetch_await(struct fs *fs, struct fetch *fetch, uint64_t until_ms)
+{
+	while (fetch->running && fibers_now_ms(fs->store.fibers) < until_ms)
+		fiber_wait(&fetch->ended, until_ms);
+}
+
+/* Leaves those whose attributes are not current, nor being fetched. */
+static size_t numbers_sift(const struct fs *fs, uint64_t *numbers, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct inode *inode = inode_find(fs, numbers[i]);
+
+		if (!inode || (!inode_is_current(inode) && !inode->gate.holders))
+			numbers[kept++] = numbers[i];
+	}
+	return kept;
+}
+
+static int numbers_compare(const void *a, const void *b)
+{
+	const uint64_t *first = a, *second = b;
+
+	return *first < *second ? -1 : *first > *second;
+}
+
+void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count)
+{
+	struct fetch *fetch = must_calloc(1, sizeof(*fetch));
+
+	fetch->refs = 1;
+	count = numbers_sift(fs, numbers, count);
+	qsort(numbers, count, sizeof(*numbers), numbers_compare);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		const uint64_t number = fs_range_of(numbers[first]);
+		const struct inode *range = inode_find(fs, number);
+
+		while (end < count && fs_range_of(numbers[end]) == number)
+			end++;
+		if (end - first >= WORTH_A_RANGE || (range && range->lock.mode))
+			fetch_start(fs, fetch, number, numbers[first], numbers[end - 1]);
+	}
+	fetch_await(fs, fetch, FIBER_FOREVER);
+
+	count = numbers_sift(fs, numbers, count);
+	for (size_t i = 0; i < count && fs->status.waiting < MAX_WAITING; i++)
+		fetch_start(fs, fetch, numbers[i], 0, 0);
+	fetch_await(fs, fetch, fibers_now_ms(fs->store.fibers) + PATIENCE_MS);
+	fetch_put(fetch);
+}
