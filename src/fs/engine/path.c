@@ -16,7 +16,7 @@
 struct retry {
 	uint32_t pid;
 	uint64_t until_ms, told_ms;
-	int64_t revision; /* of the news by then */
+	int64_t revision; /* of the news early in the second walk, or 0 */
 	uint64_t repeat;  /* the hash of a lookup that may come again on the first walk */
 };
 
@@ -42,17 +42,16 @@ static bool retry_begin(struct fs *fs, int64_t revision)
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
 
-	/* Missed news makes every name look moved, which says nothing of a later system call. */
-	if (retry && (revision <= MAX(retry->revision, fs->doubt_revision) ||
-		      now_ms < retry->told_ms + WALK_MS)) {
+	/* The walk's first read has brought all news from before the system call. */
+	if (retry && !retry->revision)
+		retry->revision = fs->news.revision;
+	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS)) {
 		retry->until_ms = now_ms + RETRY_MS;
 		return false;
 	}
-	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) =
-		(struct retry){ .pid = fs_caller().pid,
-				.until_ms = now_ms + RETRY_MS,
-				.told_ms = now_ms,
-				.revision = fs->news.revision };
+	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) = (struct retry){
+		.pid = fs_caller().pid, .until_ms = now_ms + RETRY_MS, .told_ms = now_ms
+	};
 	return true;
 }
 
