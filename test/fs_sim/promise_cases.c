@@ -191,10 +191,42 @@ START_TEST(readers_cannot_starve_a_writer)
 }
 END_TEST
 
+START_TEST(walk_of_a_tree_takes_few_locks_and_still_sees_a_peers_write)
+{
+	const char *path = NULL;
+	struct fs_status before;
+
+	script_start(0, 0, 0);
+	for (int folder = 0; folder < 20; folder++) {
+		MUST(b, SYS_MAKE, .path = arena_printf(rig->arena, "%d", folder), .mode = S_IFDIR);
+		for (int file = 0; file < 10; file++)
+			put_file(b, path = arena_printf(rig->arena, "%d/%d", folder, file), "old");
+	}
+	rig_run(rig, 2000);
+	MUST(a, SYS_STAT, .path = "");
+	before = status_of(a);
+	call_fini(MUST(a, SYS_LIST, .path = ""));
+	for (int folder = 0; folder < 20; folder++) {
+		call_fini(MUST(a, SYS_LIST, .path = arena_printf(rig->arena, "%d", folder)));
+		for (int file = 0; file < 10; file++)
+			MUST(a, SYS_STAT, .path = arena_printf(rig->arena, "%d/%d", folder, file));
+	}
+	ck_assert_uint_le(status_of(a).commits - before.commits, 2);
+
+	open_file(b, 0, path, 0);
+	write_text(b, 0, 0, "longer");
+	ck_assert_int_eq(MUST(a, SYS_STAT, .path = path)->stat.st_size, strlen("longer"));
+	call_fini(MUST(a, SYS_LIST, .path = "0"));
+	rig_run(rig, 15000);
+	ck_assert_uint_lt(status_of(a).locks, 5);
+}
+END_TEST
+
 void add_promise_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "promises");
 
+	tcase_add_test(tests, walk_of_a_tree_takes_few_locks_and_still_sees_a_peers_write);
 	tcase_add_loop_test(tests, survivor_writes_a_dead_nodes_file_within_3_s, 0, 4);
 	tcase_add_test(tests, node_paused_past_its_session_publishes_nothing);
 	tcase_add_test(tests, writes_outlive_a_session_if_the_file_is_unchanged);

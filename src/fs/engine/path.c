@@ -8,9 +8,10 @@
 
 #include "fs/engine/internal.h"
 
-#define RETRY_MS 1000
+#define RETRY_MS 30000
 /* A move that comes this long after the report belongs to a later system call. */
 #define WALK_MS 100
+#define SLOW_WALK_MS 3000
 #define MAX_DEPTH 4096
 
 struct retry {
@@ -42,10 +43,9 @@ static bool retry_begin(struct fs *fs, int64_t revision)
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
 
-	/* The walk's first read has brought all news from before the system call. */
-	if (retry && !retry->revision)
-		retry->revision = fs->news.revision;
-	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS)) {
+	/* Missed news marks every name at any moment, even in the midst of a slow second walk. */
+	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS ||
+		      (revision == fs->doubt_revision && now_ms < retry->told_ms + SLOW_WALK_MS))) {
 		retry->until_ms = now_ms + RETRY_MS;
 		return false;
 	}
@@ -59,8 +59,12 @@ int path_check(const struct inode *inode)
 {
 	struct fs *fs = inode->fs;
 	const uint64_t now_ms = fs_now_ms(fs);
+	struct retry *retry = retry_find(fs);
 	int64_t moved = 0;
 
+	/* The walk's first read has brought all news from before the system call. */
+	if (retry && !retry->revision)
+		retry->revision = fs->news.revision;
 	/* Names seen at different times can form a circle. */
 	for (unsigned depth = 0; inode && depth < MAX_DEPTH; depth++) {
 		if (inode->name_drops || now_ms < inode->stale_until_ms)
