@@ -54,19 +54,6 @@ static size_t client_await_any(struct client *client, const struct call *calls, 
 	}
 }
 
-/*
- * On a slow machine, starting gRPC's core uses up much of a command's time. But only the core can
- * abandon the lookup of a name.
- */
-static struct etcd_transport *client_connect(uv_loop_t *loop,
-					     const struct etcd_grpc_options *options)
-{
-	for (size_t i = 0; i < options->endpoint_count; i++)
-		if (!endpoint_is_numeric(options->endpoints[i]))
-			return etcd_grpc_open(loop, options);
-	return etcd_lean_open(loop, options);
-}
-
 /* Starts at the endpoint with the index @first. */
 static struct etcd_transport *client_open(struct client *client, size_t first, unsigned deadline_ms)
 {
@@ -76,7 +63,7 @@ static struct etcd_transport *client_open(struct client *client, size_t first, u
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(first + i) % count];
-	return client_connect(
+	return etcd_open(
 		&client->loop,
 		&(struct etcd_grpc_options){ endpoints, count, deadline_ms, &config->access });
 }
@@ -177,7 +164,7 @@ size_t client_status(struct client *client, unsigned patience_ms,
 		struct etcd_transport *transport;
 
 		all[i].address = keep_text(client->arena, client_address(client, i));
-		transport = client_connect(&client->loop, &one);
+		transport = etcd_open(&client->loop, &one);
 		polls[i] = (struct poll){ { .client = client, .transport = transport },
 					  &all[i].reply };
 		transport->status(transport, poll_take_reply, &polls[i]);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Extended attributes: one key each, under the inode's lock. */
-#include <sys/xattr.h>
+#include <linux/xattr.h>
 
 #include "fs/engine/internal.h"
 
