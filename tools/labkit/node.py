@@ -32,6 +32,13 @@ _KERNEL_TROUBLE = re.compile(
     r"fatal:|assertion|blocked for more than).*")
 
 
+def _clock_rate_arguments() -> list[str]:
+    """A guest has the host's TSC, and may measure it several times too slow if the host is busy."""
+    # On x86, BogoMIPS are twice the TSC's MHz, whatever the cores' own speed.
+    bogomips = re.search(r"^bogomips\s*: (\S+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return [f"tsc_early_khz={round(float(bogomips[1]) * 500)}"] if bogomips else []
+
+
 @dataclass(frozen=True)
 class Node:
     number: int
@@ -149,7 +156,7 @@ class Node:
         return " ".join([
             "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 mitigations=off",
             # A busy host makes the guest's clock checks fail for no reason.
-            "no_timer_check tsc=reliable",
+            "no_timer_check tsc=reliable", *_clock_rate_arguments(),
             f"lab_node={self.name}",
             f"lab_cluster_address={CLUSTER.address(self.number)}",
             f"lab_control_address={CONTROL.address(self.number)}",
