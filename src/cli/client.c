@@ -220,6 +220,7 @@ struct walk {
 	char *last; /* the key to go on after */
 	size_t last_size;
 	bool more;
+	bool stalled; /* a whole page of keys was alike up to a NUL */
 };
 
 static bool walk_has_passed(const struct walk *walk, const struct etcd_kv *kv)
@@ -249,15 +250,11 @@ static void walk_take_page(void *arg, const struct etcd_result *result)
 		}
 	}
 	walk->more = page->more;
+	walk->stalled = !last;
 	if (last) {
 		walk->last = must_resize(walk->last, last->key_size + 1, 1);
 		memcpy(walk->last, last->key, last->key_size + 1);
 		walk->last_size = last->key_size;
-	} else if (walk->last && walk->more) {
-		/* A whole page of keys that are alike up to a NUL: leave out the rest of them. */
-		walk->last_size = strlen(walk->last);
-		walk->last = must_resize(walk->last, walk->last_size + 2, 1);
-		memcpy(walk->last + walk->last_size, "\1", 2);
 	}
 }
 
@@ -271,7 +268,9 @@ int client_walk(struct client *client, const char *prefix, client_key_fn *visit,
 		struct etcd_txn *txn = etcd_txn_new(arena);
 		struct etcd_span rest = etcd_prefix(arena, prefix);
 
-		if (walk.last)
+		if (walk.last && walk.stalled)
+			rest = etcd_span_after(arena, rest, walk.last);
+		else if (walk.last)
 			rest.key = walk.last;
 		etcd_get(&txn->then, rest)->limit = CLIENT_PAGE_KEYS;
 		error = client_txn(client, txn, walk_take_page, &walk);

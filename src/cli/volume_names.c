@@ -41,7 +41,7 @@ void volume_search_take(void *arg, const struct etcd_result *result)
 		search->rest.key =
 			arena_printf(arena, "%s%s%c", search->prefix, name.text, '/' + 1);
 	} else {
-		search->rest.key = arena_printf(arena, "%s\1", kv->key);
+		search->rest = etcd_span_after(arena, search->rest, kv->key);
 	}
 }
 

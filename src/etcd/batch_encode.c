@@ -23,8 +23,7 @@ static struct etcd_span hold_alone(const struct encoder *encoder, struct etlm_na
 {
 	const char *key = schema_hold_key(encoder->arena, encoder->space, name, mode, node);
 
-	/* No key that etlm writes sorts between the two. */
-	return (struct etcd_span){ key, arena_printf(encoder->arena, "%s\x01", key) };
+	return (struct etcd_span){ key, etcd_span_after(encoder->arena, etcd_key(key), key).key };
 }
 
 static int span_order(const void *a, const void *b)

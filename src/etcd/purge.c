@@ -96,9 +96,11 @@ void purge_take_page(struct purge *purge, const struct etcd_result *result)
 			purge->has_journal |= !schema_parse_journal(purge->space, kv, &journal) ||
 					      journal + 1 == purge->slot;
 	}
-	purge->unread.key =
-		page->more ? arena_printf(purge->arena, "%s\x01", page->kvs[page->count - 1].key)
-			   : NULL;
+	if (page->more)
+		purge->unread = etcd_span_after(purge->arena, purge->unread,
+						page->kvs[page->count - 1].key);
+	else
+		purge->unread.key = NULL;
 }
 
 static struct etcd_txn *purge_next_group(struct purge *purge, struct arena *arena)

@@ -146,9 +146,11 @@ static void page_take(void *arg, const struct etcd_result *result)
 	for (size_t i = 0; i < read->count; i++)
 		page->visit(page->arg, &read->kvs[i]);
 	/* This also passes over keys that go on with a NUL, which are none of ours. */
-	page->rest->key = read->more && read->count ? arena_printf(page->arena, "%s\1",
-								   read->kvs[read->count - 1].key)
-						    : NULL;
+	if (read->more && read->count)
+		*page->rest =
+			etcd_span_after(page->arena, *page->rest, read->kvs[read->count - 1].key);
+	else
+		page->rest->key = NULL;
 }
 
 int sprint_page(struct sprint *sprint, struct arena *arena, struct etcd_span *rest, size_t limit,
