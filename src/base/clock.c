@@ -23,6 +23,11 @@ uint64_t clock_boot_ms(void)
 	return clock_read_ms(CLOCK_BOOTTIME);
 }
 
+uint64_t clock_unix_ms(void)
+{
+	return clock_read_ms(CLOCK_REALTIME);
+}
+
 unsigned clock_left_ms(uint64_t deadline_ms)
 {
 	uint64_t now_ms = clock_now_ms();

@@ -15,6 +15,17 @@ void format_request(struct etcd_branch *branch, const char *cluster)
 	etcd_get(branch, etcd_prefix(arena, schema_cluster_prefix(arena, cluster)))->limit = 1;
 }
 
+struct etcd_txn *format_ask(struct arena *arena, const char *cluster)
+{
+	struct etcd_span key = etcd_key(schema_format_key(arena, cluster));
+	struct etcd_txn *txn = etcd_txn_new(arena);
+
+	etcd_if_empty(txn, key);
+	format_request(&txn->then, cluster);
+	etcd_get(&txn->otherwise, key);
+	return txn;
+}
+
 static const char *explain_absence(struct arena *arena, const char *cluster,
 				   const struct etcd_result *any)
 {
@@ -65,9 +76,6 @@ static void reading_take_result(void *arg, const struct etcd_result *result)
 
 int format_read(struct format *format, struct client *client, const char *cluster)
 {
-	struct etcd_txn *txn = etcd_txn_new(client->arena);
-
-	format_request(&txn->then, cluster);
-	return client_txn(client, txn, reading_take_result,
+	return client_txn(client, format_ask(client->arena, cluster), reading_take_result,
 			  &(struct reading){ format, client->arena, cluster });
 }

@@ -14,6 +14,8 @@ struct format {
 
 /* Adds two reads to @branch. */
 void format_request(struct etcd_branch *branch, const char *cluster);
+/* A transaction for the same, which spares etcd counting all keys if the format is there. */
+struct etcd_txn *format_ask(struct arena *arena, const char *cluster);
 /* Takes their results. The problem comes from @arena. */
 struct format format_judge(struct arena *arena, const char *cluster,
 			   const struct etcd_result *reads);

@@ -30,6 +30,11 @@ struct control {
 	struct control_subject subject;
 	void (*extend)(void *arg, json_t *status);
 	void *extend_arg;
+	struct {
+		const char *request;
+		json_t *(*reply)(void *arg);
+		void *arg;
+	} added;
 	struct client *clients;
 	unsigned client_count;
 };
@@ -134,6 +139,8 @@ static json_t *answer(const struct control *control, char *request)
 		return describe(control);
 	if (strcmp(request, CONTROL_DRILL_REQUEST "\n") == 0)
 		return describe_drill(subject->node);
+	if (control->added.request && strcmp(request, control->added.request) == 0)
+		return control->added.reply(control->added.arg);
 	if (!end || strncmp(request, drill_against, strlen(drill_against)) != 0)
 		return json_pack("{ss}", "error", "unknown request");
 	*end = '\0';
@@ -283,6 +290,15 @@ void control_extend(struct control *control, void (*extend)(void *arg, json_t *s
 {
 	control->extend = extend;
 	control->extend_arg = arg;
+}
+
+void control_add_request(struct control *control, const char *request, json_t *(*reply)(void *arg),
+			 void *arg)
+{
+	ASSERT(!control->added.request);
+	control->added.request = request;
+	control->added.reply = reply;
+	control->added.arg = arg;
 }
 
 static void control_free(uv_handle_t *listener)

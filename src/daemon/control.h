@@ -35,6 +35,9 @@ struct control *control_open(uv_loop_t *loop, const char *path,
 			     const struct control_subject *subject);
 /* Has @extend add to each reply to a request for the status. */
 void control_extend(struct control *control, void (*extend)(void *arg, json_t *status), void *arg);
+/* Has @reply answer @request, a line with its newline, too. There is room for one such. */
+void control_add_request(struct control *control, const char *request, json_t *(*reply)(void *arg),
+			 void *arg);
 /* Removes the socket. The loop must run until it drains after this, and after a failed open. */
 void control_close(struct control *control);
 

@@ -98,7 +98,7 @@ static bool task_from_json(struct task *task, json_t *object)
 	return true;
 }
 
-static json_t *use_to_json(const struct use *use)
+json_t *use_to_json(const struct use *use)
 {
 	json_t *object = lock_id_encode(&use->id, use->bytes);
 
@@ -109,7 +109,7 @@ static json_t *use_to_json(const struct use *use)
 	return object;
 }
 
-static bool use_from_json(struct use *use, json_t *object)
+bool use_from_json(struct use *use, json_t *object)
 {
 	const char *role, *function;
 	json_t *task, *asked_ms;

@@ -36,7 +36,7 @@ struct use {
 	struct etlm_extent bytes; /* in NL if the mode is unknown */
 	struct task task;
 	char function[40]; /* of GFS2, that asked for it; or empty */
-	int64_t asked_ms;  /* since GFS2 was asked to lower the glock */
+	int64_t asked_ms;  /* since GFS2 was asked to lower the glock, or etlmfs for the lock */
 	bool disowned;	   /* only within a search: the task took it, but lacks the open file */
 	int more;	   /* uses of this lock, in this role, that were left out */
 };
@@ -60,6 +60,9 @@ bool use_holds_alike(const struct use *a, const struct use *b);
 json_t *task_to_json(const struct task *task);
 /* Null for UNKNOWN_MS. */
 json_t *ms_to_json(int64_t ms);
+
+json_t *use_to_json(const struct use *use);
+bool use_from_json(struct use *use, json_t *object);
 
 const char *evidence_encode(struct arena *arena, const struct evidence *evidence);
 /* What is unreadable becomes the problem. */

@@ -20,6 +20,7 @@ _Static_assert(INFORMANT_BATCH *EVIDENCE_MAX_BYTES < 1400 * 1024, "etcd takes 1.
 /* Its thread owns all but .deputies.dismissed and .stop. */
 struct informant {
 	const struct config *config;
+	informant_search_fn *search; /* NULL for GFS2 */
 	struct scene scene;
 	struct deputies deputies;
 	uv_thread_t thread;
@@ -121,8 +122,12 @@ static void informant_answer(struct informant *informant, const struct etcd_resu
 	}
 	if (!count)
 		return;
-	deputy_gather(&informant->deputies, &informant->scene, &informant->merged,
-		      &informant->evidence);
+	if (informant->search)
+		informant->search(informant->config->socket, &informant->merged,
+				  &informant->evidence);
+	else
+		deputy_gather(&informant->deputies, &informant->scene, &informant->merged,
+			      &informant->evidence);
 	informant_send(informant, batch, count);
 	uv_update_time(&informant->loop);
 	informant->rested_ms = uv_now(&informant->loop) + INFORMANT_REST_MS;
@@ -216,12 +221,14 @@ static void do_nothing(uv_work_t *work)
 	(void)work;
 }
 
-struct informant *informant_start_in(const struct config *config, const char *root)
+static struct informant *informant_new(const struct config *config, const char *root,
+				       informant_search_fn *search)
 {
 	const uv_thread_options_t options = { UV_THREAD_HAS_STACK_SIZE, STACK_BYTES };
 	struct informant *informant = must_calloc(1, sizeof(*informant));
 
 	informant->config = config;
+	informant->search = search;
 	informant->scene.root = root;
 	informant->scene.cluster = config->cluster;
 	ASSERT(uv_loop_init(&informant->loop) == 0);
@@ -233,6 +240,16 @@ struct informant *informant_start_in(const struct config *config, const char *ro
 	ASSERT(uv_queue_work(&informant->loop, &informant->pool_start, do_nothing, NULL) == 0);
 	ASSERT(uv_thread_create_ex(&informant->thread, &options, informant_run, informant) == 0);
 	return informant;
+}
+
+struct informant *informant_start_in(const struct config *config, const char *root)
+{
+	return informant_new(config, root, NULL);
+}
+
+struct informant *informant_start_with(const struct config *config, informant_search_fn *search)
+{
+	return informant_new(config, "", search);
 }
 
 struct informant *informant_start(const struct config *config)

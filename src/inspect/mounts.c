@@ -19,7 +19,7 @@ struct mounts mounts_read(const char *root, const char *cluster)
 	glob(PATH("%s*", prefix), 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *volume = found.gl_pathv[i] + strlen(prefix);
-		struct mounted mounted;
+		struct mounted mounted = { 0 };
 		char id[32];
 
 		/* The daemon refuses a mount by any other name. */
@@ -39,10 +39,17 @@ void mounts_fini(struct mounts *mounts)
 	free(mounts->items);
 }
 
-const char *mounts_volume_on(const struct mounts *mounts, dev_t device)
+const struct mounted *mounts_find(const struct mounts *mounts, dev_t device)
 {
 	for (size_t i = 0; i < mounts->count; i++)
 		if (mounts->items[i].device == device)
-			return mounts->items[i].volume;
+			return &mounts->items[i];
 	return NULL;
+}
+
+const char *mounts_volume_on(const struct mounts *mounts, dev_t device)
+{
+	const struct mounted *mounted = mounts_find(mounts, device);
+
+	return mounted ? mounted->volume : NULL;
 }

@@ -10,6 +10,7 @@
 struct mounted {
 	char volume[VOLUME_NAME_BYTES];
 	dev_t device;
+	bool is_etlmfs;
 };
 
 struct mounts {
@@ -21,7 +22,8 @@ struct mounts {
 struct mounts mounts_read(const char *root, const char *cluster);
 void mounts_fini(struct mounts *mounts);
 
-/* NULL if the device holds none of them. */
+/* These return NULL if the device holds none of them. */
+const struct mounted *mounts_find(const struct mounts *mounts, dev_t device);
 const char *mounts_volume_on(const struct mounts *mounts, dev_t device);
 
 #endif

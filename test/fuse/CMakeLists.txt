@@ -1,6 +1,6 @@
 etlm_test(fuse THREADED LONG
-  SOURCES data_cases.c life_cases.c lock_cases.c name_cases.c rig.c
-  LIBS cli_workspace etlm_inquiry)
+  SOURCES cli_cases.c data_cases.c life_cases.c lock_cases.c name_cases.c rig.c
+  LIBS cli_workspace etlm_fs_format etlm_inquiry)
 add_dependencies(fuse_test fsck.etlmfs mkfs.etlmfs mount.etlmfs umount.fuse.etlmfs)
 
 etlm_test(crew THREADED SOURCES crew_test.c LIBS etlm_crew)

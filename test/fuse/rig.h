@@ -58,6 +58,7 @@ char *random_bytes(size_t size);
 pid_t start_child(int (*run)(const char *path), const char *path);
 int await_child(pid_t child);
 
+void add_cli_cases(TCase *tcase);
 void add_data_cases(TCase *tcase);
 void add_life_cases(TCase *tcase);
 void add_lock_cases(TCase *tcase);

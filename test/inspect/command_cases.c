@@ -83,7 +83,7 @@ START_TEST(mistakes_are_refused_before_etcd_is_asked)
 		{ "locks", "--volume", "a/\x1b", "no volume can be named \"a/?\"" },
 		{ "locks", "--node", "", "no node can be named" },
 		{ "top", "--interval", "5", "--interval takes" },
-		{ "why", "--volume", "home", "an inode or a lock must go with" },
+		{ "why", "--volume", "ho me", "no volume can be named" },
 		{ "why", "--json", "18446744073709551616", "no inode has the number" },
 	};
 	struct outcome outcome;

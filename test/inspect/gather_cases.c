@@ -198,7 +198,7 @@ static const struct lookup *look_up(const char *path)
 
 	ck_assert_int_eq(mounts.count, 1);
 	steps = "";
-	lookup_walk(&mounts, path, note_step, NULL);
+	lookup_walk(&(struct lookup_host){ .mounts = &mounts, .tell = note_step }, path);
 	mounts_fini(&mounts);
 	ck_assert(last.ended);
 	return &last;

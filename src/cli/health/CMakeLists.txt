@@ -6,5 +6,5 @@ target_link_libraries(etlm_exam PUBLIC etlm_errand etlm_print etlm_schema
                       PRIVATE PkgConfig::LIBCRYPTO PkgConfig::LIBMOUNT)
 
 target_sources(etlm PRIVATE attendance.c backlog.c commands.c doctor/doctor.c etcd_members.c
-               overview.c report.c status.c survey.c verdict.c)
+               overview.c report.c status.c stock.c survey.c verdict.c)
 target_link_libraries(etlm PRIVATE etlm_evidence etlm_exam)

@@ -24,6 +24,8 @@ static json_t *describe_handle(const struct fence_handle *handle)
 	for (enum fence_method method = 0; method < FENCE_METHODS; method++)
 		if (reaches[method])
 			json_array_append_new(methods, json_string(fence_method_names[method]));
+	if (handle->timer_ms)
+		json_array_append_new(methods, json_string("timer"));
 	return methods;
 }
 

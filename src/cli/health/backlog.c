@@ -3,6 +3,8 @@
 
 #include "cli/text.h"
 #include "etcd/schema.h"
+#include "fs/format/keys.h"
+#include "fs/inspect/search.h"
 #include "inspect/lock_id.h"
 
 _Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all blockers");
@@ -10,6 +12,9 @@ _Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all 
 void backlog_add(struct backlog *list, const char *space, const struct lock_wait *wait,
 		 json_t *shown)
 {
+	const struct etlm_name name = list->files && wait->name.type == ETLM_PLOCK
+					      ? fs_shown_name(wait->name.number)
+					      : wait->name;
 	json_t *blockers;
 
 	if (list->count == MAX_LISTED_WAITS)
@@ -17,10 +22,10 @@ void backlog_add(struct backlog *list, const char *space, const struct lock_wait
 	blockers = json_array();
 	list->waits[list->count++] = (struct listed_wait){ *wait, space, blockers };
 	json_array_append_new(
-		shown, json_pack("{so ss ss ss? sb so}", "lock", lock_name_to_json(wait->name),
-				 "node", wait->node.text, "wanted", schema_mode_text(wait->wanted),
-				 "held", wait->converts ? schema_mode_text(wait->held) : NULL,
-				 "try", wait->state != WAIT_QUEUED, "blockers", blockers));
+		shown, json_pack("{so ss ss ss? sb so}", "lock", lock_name_to_json(name), "node",
+				 wait->node.text, "wanted", schema_mode_text(wait->wanted), "held",
+				 wait->converts ? schema_mode_text(wait->held) : NULL, "try",
+				 wait->state != WAIT_QUEUED, "blockers", blockers));
 }
 
 static void add_if_blocking(const struct listed_wait *listed, const struct node_name *node,
@@ -72,12 +77,34 @@ static void add_blockers(const struct listed_wait *listed, const struct etcd_res
 	add_file_blockers(listed, claims);
 }
 
+static bool is_of_etlmfs_inode(const struct backlog *list, const struct listed_wait *listed)
+{
+	return list->files && listed->wait.name.type == ETLM_INODE;
+}
+
+static void add_inode_blockers(const char *files, const struct listed_wait *listed,
+			       const struct etcd_result *locks)
+{
+	struct fs_lock lock;
+
+	for (size_t i = 0; i < locks->count; i++)
+		if (fs_parse_lock(files, &locks->kvs[i], &lock))
+			add_if_blocking(listed, &lock.node, "hold", fs_shown_mode(lock.mode));
+}
+
 static void take_owners(void *arg, const struct etcd_result *result)
 {
 	const struct backlog *list = arg;
+	const struct etcd_result *reads = result->results;
 
-	for (size_t i = 0; i < list->count; i++)
-		add_blockers(&list->waits[i], &result->results[2 * i], &result->results[2 * i + 1]);
+	for (size_t i = 0; i < list->count; i++) {
+		if (is_of_etlmfs_inode(list, &list->waits[i])) {
+			add_inode_blockers(list->files, &list->waits[i], reads++);
+		} else {
+			add_blockers(&list->waits[i], &reads[0], &reads[1]);
+			reads += 2;
+		}
+	}
 }
 
 static void request_owners(struct etcd_txn *txn, const char *space, enum space_key kind,
@@ -96,6 +123,12 @@ int backlog_find_blockers(struct backlog *list, struct client *client)
 		const struct listed_wait *listed = &list->waits[i];
 		struct etlm_name name = listed->wait.name;
 
+		if (is_of_etlmfs_inode(list, listed)) {
+			etcd_get(&txn->then,
+				 fs_rows(txn->arena, list->files, FS_LOCKS, name.number))
+				->limit = ETLM_SLOTS;
+			continue;
+		}
 		request_owners(txn, listed->space, KEY_HOLD, name);
 		request_owners(txn, listed->space, KEY_CLAIM,
 			       name.type == ETLM_PLOCK ? name : etlm_range_of(name));

@@ -18,6 +18,7 @@ struct listed_wait {
 };
 
 struct backlog {
+	const char *files; /* the prefix of an etlmfs volume; NULL for GFS2 */
 	struct listed_wait waits[MAX_LISTED_WAITS];
 	size_t count;
 };

@@ -58,6 +58,13 @@ static void print_verdict(const json_t *report)
 		print_line("WARNING: %s", json_string_value(warning));
 }
 
+static void print_recoveries(const json_t *daemon)
+{
+	print_table(json_object_get(daemon, "recoveries"),
+		    COLUMNS({ "RECOVERING", "node", NULL }, { "VOLUME", "volume", NULL },
+			    { "STATE", "state", NULL }, { "FOR", "age_ms", print_seconds }));
+}
+
 static void print_daemon(const json_t *daemon)
 {
 	bool registered = json_is_true(json_object_get(daemon, "registered"));
@@ -68,14 +75,31 @@ static void print_daemon(const json_t *daemon)
 	print_table(json_object_get(daemon, "volumes"),
 		    COLUMNS({ "VOLUME", "name", NULL }, { "STATE", "state", NULL },
 			    { "SLOT", "slot", NULL }, { "GENERATION", "generation", NULL }));
-	print_table(json_object_get(daemon, "recoveries"),
-		    COLUMNS({ "RECOVERING", "node", NULL }, { "VOLUME", "volume", NULL },
-			    { "STATE", "state", NULL }, { "FOR", "age_ms", print_seconds }));
+	print_recoveries(daemon);
+}
+
+static void print_waits(const json_t *volume)
+{
+	const json_t *waiting = json_object_get(volume, "waiting");
+
+	print_table(waiting, COLUMNS({ "LOCK", "lock", NULL }, { "WAITER", "node", NULL },
+				     { "HOLDS", "held", NULL }, { "WANTS", "wanted", NULL },
+				     { "TRY", "try", write_yes_no },
+				     { "BLOCKED BY", "blockers", write_blockers }));
+	print_unlisted(field_number(volume, "waits"), waiting, "Waits");
+}
+
+static void print_unreadable(const json_t *etcd)
+{
+	const json_t *unreadable = json_object_get(etcd, "unreadable");
+
+	print_table(unreadable,
+		    COLUMNS({ "UNREADABLE KEY", "key", NULL }, { "VALUE", "value", NULL }));
+	print_unlisted(field_number(etcd, "unreadable_count"), unreadable, "Unreadable keys");
 }
 
 static void print_volume(const json_t *volume)
 {
-	const json_t *waiting = json_object_get(volume, "waiting");
 	char counts[64] = "";
 
 	if (json_is_integer(json_object_get(volume, "holds")))
@@ -87,16 +111,11 @@ static void print_volume(const json_t *volume)
 		    COLUMNS({ "SLOT", "slot", NULL }, { "JOURNAL", "journal", NULL },
 			    { "NODE", "node", NULL }, { "STATE", "state", NULL },
 			    { "FAILED", "failed", write_yes_no }));
-	print_table(waiting, COLUMNS({ "LOCK", "lock", NULL }, { "WAITER", "node", NULL },
-				     { "HOLDS", "held", NULL }, { "WANTS", "wanted", NULL },
-				     { "TRY", "try", write_yes_no },
-				     { "BLOCKED BY", "blockers", write_blockers }));
-	print_unlisted(field_number(volume, "waits"), waiting, "Waits");
+	print_waits(volume);
 }
 
 static void print_cluster(const json_t *etcd)
 {
-	const json_t *unreadable = json_object_get(etcd, "unreadable");
 	json_t *volume;
 	size_t i;
 
@@ -110,15 +129,81 @@ static void print_cluster(const json_t *etcd)
 		putchar('\n');
 		print_volume(volume);
 	}
-	print_table(unreadable,
-		    COLUMNS({ "UNREADABLE KEY", "key", NULL }, { "VALUE", "value", NULL }));
-	print_unlisted(field_number(etcd, "unreadable_count"), unreadable, "Unreadable keys");
+	print_unreadable(etcd);
+}
+
+static double mib_of(const json_t *object, const char *field)
+{
+	return (double)field_number(object, field) / (1 << 20);
+}
+
+static void print_mounts(const json_t *mounts)
+{
+	json_t *rows = json_array(), *mount;
+	size_t i;
+
+	json_array_foreach(mounts, i, mount) {
+		json_t *row = json_object();
+
+		json_object_update(row,
+				   json_object_get(json_object_get(mount, "daemon"), "etlmfs"));
+		json_object_update(row, mount);
+		json_array_append_new(rows, row);
+	}
+	print_table(rows, COLUMNS({ "MOUNT POINT", "mount_point", NULL }, { "NODE", "node", NULL },
+				  { "PID", "pid", NULL }, { "LOCKS", "locks", NULL },
+				  { "WAITING", "waiting", NULL },
+				  { "UNPUBLISHED", "dirty_bytes", write_size }));
+	json_decref(rows);
+	json_array_foreach(mounts, i, mount)
+		print_recoveries(json_object_get(mount, "daemon"));
+}
+
+static void print_members_with_sessions(const json_t *etcd)
+{
+	json_t *rows = json_deep_copy(json_object_get(etcd, "members")), *row, *session;
+	size_t i, j;
+
+	json_array_foreach(rows, i, row)
+		json_array_foreach(json_object_get(etcd, "sessions"), j, session)
+			if (field_is(row, "state", "live") &&
+			    field_is(session, "node", field_text(row, "node")))
+				json_object_update(row, session);
+	print_table(rows, COLUMNS({ "MEMBER", "node", NULL }, { "STATE", "state", NULL },
+				  { "SESSION", "lease", NULL }, { "VERSION", "version", NULL },
+				  { "BOOT", "boot", NULL }));
+	json_decref(rows);
+}
+
+static void print_etlmfs(const json_t *volume)
+{
+	const json_t *etcd = json_object_get(volume, "etcd"),
+		     *space = json_object_get(etcd, "space");
+
+	if (json_is_object(space))
+		print_line("etlmfs volume %s: %.1f MiB, used %.1f, free %.1f, set aside %.1f; "
+			   "arenas %lld",
+			   field_text(volume, "name"), mib_of(space, "size_bytes"),
+			   mib_of(space, "used_bytes"), mib_of(space, "free_bytes"),
+			   mib_of(space, "set_aside_bytes"), field_number(space, "arenas"));
+	else
+		print_line("etlmfs volume %s", field_text(volume, "name"));
+	print_mounts(json_object_get(volume, "mounts"));
+	print_members_with_sessions(etcd);
+	print_table(json_object_get(space, "owners"),
+		    COLUMNS({ "ARENAS OF", "node", NULL }, { "STATE", "state", NULL },
+			    { "COUNT", "arenas", NULL }, { "FREE", "free_bytes", write_size },
+			    { "BOOT", "boot", NULL }));
+	print_waits(json_array_get(json_object_get(etcd, "volumes"), 0));
+	print_unreadable(etcd);
 }
 
 void report_print(const json_t *report)
 {
 	const json_t *daemon = json_object_get(report, "daemon");
 	const json_t *etcd = json_object_get(report, "etcd");
+	json_t *volume;
+	size_t i;
 
 	print_verdict(report);
 	if (json_is_object(daemon)) {
@@ -128,6 +213,10 @@ void report_print(const json_t *report)
 	if (json_is_object(etcd)) {
 		putchar('\n');
 		print_cluster(etcd);
+	}
+	json_array_foreach(json_object_get(report, "etlmfs"), i, volume) {
+		putchar('\n');
+		print_etlmfs(volume);
 	}
 	print_table(json_object_get(report, "etcd_members"),
 		    COLUMNS({ "ETCD MEMBER", "endpoint", NULL },

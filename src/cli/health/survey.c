@@ -4,11 +4,14 @@
 #include "cli/format.h"
 #include "cli/health/attendance.h"
 #include "cli/health/backlog.h"
+#include "cli/health/stock.h"
 #include "cli/text.h"
 #include "cli/volume_names.h"
 #include "etcd/failure.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
+#include "fs/format/keys.h"
+#include "fs/inspect/search.h"
 
 #define MAX_LISTED_UNREADABLE 1000
 
@@ -25,6 +28,7 @@ struct survey {
 	struct arena *arena;
 	const char *cluster, *prefix, *census_prefix, *history_prefix;
 	bool counts; /* it reads all keys */
+	struct stock stock;
 	struct attendance attendance;
 	bool halted;
 	struct node_name witness; /* empty if the key is unreadable */
@@ -162,15 +166,52 @@ static bool survey_take_key(struct survey *survey, const struct etcd_kv *kv)
 				  : schema_parse_sequence(kv, &number);
 }
 
-static void survey_visit(void *arg, const struct etcd_kv *kv)
+static void survey_list_unreadable(void *arg, const struct etcd_kv *kv)
 {
 	struct survey *survey = arg;
 
-	if (!survey_take_key(survey, kv) && survey->unreadable_count++ < MAX_LISTED_UNREADABLE)
+	if (survey->unreadable_count++ < MAX_LISTED_UNREADABLE)
 		json_array_append_new(survey->unreadable,
 				      json_pack("{so so}", "key",
 						text_to_json(kv->key, kv->key_size), "value",
 						text_to_json(kv->value, kv->value_size)));
+}
+
+static void survey_visit(void *survey, const struct etcd_kv *kv)
+{
+	if (!survey_take_key(survey, kv))
+		survey_list_unreadable(survey, kv);
+}
+
+static void survey_visit_inode_wait(void *arg, const struct etcd_kv *kv)
+{
+	struct survey *survey = arg;
+	struct tally *tally = &survey->tally;
+	struct fs_lock wait;
+
+	if (!fs_parse_wait(survey->waits.files, kv, &wait)) {
+		survey_list_unreadable(survey, kv);
+		return;
+	}
+	tally->waits++;
+	backlog_add(&survey->waits, tally->space,
+		    &(struct lock_wait){ .name = { ETLM_INODE, wait.inode },
+					 .node = wait.node,
+					 .wanted = fs_shown_mode(wait.mode),
+					 .state = WAIT_QUEUED },
+		    tally->waiting);
+}
+
+static int survey_etlmfs(struct survey *survey, struct client *client)
+{
+	int error;
+
+	survey->stock = (struct stock){ .unreadable = survey_list_unreadable, .arg = survey };
+	survey_enter_volume(survey, survey->cluster);
+	error = stock_read(&survey->stock, client);
+	return error ? error
+		     : client_walk(client, fs_key(survey->arena, survey->waits.files, FS_WAITS),
+				   survey_visit_inode_wait, survey);
 }
 
 static int survey_outline_volume(void *arg, struct client *client, const char *name)
@@ -202,8 +243,11 @@ static int survey_gather(struct survey *survey, struct client *client)
 
 	if (error || survey->format.problem)
 		return error;
-	error = survey->counts ? client_walk(client, survey->prefix, survey_visit, survey)
-			       : survey_outline(survey, client);
+	if (survey->waits.files)
+		error = survey_etlmfs(survey, client);
+	if (!error)
+		error = survey->counts ? client_walk(client, survey->prefix, survey_visit, survey)
+				       : survey_outline(survey, client);
 	survey_end_volume(survey);
 	return error ? error : backlog_find_blockers(&survey->waits, client);
 }
@@ -219,6 +263,8 @@ static json_t *survey_describe(const struct survey *survey, const struct client 
 		survey->unreadable_count, "unreadable", survey->unreadable);
 
 	attendance_describe(&survey->attendance, summary);
+	if (survey->waits.files)
+		stock_describe(&survey->stock, &survey->attendance.census, summary);
 	return summary;
 }
 
@@ -239,6 +285,7 @@ json_t *survey_read(struct client *client, enum survey_depth depth, json_t *prob
 		.census_prefix = schema_census_prefix(arena, cluster),
 		.history_prefix = schema_history_prefix(arena, cluster),
 		.counts = depth == SURVEY_ALL_KEYS,
+		.waits.files = depth == SURVEY_ETLMFS ? fs_prefix(arena, cluster) : NULL,
 		.volumes = json_array(),
 		.unreadable = json_array(),
 	};
@@ -250,6 +297,7 @@ json_t *survey_read(struct client *client, enum survey_depth depth, json_t *prob
 		json_array_append_new(problems, json_string(survey.format.problem));
 	else
 		summary = survey_describe(&survey, client);
+	stock_fini(&survey.stock);
 	attendance_fini(&survey.attendance);
 	json_decref(survey.volumes);
 	json_decref(survey.unreadable);

@@ -10,6 +10,7 @@
 enum survey_depth {
 	SURVEY_OUTLINE, /* nodes, slots and waits: quick, however many locks there are */
 	SURVEY_ALL_KEYS,
+	SURVEY_ETLMFS, /* the outline, with sessions, arenas and the waits for inodes */
 };
 
 /* The "etcd" object of docs/cli.md; or NULL, with a string added to the array @problems. */

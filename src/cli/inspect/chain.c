@@ -51,6 +51,8 @@ static const char *explain_node(const struct chain *chain, const struct party *h
 {
 	const struct evidence *evidence = evidence_of(chain->dossier, holder->node);
 
+	if (!evidence && chain->dossier->is_etlmfs)
+		return "its mount does not answer, so it may be down, frozen or cut off from etcd";
 	if (!evidence)
 		return "its etlmd does not answer, so it may be down, frozen or cut off from etcd";
 	if (holder->glock && holder->glock->role == ROLE_WRITES_BACK)
@@ -58,6 +60,10 @@ static const char *explain_node(const struct chain *chain, const struct party *h
 		       "storage";
 	if (holder->glock && holder->glock->role == ROLE_AWAITS_REPLAY)
 		return "GFS2 holds the grant back until a failed node's journal has been replayed";
+	if (holder->glock && chain->dossier->is_etlmfs)
+		return "it lets go once its reads and writes of the file have ended; if that "
+		       "lasts, "
+		       "check its storage";
 	if (evidence->problem[0])
 		return "its answer is incomplete, and names no process";
 	return "no process there uses it; if that lasts, run \"etlm status\" there";
@@ -68,7 +74,8 @@ static json_t *explain_holder(const struct chain *chain, const struct knot *knot
 {
 	const json_t *recovery = recovery_of(chain, knot, holder);
 
-	if (recovery)
+	/* Such a lock goes with the node's session, whatever becomes of the fence. */
+	if (recovery && !(chain->dossier->is_etlmfs && knot->id.name.type == ETLM_INODE))
 		return json_sprintf("the node has failed (%s), and its recovery waits for %s",
 				    field_text(recovery, "state"),
 				    field_text(recovery, "waits_for"));
@@ -83,28 +90,47 @@ static const char *explain_lock(const struct chain *chain, const struct knot *kn
 		return NULL;
 	if (!chain->dossier->has_etcd)
 		return "no holder on this node; without etcd, nothing is known of the others";
+	if (!knot->waits_in_etcd && chain->dossier->is_etlmfs)
+		return "the request is not in etcd: it waits for its mount to pass it on";
 	if (!knot->waits_in_etcd)
 		return "the request is not in etcd: it waits for its node's etlmd, or for a "
 		       "recovery";
 	return "no node is in the way: it waits for a daemon to grant it, or for a recovery";
 }
 
-static json_t *describe_party(const struct knot *knot, const struct party *party)
+/* An etlmfs inode's lock is the node's, though one process was the first to want it. */
+static json_t *describe_origin(const struct chain *chain, const struct party *party)
+{
+	const struct record *record = party->record;
+	const struct use *glock = party->glock;
+
+	if (!record || !record->since_ms)
+		return json_object();
+	return json_pack("{s{so so so}}", "origin", "age_ms",
+			 ms_to_json(record_age_ms(record, chain->dossier->now_ms)), "pid",
+			 record->pid ? json_integer(record->pid) : json_null(), "process",
+			 glock ? task_to_json(&glock->task) : json_null());
+}
+
+static json_t *describe_party(const struct chain *chain, const struct knot *knot,
+			      const struct party *party)
 {
 	const struct use *use = party->use;
 	unsigned mode = party->bytes.mode;
+	json_t *object = json_pack("{ss ss? so so ss?}", "node", party->node->text, "mode",
+				   mode == ETLM_NL ? NULL : schema_mode_text(mode), "bytes",
+				   bytes_to_json(&knot->id, party->bytes), "process",
+				   use ? task_to_json(&use->task) : json_null(), "function",
+				   use && use->function[0] ? use->function : NULL);
 
-	return json_pack("{ss ss? so so ss?}", "node", party->node->text, "mode",
-			 mode == ETLM_NL ? NULL : schema_mode_text(mode), "bytes",
-			 bytes_to_json(&knot->id, party->bytes), "process",
-			 use ? task_to_json(&use->task) : json_null(), "function",
-			 use && use->function[0] ? use->function : NULL);
+	json_object_update_new(object, describe_origin(chain, party));
+	return object;
 }
 
 static json_t *describe_holder(const struct chain *chain, const struct knot *knot,
 			       const struct party *holder)
 {
-	json_t *object = describe_party(knot, holder);
+	json_t *object = describe_party(chain, knot, holder);
 
 	json_object_update_new(
 		object,
@@ -132,7 +158,8 @@ static json_t *describe_knot(const struct chain *chain, const struct knot *knot)
 	json_t *waiters = json_array(), *holders = json_array();
 
 	for (size_t i = 0; i < knot->waiters.count; i++)
-		json_array_append_new(waiters, describe_party(knot, &knot->waiters.items[i]));
+		json_array_append_new(waiters,
+				      describe_party(chain, knot, &knot->waiters.items[i]));
 	for (size_t i = 0; i < knot->holders.count; i++)
 		json_array_append_new(holders,
 				      describe_holder(chain, knot, &knot->holders.items[i]));
@@ -209,8 +236,10 @@ static void chain_seek_cycles(struct chain *chain, const struct knot *held, stru
 }
 
 /* A wait of unknown age counts if it has stood in etcd throughout. */
-static bool has_waited_long(const struct knot *knot, int64_t long_ms)
+static bool has_waited_long(const struct dossier *dossier, const struct knot *knot, int64_t long_ms)
 {
+	if (dossier->only_volume && strcmp(dossier->only_volume, knot->id.volume) != 0)
+		return false;
 	return knot_is_freeze(knot) ||
 	       (knot->waited_ms == UNKNOWN_MS ? knot->waits_in_etcd : knot->waited_ms >= long_ms);
 }
@@ -247,7 +276,7 @@ json_t *chain_explain(const struct dossier *dossier, const struct question *subj
 
 	for (knot = knots; knot; knot = knot->hh.next) {
 		if (subject->count ? !concerns_subject(knot, subject)
-				   : !has_waited_long(knot, long_ms))
+				   : !has_waited_long(dossier, knot, long_ms))
 			continue;
 		roots[root_count++] = knot;
 		for (size_t i = 0; i < knot->holders.count; i++)
@@ -261,7 +290,7 @@ json_t *chain_explain(const struct dossier *dossier, const struct question *subj
 			chain_seek_cycles(&chain, roots[i], &roots[i]->holders.items[n]);
 	}
 	for (knot = knots; knot; knot = knot->hh.next)
-		more += !knot->shown && has_waited_long(knot, long_ms);
+		more += !knot->shown && has_waited_long(dossier, knot, long_ms);
 	free(chain.path);
 	free(roots);
 	knots_free(knots);

@@ -102,6 +102,13 @@ static bool knot_explains_wait(struct knot *knot, const struct dossier *dossier,
 
 	if (knot->id.name.type != ETLM_PLOCK)
 		return parties_have(&knot->waiters, &wait->node);
+	for (size_t i = 0; i < knot->waiters.count && dossier->is_etlmfs; i++) {
+		const struct party *waiter = &knot->waiters.items[i];
+
+		if (waiter->use && node_is(waiter->node, &wait->node) &&
+		    memcmp(&waiter->bytes, &wait->bytes, sizeof(wait->bytes)) == 0)
+			return true;
+	}
 	if (!is_sole_wish(dossier, wait))
 		return false;
 	for (size_t i = 0; i < knot->waiters.count; i++) {
@@ -196,7 +203,10 @@ static void builder_take_waits(struct builder *builder)
 		knot = builder_knot(builder, &record->id);
 		knot->waits_in_etcd = true;
 		if (!knot_explains_wait(knot, builder->dossier, record))
-			parties_add(&knot->waiters, &record->node, NULL, record->bytes);
+			parties_add(&knot->waiters, &record->node, NULL, record->bytes)->record =
+				record;
+		knot->waited_ms =
+			MAX(knot->waited_ms, record_age_ms(record, builder->dossier->now_ms));
 	}
 }
 
@@ -210,9 +220,13 @@ static void builder_take_owners(struct builder *builder)
 		if (record_waits(record) || parties_have(&knot->holders, &record->node))
 			continue;
 		if (knot_is_wanted_from(knot, record) ||
-		    (knot->is_subject && !evidence_of(builder->dossier, &record->node)))
-			parties_add(&knot->holders, &record->node, NULL, record->bytes)->claims =
-				record->kind == RECORD_CLAIM;
+		    (knot->is_subject && !evidence_of(builder->dossier, &record->node))) {
+			struct party *holder =
+				parties_add(&knot->holders, &record->node, NULL, record->bytes);
+
+			holder->record = record;
+			holder->claims = record->kind == RECORD_CLAIM;
+		}
 	}
 }
 

@@ -10,7 +10,8 @@
 /* A process; or a node, where no process is known. */
 struct party {
 	const struct node_name *node;
-	const struct use *use; /* NULL if only etcd tells of it */
+	const struct use *use;	     /* NULL if only etcd tells of it */
+	const struct record *record; /* if only etcd tells of it; else NULL */
 	struct etlm_extent bytes;
 	bool claims;
 

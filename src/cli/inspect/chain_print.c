@@ -2,16 +2,17 @@
 #include "cli/inspect/chain_print.h"
 
 #include <linux/gfs2_ondisk.h>
+#include <stdlib.h>
 
 #include "base/must.h"
 #include "cli/fields.h"
-#include "cli/inspect/chain.h"
 #include "cli/inspect/wording.h"
 #include "cli/print.h"
+#include "inspect/lock_id.h"
 
 struct printer {
 	const json_t *locks;
-	bool printed[CHAIN_MAX_LOCKS];
+	bool *printed;
 };
 
 static void print_time(const char *before, const json_t *object, const char *field,
@@ -85,12 +86,26 @@ static void print_wish(const json_t *party)
 		printf(" in %s", field_text(party, "function"));
 }
 
+static void print_origin(const json_t *origin)
+{
+	const char *name = field_text(json_object_get(origin, "process"), "name");
+
+	if (*name)
+		printf(" for %s[%lld]", name, field_number(origin, "pid"));
+	else if (field_number(origin, "pid"))
+		printf(" for process %lld", field_number(origin, "pid"));
+}
+
 static void print_waiter(const json_t *waiter, int indent)
 {
+	const json_t *origin = json_object_get(waiter, "origin");
+
 	printf("%*s", indent, "");
 	print_who(waiter);
 	fputs(" wants", stdout);
 	print_wish(waiter);
+	print_origin(origin);
+	print_time(", and has waited ", origin, "age_ms", "");
 	print_time(", and has waited ", json_object_get(waiter, "process"), "idle_ms", "");
 	putchar('\n');
 }
@@ -138,6 +153,8 @@ static void print_holder(struct printer *printer, const json_t *holder, int inde
 	print_who(holder);
 	printf(" %ss", field_text(holder, "by"));
 	print_wish(holder);
+	print_time(", first wanted ", json_object_get(holder, "origin"), "age_ms", " ago");
+	print_origin(json_object_get(holder, "origin"));
 	print_time(", and was asked to let go ", holder, "asked_ms", " ago");
 	putchar('\n');
 	print_process(json_object_get(holder, "process"), indent + 2);
@@ -212,6 +229,7 @@ void chain_print(const json_t *report)
 	json_t *item;
 	size_t i;
 
+	printer.printed = must_calloc(json_array_size(printer.locks) + 1, sizeof(bool));
 	print_verdict(report);
 	json_array_foreach(json_object_get(report, "problems"), i, item)
 		print_line("PROBLEM: %s", json_string_value(item));
@@ -223,6 +241,7 @@ void chain_print(const json_t *report)
 		fputs("\nLock: ", stdout);
 		print_lock(&printer, i, 0);
 	}
+	free(printer.printed);
 	if (field_number(report, "more_locks"))
 		printf("\nOther locks with long waits: %lld%s\n",
 		       field_number(report, "more_locks"),

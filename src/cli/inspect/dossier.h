@@ -21,8 +21,11 @@ struct dossier {
 	struct testimony *testimonies;
 	struct known_file *files;
 	size_t record_count, testimony_count, file_count;
-	json_t *recoveries; /* as in "etlm status"; may be NULL */
-	bool has_etcd;	    /* its waits and their holders have been read */
+	json_t *recoveries;	 /* as in "etlm status"; may be NULL */
+	const char *only_volume; /* whose long waits count; NULL for all */
+	uint64_t now_ms;	 /* Unix time */
+	bool is_etlmfs;
+	bool has_etcd; /* its waits and their holders have been read */
 };
 
 #endif

@@ -7,19 +7,21 @@
 #include "base/must.h"
 #include "cli/health/verdict.h"
 #include "etcd/scan.h"
+#include "fs/format/keys.h"
+#include "fs/inspect/search.h"
 
 /* For each volume. */
 #define MAX_WAITS 1000
 #define LEASE_SPARE_S 3
-#define READS_EACH 2
 
-/* Locks or volumes whose keys one transaction reads. */
+/* The spans that one transaction reads, each with the volume or lock that it is about. */
 struct reading {
 	struct hearing *hearing;
 	struct {
 		const struct volume_keys *volume;
 		struct lock_id id;
-	} items[ETCD_MAX_OPS / READS_EACH], *current;
+		bool is_roster;
+	} items[ETCD_MAX_OPS], *current;
 	size_t count;
 	struct etcd_txn *txn;
 	client_result_fn *take;
@@ -41,16 +43,16 @@ static int reading_flush(struct reading *reading)
 }
 
 static void reading_add(struct reading *reading, const struct volume_keys *volume,
-			struct etlm_name name, struct etcd_span first, struct etcd_span second)
+			struct etlm_name name, struct etcd_span span)
 {
 	if (reading->count == ARRAY_SIZE(reading->items))
 		reading_flush(reading);
 	if (!reading->count)
 		reading->txn = etcd_txn_new(reading->hearing->volumes->arena);
 	reading->items[reading->count].volume = volume;
+	reading->items[reading->count].is_roster = false;
 	reading->items[reading->count++].id = lock_id_make(volume->name, name);
-	etcd_get(&reading->txn->then, first)->limit = MAX_WAITS;
-	etcd_get(&reading->txn->then, second)->limit = MAX_WAITS;
+	etcd_get(&reading->txn->then, span)->limit = MAX_WAITS;
 }
 
 static void reading_take_record(void *arg, const struct record *record,
@@ -73,7 +75,7 @@ static void reading_parse(struct reading *reading, const struct etcd_result *rea
 	const struct volume_keys *volume = reading->current->volume;
 
 	for (size_t i = 0; i < read->count; i++)
-		if (!record_parse(volume->name, volume->space, &read->kvs[i], take, reading))
+		if (!record_parse(volume, &read->kvs[i], take, reading))
 			reading->hearing->has_unreadable = true;
 }
 
@@ -106,12 +108,15 @@ static void reading_take_volumes(void *arg, const struct etcd_result *result)
 	struct reading *reading = arg;
 
 	for (size_t i = 0; i < reading->count; i++) {
-		const struct etcd_result *waits = &result->results[READS_EACH * i + 1];
+		const struct etcd_result *read = &result->results[i];
 
 		reading->current = &reading->items[i];
-		reading_take_roster(reading, &result->results[READS_EACH * i]);
-		reading_parse(reading, waits, reading_take_record);
-		reading->hearing->has_more_waits |= waits->more;
+		if (reading->current->is_roster) {
+			reading_take_roster(reading, read);
+			continue;
+		}
+		reading_parse(reading, read, reading_take_record);
+		reading->hearing->has_more_waits |= read->more;
 	}
 }
 
@@ -121,11 +126,17 @@ static int hearing_read_volumes(struct hearing *hearing, client_result_fn *take)
 	const struct volumes *volumes = hearing->volumes;
 
 	for (size_t i = 0; i < volumes->count; i++) {
-		const char *space = volumes->items[i].space;
+		const struct volume_keys *volume = &volumes->items[i];
+		const struct etlm_name none = { 0 };
 
-		reading_add(&reading, &volumes->items[i], (struct etlm_name){ 0 },
-			    schema_all_of(volumes->arena, space, KEY_ROSTER),
-			    schema_all_of(volumes->arena, space, KEY_WAIT));
+		reading_add(&reading, volume, none,
+			    schema_all_of(volumes->arena, volume->space, KEY_ROSTER));
+		reading.items[reading.count - 1].is_roster = true;
+		reading_add(&reading, volume, none,
+			    schema_all_of(volumes->arena, volume->space, KEY_WAIT));
+		if (volume->files)
+			reading_add(&reading, volume, none,
+				    fs_table(volumes->arena, volume->files, FS_WAITS));
 	}
 	return reading_flush(&reading);
 }
@@ -293,7 +304,7 @@ static void reading_take_owners(void *arg, const struct etcd_result *result)
 	struct reading *reading = arg;
 
 	for (size_t i = 0; i < result->count; i++) {
-		reading->current = &reading->items[i / READS_EACH];
+		reading->current = &reading->items[i];
 		reading_parse(reading, &result->results[i], reading_take_record);
 	}
 }
@@ -304,9 +315,17 @@ static void reading_add_owners(struct reading *reading, const struct volume_keys
 	struct arena *arena = reading->hearing->volumes->arena;
 	struct etlm_name claimed = name.type == ETLM_PLOCK ? name : etlm_range_of(name);
 
+	if (volume->files && name.type == ETLM_INODE) {
+		reading_add(reading, volume, name,
+			    fs_rows(arena, volume->files, FS_LOCKS, name.number));
+		return;
+	}
+	if (volume->files && (name.type == ETLM_FLOCK || name.type == ETLM_PLOCK))
+		claimed = fs_table_name(name);
+	reading_add(reading, volume, name,
+		    etcd_prefix(arena, schema_name_prefix(arena, volume->space, KEY_HOLD, name)));
 	reading_add(
 		reading, volume, name,
-		etcd_prefix(arena, schema_name_prefix(arena, volume->space, KEY_HOLD, name)),
 		etcd_prefix(arena, schema_name_prefix(arena, volume->space, KEY_CLAIM, claimed)));
 }
 
@@ -356,7 +375,8 @@ static void reading_take_review(void *arg, const struct etcd_result *result)
 
 	for (size_t i = 0; i < reading->count; i++) {
 		reading->current = &reading->items[i];
-		reading_parse(reading, &result->results[READS_EACH * i + 1], reading_confirm);
+		if (!reading->current->is_roster)
+			reading_parse(reading, &result->results[i], reading_confirm);
 	}
 }
 

@@ -11,6 +11,8 @@
 #include "cli/inspect/volumes.h"
 #include "cli/inspect/wording.h"
 #include "cli/print.h"
+#include "fs/format/keys.h"
+#include "inspect/evidence.h"
 
 #define DEFAULT_LIMIT 1000
 #define MAX_LIMIT 100000
@@ -48,6 +50,8 @@ static void listing_take(void *arg, const struct record *record, const struct et
 
 	if (listing->node && strcmp(listing->node, record->node.text) != 0)
 		return;
+	if (listing->type && listing->type != record->id.name.type)
+		return;
 	for (unsigned word = 0; claim && word < ETLM_RANGE_WORDS; word++) {
 		exclusive += __builtin_popcountll(claim->exclusive[word]);
 		all += __builtin_popcountll(claim->shared[word]);
@@ -63,21 +67,50 @@ static void listing_visit(void *arg, const struct etcd_kv *kv)
 {
 	struct listing *listing = arg;
 
-	listing->unreadable += !record_parse(listing->volume->name, listing->volume->space, kv,
-					     listing_take, listing);
+	listing->unreadable += !record_parse(listing->volume, kv, listing_take, listing);
 }
 
-static int listing_read_kind(struct listing *listing, struct sprint *sprint, enum space_key kind)
+/* In this order: waits are the last thing to leave out, and cached inodes the first. */
+static const struct pass {
+	enum space_key kind;
+	const char *table; /* of etlmfs, instead */
+} passes[] = {
+	{ KEY_WAIT, NULL },  { KEY_UNKNOWN, FS_WAITS }, { KEY_HOLD, NULL },
+	{ KEY_CLAIM, NULL }, { KEY_UNKNOWN, FS_LOCKS },
+};
+
+/* Without a key if the pass has nothing to find. */
+static struct etcd_span listing_span(const struct listing *listing, struct arena *arena,
+				     const struct pass *pass)
+{
+	const struct volume_keys *volume = listing->volume;
+	unsigned type = listing->type;
+	struct etcd_span all;
+
+	if (pass->table && volume->files && (!type || type == ETLM_INODE))
+		return fs_table(arena, volume->files, pass->table);
+	if (pass->table)
+		return (struct etcd_span){ 0 };
+	all = schema_all_of(arena, volume->space, pass->kind);
+	if (volume->files && type == ETLM_FLOCK)
+		type = ETLM_PLOCK;
+	if (!type)
+		return all;
+	return etcd_prefix(arena, arena_printf(arena, "%s%s/", all.key, schema_type_text(type)));
+}
+
+static int listing_read_pass(struct listing *listing, struct sprint *sprint,
+			     const struct pass *pass)
 {
 	struct arena *arena = sprint->client.arena;
-	struct etcd_span rest = schema_all_of(arena, listing->volume->space, kind);
+	struct etcd_span rest = listing_span(listing, arena, pass);
+	/* On etlmfs, flocks lie among the fcntl locks. */
+	const bool sifts =
+		listing->node || (listing->volume->files && listing->type && !pass->table);
 	int error = 0;
 
-	if (listing->type)
-		rest = etcd_prefix(arena, arena_printf(arena, "%s%s/", rest.key,
-						       schema_type_text(listing->type)));
 	while (rest.key && !error && !listing->cut_short_by) {
-		size_t wanted = listing->node ? SIZE_MAX : listing->limit - listing->count + 1;
+		size_t wanted = sifts ? SIZE_MAX : listing->limit - listing->count + 1;
 
 		error = sprint_page(sprint, arena, &rest, MIN(wanted, CLIENT_PAGE_KEYS),
 				    listing_visit, listing);
@@ -85,18 +118,16 @@ static int listing_read_kind(struct listing *listing, struct sprint *sprint, enu
 	return error;
 }
 
-/* Waits come first, since they are the last thing to leave out. */
 static int listing_read(struct listing *listing, struct sprint *sprint, struct volumes *volumes)
 {
-	static const enum space_key kinds[] = { KEY_WAIT, KEY_HOLD, KEY_CLAIM };
 	int error = volumes_find(volumes, sprint);
 
 	if (error)
 		return error;
-	for (size_t kind = 0; kind < ARRAY_SIZE(kinds) && !error; kind++) {
+	for (size_t pass = 0; pass < ARRAY_SIZE(passes) && !error; pass++) {
 		for (size_t i = 0; i < volumes->count && !error; i++) {
 			listing->volume = &volumes->items[i];
-			error = listing_read_kind(listing, sprint, kinds[kind]);
+			error = listing_read_pass(listing, sprint, &passes[pass]);
 		}
 	}
 	if (error == SPRINT_LATE)
@@ -123,6 +154,7 @@ static int row_order(const void *left, const void *right)
 
 static json_t *listing_describe(struct listing *listing)
 {
+	const uint64_t now_ms = clock_unix_ms();
 	json_t *rows = json_array();
 
 	if (listing->count)
@@ -138,6 +170,12 @@ static json_t *listing_describe(struct listing *listing)
 					"mode", schema_mode_text(record->bytes.mode), "bytes",
 					bytes_to_json(&record->id, record->bytes), "names",
 					names ? json_integer(names) : json_null()));
+		if (record->since_ms)
+			json_object_update_new(
+				json_array_get(rows, i),
+				json_pack("{so so}", "pid",
+					  record->pid ? json_integer(record->pid) : json_null(),
+					  "age_ms", ms_to_json(record_age_ms(record, now_ms))));
 	}
 	return json_pack("{so ss? sI}", "locks", rows, "cut_short_by", listing->cut_short_by,
 			 "unreadable_count", listing->unreadable);
@@ -146,7 +184,12 @@ static json_t *listing_describe(struct listing *listing)
 static void listing_print(const json_t *report)
 {
 	const json_t *rows = json_object_get(report, "locks");
+	bool has_ages = false;
+	json_t *row;
+	size_t i;
 
+	json_array_foreach(rows, i, row)
+		has_ages |= json_is_integer(json_object_get(row, "age_ms"));
 	print_line("Waits, holds and claims: %zu", json_array_size(rows));
 	if (*field_text(report, "cut_short_by"))
 		print_line("WARNING: the list is cut short; narrow it down, or raise --%s",
@@ -154,10 +197,12 @@ static void listing_print(const json_t *report)
 	if (field_number(report, "unreadable_count"))
 		print_line("WARNING: unreadable keys: %lld; \"etlm status\" lists them",
 			   field_number(report, "unreadable_count"));
-	print_table(rows, COLUMNS({ "VOLUME", "volume", NULL }, { "LOCK", "lock", NULL },
-				  { "KIND", "kind", NULL }, { "NODE", "node", NULL },
-				  { "MODE", "mode", NULL }, { "BYTES", "bytes", write_bytes },
-				  { "NAMES", "names", NULL }));
+	print_table(rows,
+		    COLUMNS({ "VOLUME", "volume", NULL }, { "LOCK", "lock", NULL },
+			    { "KIND", "kind", NULL }, { "NODE", "node", NULL },
+			    { "MODE", "mode", NULL }, { "BYTES", "bytes", write_bytes },
+			    { "NAMES", "names", NULL }, { has_ages ? "PID" : NULL, "pid", NULL },
+			    { "AGE", "age_ms", write_duration }));
 }
 
 static unsigned option_type(const struct invocation *invocation)
@@ -179,20 +224,26 @@ static int locks_run(struct invocation *invocation)
 {
 	const uint64_t deadline_ms = clock_now_ms() + option_patience_ms(invocation);
 	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT);
-	const char *volume = option_volume(invocation);
+	const char *volume = domain_option(invocation);
 	struct listing listing = { .node = invocation_option(invocation, "node"),
 				   .type = option_type(invocation),
 				   .limit = limit ? limit : DEFAULT_LIMIT };
-	const struct config *config;
+	struct domains domains;
+	const char *failure;
 	struct volumes volumes;
 	struct sprint sprint;
 	int exit_code = EXIT_SUCCESS;
 
 	if (listing.node && !schema_name_valid(listing.node))
 		invocation_refuse("no node can be named", listing.node);
-	config = invocation_config(invocation);
-	volumes_init(&volumes, invocation->arena, config->cluster, volume);
-	if (sprint_init(&sprint, config, deadline_ms) || listing_read(&listing, &sprint, &volumes))
+	failure = domains_find(&domains, invocation, volume, SCOPE_ANY_VOLUME, deadline_ms);
+	if (failure)
+		return invocation_fail(invocation, "%s", failure);
+	volumes_init(&volumes, invocation->arena, domains.first, domains.gfs2_volume);
+	for (const struct domain *domain = domains.first->next; domain; domain = domain->next)
+		volumes_add_etlmfs(&volumes, domain);
+	if (sprint_init(&sprint, &domains.first->config, deadline_ms) ||
+	    listing_read(&listing, &sprint, &volumes))
 		exit_code = invocation_fail(invocation, "%s", sprint.error);
 	else
 		invocation_print(invocation, listing_describe(&listing), listing_print);
@@ -210,6 +261,7 @@ const struct command locks_command = {
 			{ "limit", "N", "list this many at most; default: 1000" }, PATIENCE_OPTION),
 	.details = "Lists the waits, holds and claims that etcd has. A lock that one node uses\n"
 		   "alone shows only as part of a claim. The output says if it is cut short.\n"
+		   "An etlmfs volume is included if it is mounted here, or named.\n"
 		   "\nExamples:\n  etlm locks --volume home --type flock\n"
 		   "  etlm locks --json | jq '.locks[] | select(.kind == \"wait\")'\n"
 		   "\nExit codes:\n  0  listed, in full or in part\n"

@@ -8,15 +8,14 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "fs/format/records.h"
 #include "inspect/procfs.h"
 
 /* As in the kernel. */
 #define MAX_LINKS 40
 
 struct walk {
-	const struct mounts *mounts;
-	lookup_fn *tell;
-	void *arg;
+	const struct lookup_host *host;
 	struct arena *arena;
 	struct lookup lookup;
 	int place;	  /* an O_PATH descriptor, which takes no lock to open or to ask about */
@@ -29,7 +28,7 @@ static int walk_move(struct walk *walk, int place)
 {
 	struct lookup *lookup = &walk->lookup;
 	struct file_id file = { 0 };
-	const char *volume = NULL;
+	const struct mounted *mounted = NULL;
 
 	if (place < 0)
 		return -errno;
@@ -37,17 +36,24 @@ static int walk_move(struct walk *walk, int place)
 		close(walk->place);
 	walk->place = place;
 	if (procfs_identify(gettid(), place, &file))
-		volume = mounts_volume_on(walk->mounts, file.device);
-	*lookup = (struct lookup){ .inode = file.inode };
-	snprintf(lookup->volume, sizeof(lookup->volume), "%s", volume ? volume : "");
+		mounted = mounts_find(walk->host->mounts, file.device);
+	*lookup =
+		(struct lookup){ .inode = file.inode, .is_etlmfs = mounted && mounted->is_etlmfs };
+	snprintf(lookup->volume, sizeof(lookup->volume), "%s", mounted ? mounted->volume : "");
 	procfs_name_file(gettid(), place, lookup->path);
-	walk->tell(walk->arg, lookup);
+	walk->host->tell(walk->host->arg, lookup);
 	return 0;
 }
 
 /* Unlike ".", the link asks for no permission on the folder, which would need its lock. */
 static int walk_restart(struct walk *walk)
 {
+	if (walk->host->root_volume) {
+		walk->lookup = (struct lookup){ .is_etlmfs = true, .inode = FS_ROOT, .path = "/" };
+		snprintf(walk->lookup.volume, sizeof(walk->lookup.volume), "%s",
+			 walk->host->root_volume);
+		return 0;
+	}
 	return walk_move(walk,
 			 open(*walk->rest == '/' ? "/" : "/proc/self/cwd", O_PATH | O_CLOEXEC));
 }
@@ -80,14 +86,48 @@ static int walk_follow(struct walk *walk, const char *target, int length)
 	if (++walk->links > MAX_LINKS)
 		return -ELOOP;
 	walk->rest = arena_printf(walk->arena, "%.*s/%s", length, target, walk->rest);
-	return *target == '/' ? walk_restart(walk) : walk_move(walk, dup(walk->place));
+	if (*target == '/')
+		return walk->host->root_volume ? -EXDEV : walk_restart(walk);
+	return walk->lookup.is_etlmfs ? 0 : walk_move(walk, dup(walk->place));
+}
+
+static void walk_extend_path(struct walk *walk, const char *name)
+{
+	char *path = walk->lookup.path;
+	size_t end = strcmp(path, "/") != 0 ? strlen(path) : 0;
+
+	snprintf(path + end, PATH_MAX - end, "/%s", name);
+}
+
+/* The path so far has no link in it, so ".." is a matter of text. */
+static int walk_step_on_etlmfs(struct walk *walk, const char *name)
+{
+	struct lookup *lookup = &walk->lookup;
+	struct lookup_entry entry;
+	int error;
+
+	if (strcmp(name, "..") == 0) {
+		const char *last = strrchr(lookup->path, '/');
+
+		walk->rest =
+			arena_printf(walk->arena, "%.*s/%s", last ? (int)(last - lookup->path) : 0,
+				     lookup->path, walk->rest);
+		return walk_restart(walk);
+	}
+	error = walk->host->find(walk->host->arg, lookup, name, &entry);
+	if (error)
+		return error;
+	if (entry.target)
+		return walk_follow(walk, entry.target, (int)strlen(entry.target));
+	lookup->inode = entry.inode;
+	walk_extend_path(walk, name);
+	return *walk->rest && !entry.is_folder ? -ENOTDIR : 0;
 }
 
 static int walk_step(struct walk *walk)
 {
 	struct lookup *lookup = &walk->lookup;
 	const char *name = arena_copy(walk->arena, walk->rest, strcspn(walk->rest, "/"));
-	size_t end = strcmp(lookup->path, "/") != 0 ? strlen(lookup->path) : 0;
 	unsigned char type = DT_UNKNOWN;
 	char target[PATH_MAX];
 	ssize_t length;
@@ -97,27 +137,24 @@ static int walk_step(struct walk *walk)
 	walk->rest += strspn(walk->rest, "/");
 	if (strcmp(name, ".") == 0)
 		return 0;
+	if (lookup->is_etlmfs)
+		return walk_step_on_etlmfs(walk, name);
 	if (lookup->volume[0] && strcmp(name, "..") != 0)
 		error = walk_list(walk, name, &type);
-	snprintf(lookup->path + end, sizeof(lookup->path) - end, "/%s", name);
+	walk_extend_path(walk, name);
 	if (error || (!*walk->rest && type != DT_LNK && type != DT_UNKNOWN))
 		return error;
 
-	walk->tell(walk->arg, lookup);
+	walk->host->tell(walk->host->arg, lookup);
 	length = readlinkat(walk->place, name, target, sizeof(target));
 	if (length > 0)
 		return walk_follow(walk, target, (int)length);
 	return walk_move(walk, openat(walk->place, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
 }
 
-void lookup_walk(const struct mounts *mounts, const char *path, lookup_fn *tell, void *arg)
+void lookup_walk(const struct lookup_host *host, const char *path)
 {
-	struct walk walk = { .mounts = mounts,
-			     .tell = tell,
-			     .arg = arg,
-			     .arena = arena_new(),
-			     .place = -1,
-			     .rest = path };
+	struct walk walk = { .host = host, .arena = arena_new(), .place = -1, .rest = path };
 	int error = *path ? walk_restart(&walk) : -ENOENT;
 
 	while (!error && *(walk.rest += strspn(walk.rest, "/")))
@@ -125,7 +162,7 @@ void lookup_walk(const struct mounts *mounts, const char *path, lookup_fn *tell,
 	walk.lookup.ended = true;
 	walk.lookup.error = error;
 	walk.lookup.folder = 0;
-	tell(arg, &walk.lookup);
+	host->tell(host->arg, &walk.lookup);
 	if (walk.place >= 0)
 		close(walk.place);
 	arena_free(walk.arena);

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/inspect/record.h"
 
+#include "fs/format/keys.h"
+#include "fs/inspect/search.h"
+#include "inspect/evidence.h"
+
 const char *const record_kind_names[RECORD_KINDS] = { "hold", "claim", "wait", "try" };
 
 struct reader {
-	const char *volume, *space;
+	const struct volume_keys *volume;
+	const char *space;
 	const struct etcd_kv *kv;
 	record_fn *take;
 	void *arg;
@@ -14,8 +19,14 @@ static void reader_emit(const struct reader *reader, struct etlm_name name,
 			const struct node_name *node, enum record_kind kind,
 			struct etlm_extent bytes, const struct etlm_claim *claim)
 {
+	const bool is_of_mount = reader->volume->files && name.type == ETLM_PLOCK;
 	const struct record record = {
-		lock_id_make(reader->volume, name), *node, kind, bytes, reader->kv->revision, false
+		.id = lock_id_make(reader->volume->name,
+				   is_of_mount ? fs_shown_name(name.number) : name),
+		.node = *node,
+		.kind = kind,
+		.bytes = bytes,
+		.revision = reader->kv->revision,
 	};
 
 	reader->take(reader->arg, &record, claim);
@@ -70,12 +81,37 @@ static bool read_claim(const struct reader *reader)
 	return readable;
 }
 
-bool record_parse(const char *volume, const char *space, const struct etcd_kv *kv, record_fn *take,
+static bool read_inode_lock(const struct reader *reader)
+{
+	const struct volume_keys *volume = reader->volume;
+	struct fs_lock lock;
+	bool waits = fs_parse_wait(volume->files, reader->kv, &lock);
+
+	if (!waits && !fs_parse_lock(volume->files, reader->kv, &lock))
+		return false;
+	reader->take(reader->arg,
+		     &(struct record){
+			     .id = lock_id_make(volume->name,
+						(struct etlm_name){ ETLM_INODE, lock.inode }),
+			     .node = lock.node,
+			     .kind = waits ? RECORD_WAIT : RECORD_HOLD,
+			     .bytes = etlm_whole_file(fs_shown_mode(lock.mode)),
+			     .revision = reader->kv->revision,
+			     .pid = lock.pid,
+			     .since_ms = lock.since_ms,
+		     },
+		     NULL);
+	return true;
+}
+
+bool record_parse(const struct volume_keys *volume, const struct etcd_kv *kv, record_fn *take,
 		  void *arg)
 {
-	const struct reader reader = { volume, space, kv, take, arg };
+	const struct reader reader = { volume, volume->space, kv, take, arg };
 
-	switch (schema_kind_of(space, kv->key)) {
+	if (volume->files && strncmp(kv->key, volume->files, strlen(volume->files)) == 0)
+		return read_inode_lock(&reader);
+	switch (schema_kind_of(volume->space, kv->key)) {
 	case KEY_HOLD:
 		return read_hold(&reader);
 	case KEY_WAIT:
@@ -85,6 +121,14 @@ bool record_parse(const char *volume, const char *space, const struct etcd_kv *k
 	default:
 		return false;
 	}
+}
+
+int64_t record_age_ms(const struct record *record, uint64_t now_ms)
+{
+	if (!record->since_ms)
+		return UNKNOWN_MS;
+	/* That node's clock may be ahead. */
+	return now_ms > record->since_ms ? (int64_t)(now_ms - record->since_ms) : 0;
 }
 
 json_t *bytes_to_json(const struct lock_id *id, struct etlm_extent bytes)

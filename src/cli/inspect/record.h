@@ -6,6 +6,12 @@
 #include "etcd/schema.h"
 #include "inspect/lock_id.h"
 
+struct volume_keys {
+	const char *name;
+	const char *space; /* what the keys of its lockspace start with */
+	const char *files; /* the same for its file system if it is etlmfs; else NULL */
+};
+
 enum record_kind { RECORD_HOLD, RECORD_CLAIM, RECORD_WAIT, RECORD_TRY, RECORD_KINDS };
 
 struct record {
@@ -14,6 +20,9 @@ struct record {
 	enum record_kind kind;
 	struct etlm_extent bytes; /* the whole file, unless it is an fcntl lock */
 	int64_t revision;
+	/* For the lock of an etlmfs inode: whose request it was first for, and the Unix time. */
+	uint32_t pid;
+	uint64_t since_ms;
 	bool confirmed; /* for the user */
 };
 
@@ -23,16 +32,19 @@ extern const char *const record_kind_names[RECORD_KINDS];
 typedef void record_fn(void *arg, const struct record *record, const struct etlm_claim *claim);
 
 /*
- * Calls @take for each record in a hold, a claim or a wait under @space. An answered wait has
+ * Calls @take for each record in a hold, a claim or a wait of @volume. An answered wait has
  * none, but granted bytes count as claimed. Returns false for an unreadable key.
  */
-bool record_parse(const char *volume, const char *space, const struct etcd_kv *kv, record_fn *take,
+bool record_parse(const struct volume_keys *volume, const struct etcd_kv *kv, record_fn *take,
 		  void *arg);
 
 static inline bool record_waits(const struct record *record)
 {
 	return record->kind >= RECORD_WAIT;
 }
+
+/* At the Unix time @now_ms; negative if the key does not tell. */
+int64_t record_age_ms(const struct record *record, uint64_t now_ms);
 
 /* {"first", "last"}, with null for the end of the file; null unless @id is an fcntl lock. */
 json_t *bytes_to_json(const struct lock_id *id, struct etlm_extent bytes);

@@ -9,6 +9,7 @@
 #include "cli/fields.h"
 #include "cli/text.h"
 #include "fence/files.h"
+#include "fs/inspect/search.h"
 #include "inspect/gather.h"
 #include "inspect/mounts.h"
 #include "inspect/procfs.h"
@@ -59,28 +60,32 @@ static void report_paths(const struct evidence *evidence, const struct mounts *m
 static void scout_run(const void *arg)
 {
 	const struct scout *scout = arg;
-	const struct scene scene = { .root = "", .cluster = scout->cluster };
+	const struct domain *domain = scout->domain;
 	static struct evidence evidence;
 	static struct question question;
-	struct mounts mounts;
+	struct mounts mounts = { 0 };
 	struct arena *arena;
 
 	prctl(PR_SET_NAME, "etlm-search");
 	close(scout->orders[1]);
 	if (!fread(&question, sizeof(question), 1, fdopen(scout->orders[0], "r")))
 		return;
-	gather(&scene, &question, &evidence);
+	if (!domain->is_etlmfs)
+		gather(&(struct scene){ .root = "", .cluster = domain->config.cluster }, &question,
+		       &evidence);
+	else if (domain->mounts)
+		fs_search(domain->config.socket, &question, &evidence);
 	arena = arena_new();
 	errand_report(json_pack("{ss}", "evidence", evidence_encode(arena, &evidence)));
 	arena_free(arena);
-	mounts = mounts_read(scene.root, scene.cluster);
+	domain_add_mounts(domain, &mounts);
 	report_paths(&evidence, &mounts);
 	mounts_fini(&mounts);
 }
 
-void scout_start(struct scout *scout, const char *cluster)
+void scout_start(struct scout *scout, const struct domain *domain)
 {
-	scout->cluster = cluster;
+	scout->domain = domain;
 	ASSERT(pipe2(scout->orders, O_CLOEXEC) == 0);
 	errand_start(&scout->errand, scout_run, scout);
 }

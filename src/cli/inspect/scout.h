@@ -3,16 +3,17 @@
 #ifndef ETLM_CLI_INSPECT_SCOUT_H
 #define ETLM_CLI_INSPECT_SCOUT_H
 
+#include "cli/domain.h"
 #include "cli/errand.h"
 #include "cli/inspect/dossier.h"
 
 struct scout {
-	const char *cluster;
+	const struct domain *domain;
 	struct errand errand;
 	int orders[2]; /* a pipe, since the question is not known when an errand must start */
 };
 
-void scout_start(struct scout *scout, const char *cluster);
+void scout_start(struct scout *scout, const struct domain *domain);
 void scout_ask(const struct scout *scout, const struct question *question);
 /*
  * Adds the testimony of @node, and the paths of the files in it, which come from @arena. Only the

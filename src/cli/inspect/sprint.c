@@ -175,18 +175,11 @@ static void format_check_take(void *arg, const struct etcd_result *result)
 	check->format = format_judge(check->arena, check->cluster, result->results);
 }
 
-/* format_request() makes etcd count all the cluster's keys, which only an absence is worth. */
 static int sprint_check_format(struct sprint *sprint, const char *cluster)
 {
 	struct format_check check = { .arena = sprint->client.arena, .cluster = cluster };
-	struct etcd_span key = etcd_key(schema_format_key(check.arena, cluster));
-	struct etcd_txn *txn = etcd_txn_new(check.arena);
-	int error;
+	int error = sprint_txn(sprint, format_ask(check.arena, cluster), format_check_take, &check);
 
-	etcd_if_empty(txn, key);
-	format_request(&txn->then, cluster);
-	etcd_get(&txn->otherwise, key);
-	error = sprint_txn(sprint, txn, format_check_take, &check);
 	if (!error && check.format.problem)
 		return sprint_fail(sprint, -EINVAL, check.format.problem, "");
 	return error;

@@ -23,6 +23,7 @@
 #define MAX_LIMIT 1000
 /* How often the feeds are asked whether they need a new list. */
 #define TICK_MS 100
+#define NOT_FOR_ETLMFS "top does not watch etlmfs volumes; use \"etlm locks\" or \"etlm why\""
 
 struct top {
 	unsigned interval_ms, limit, patience_ms;
@@ -182,17 +183,25 @@ static int top_run(struct invocation *invocation)
 		invocation_duration_ms(invocation, "interval", MIN_INTERVAL_MS, MAX_INTERVAL_MS);
 	const unsigned count = invocation_number(invocation, "count", 1, MAX_COUNT);
 	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT);
-	const char *volume = option_volume(invocation);
+	const char *volume = domain_option(invocation);
 	struct top *top = arena_alloc(invocation->arena, sizeof(*top));
 	int exit_code = EXIT_SUCCESS;
-	const struct config *config;
+	struct domains domains;
+	const char *failure;
+	uint64_t deadline_ms;
 
 	top->interval_ms = interval_ms ? interval_ms : DEFAULT_INTERVAL_MS;
 	top->limit = limit ? limit : DEFAULT_LIMIT;
 	top->patience_ms = option_patience_ms(invocation);
-	config = invocation_config(invocation);
-	volumes_init(&top->volumes, invocation->arena, config->cluster, volume);
-	if (sprint_init(&top->sprint, config, clock_now_ms() + top->patience_ms) ||
+	invocation_config(invocation);
+	deadline_ms = clock_now_ms() + top->patience_ms;
+	failure = domains_find(&domains, invocation, volume, SCOPE_ANY_VOLUME, deadline_ms);
+	if (failure || domains.first->is_etlmfs)
+		return invocation_fail(invocation, "%s", failure ? failure : NOT_FOR_ETLMFS);
+	if (domains.first->next)
+		fputs("note: " NOT_FOR_ETLMFS "\n", stderr);
+	volumes_init(&top->volumes, invocation->arena, domains.first, domains.gfs2_volume);
+	if (sprint_init(&top->sprint, &domains.first->config, deadline_ms) ||
 	    volumes_find(&top->volumes, &top->sprint))
 		exit_code = invocation_fail(invocation, "%s", top->sprint.error);
 	else
@@ -212,8 +221,9 @@ const struct command top_command = {
 	.details =
 		"Reports the locks that nodes waited for longest in each interval. With --json,\n"
 		"each report is one line. Once started, it carries on when etcd fails.\n"
+		"It watches GFS2 volumes only.\n"
 		"\nExamples:\n  etlm top\n  etlm top --interval 10s --count 1 --json\n"
 		"\nExit codes:\n  0  it has made --count reports\n"
-		"  1  at the start, etcd does not answer or there is no such volume\n",
+		"  1  at the start, etcd does not answer or there is no such GFS2 volume\n",
 	.run = top_run,
 };

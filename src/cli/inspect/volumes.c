@@ -7,23 +7,41 @@
 
 #include "cli/volume_names.h"
 #include "etcd/schema.h"
-#include "inspect/mounts.h"
+#include "fs/format/keys.h"
 
 static void volumes_add(struct volumes *volumes, const char *name)
 {
-	volumes->items[volumes->count++] =
-		(struct volume_keys){ arena_printf(volumes->arena, "%s", name),
-				      schema_space_prefix(volumes->arena, volumes->cluster, name) };
+	volumes->items[volumes->count++] = (struct volume_keys){
+		.name = arena_printf(volumes->arena, "%s", name),
+		.space = schema_space_prefix(volumes->arena, volumes->cluster, name),
+	};
 }
 
-void volumes_init(struct volumes *volumes, struct arena *arena, const char *cluster,
+void volumes_add_etlmfs(struct volumes *volumes, const struct domain *domain)
+{
+	const char *name = domain->config.cluster;
+
+	if (volumes->count < MAX_VOLUMES)
+		volumes->items[volumes->count++] =
+			(struct volume_keys){ name, schema_space_prefix(volumes->arena, name, name),
+					      fs_prefix(volumes->arena, name) };
+}
+
+void volumes_init(struct volumes *volumes, struct arena *arena, const struct domain *domain,
 		  const char *only)
 {
-	struct mounts mounts = only ? (struct mounts){ 0 } : mounts_read("", cluster);
+	struct mounts mounts = { 0 };
 
-	*volumes = (struct volumes){ .arena = arena, .cluster = cluster, .fixed = only };
+	*volumes = (struct volumes){ .arena = arena, .fixed = only };
+	if (domain->is_etlmfs) {
+		volumes_add_etlmfs(volumes, domain);
+		return;
+	}
+	volumes->cluster = domain->config.cluster;
 	if (only)
 		volumes_add(volumes, only);
+	else
+		domain_add_mounts(domain, &mounts);
 	for (size_t i = 0; i < mounts.count && i < MAX_VOLUMES; i++)
 		volumes_add(volumes, mounts.items[i].volume);
 	mounts_fini(&mounts);
@@ -37,7 +55,8 @@ static const char *volumes_next(const struct volumes *volumes, const char *key)
 	for (size_t i = 0; i < volumes->count; i++) {
 		const char *space = volumes->items[i].space;
 
-		if (strcmp(space, key) >= 0 && (!next || strcmp(space, next) < 0))
+		if (!volumes->items[i].files && strcmp(space, key) >= 0 &&
+		    (!next || strcmp(space, next) < 0))
 			next = space;
 	}
 	return next;
@@ -88,9 +107,11 @@ static int volumes_check(const struct volumes *volumes, struct sprint *sprint, s
 int volumes_find(struct volumes *volumes, struct sprint *sprint)
 {
 	struct arena *arena = arena_new();
-	int error = volumes->fixed ? volumes_check(volumes, sprint, arena)
-				   : volumes_search(volumes, sprint, arena);
+	int error = 0;
 
+	if (volumes->cluster)
+		error = (volumes->fixed ? volumes_check(volumes, sprint, arena)
+					: volumes_search(volumes, sprint, arena));
 	arena_free(arena);
 	return error;
 }

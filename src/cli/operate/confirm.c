@@ -5,8 +5,9 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "cli/command.h"
+#include "cli/domain.h"
 #include "cli/fields.h"
+#include "cli/health/stock.h"
 #include "cli/operate/muster.h"
 #include "cli/print.h"
 
@@ -14,6 +15,7 @@ struct confirmation {
 	struct node_name node;
 	struct client client;
 	struct muster muster;
+	struct stock stock;	     /* empty but for etlmfs */
 	const struct member *member; /* the node's live boot, or NULL */
 	struct doom *dooms;	     /* to record */
 	size_t doom_count;
@@ -64,6 +66,10 @@ static const char *confirmation_choose(struct confirmation *confirmation)
 		has_boots |= confirmation_consider(confirmation, &muster->seats[i].owner.identity);
 	for (size_t i = 0; i < muster->census.doom_count; i++)
 		has_boots |= confirmation_consider(confirmation, &muster->census.dooms[i].victim);
+	/* A mount that failed in mid-unmount has left arenas, and neither a slot nor a doom. */
+	for (size_t i = 0; i < confirmation->stock.owner_count; i++)
+		has_boots |=
+			confirmation_consider(confirmation, &confirmation->stock.owners[i].boot);
 	if (member && !confirmation->doom_count)
 		return arena_printf(
 			arena,
@@ -174,11 +180,15 @@ static int confirm_run(struct invocation *invocation)
 {
 	struct confirmation confirmation = { 0 };
 	int exit_code = EXIT_SUCCESS;
+	const struct domain *domain;
 	const char *failure;
 
 	snprintf(confirmation.node.text, sizeof(confirmation.node.text), "%s",
 		 invocation_node(invocation));
-	failure = muster_connect(&confirmation.client, invocation_config(invocation));
+	domain = domain_choose(invocation);
+	failure = muster_connect(&confirmation.client, &domain->config);
+	if (!failure && domain->is_etlmfs && stock_read(&confirmation.stock, &confirmation.client))
+		failure = muster_explain_silence(&confirmation.client);
 	failure = failure ? failure : muster_read(&confirmation.muster, &confirmation.client);
 	failure = failure ? failure : confirmation_choose(&confirmation);
 	failure = failure ? failure : confirmation_record(&confirmation);
@@ -186,6 +196,7 @@ static int confirm_run(struct invocation *invocation)
 		exit_code = invocation_fail(invocation, "%s", failure);
 	else
 		invocation_print(invocation, confirmation_describe(&confirmation), print_result);
+	stock_fini(&confirmation.stock);
 	muster_fini(&confirmation.muster);
 	client_fini(&confirmation.client);
 	free(confirmation.dooms);
@@ -196,12 +207,16 @@ const struct command fence_confirm_command = {
 	.name = "fence confirm",
 	.operand = "NODE",
 	.summary = "declare that NODE is powered off, so that the others recover it",
+	.options = OPTIONS(DOMAIN_OPTION),
 	.details =
 		"Declares that NODE is powered off, when no way to fence can prove it.\n"
 		"\nConfirm only what you have seen. If NODE is merely cut off or paused, it goes\n"
 		"on writing under locks that others now hold, which destroys the file system\n"
 		"on each of its volumes.\n"
-		"\nExamples:\n  etlm fence confirm n3\n"
+		"\nEach etlmfs volume must be told by itself. There it is enough that NODE's "
+		"mount\n"
+		"process has ended, and the arenas that were set aside for it come back.\n"
+		"\nExamples:\n  etlm fence confirm n3\n  etlm fence confirm n3 --volume /srv/data\n"
 		"\nExit codes:\n  0  it is recorded\n  1  refused, or etcd did not answer\n",
 	.run = confirm_run,
 };

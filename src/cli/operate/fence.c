@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/must.h"
+#include "cli/domain.h"
 #include "cli/fields.h"
 #include "cli/health/survey.h"
 #include "cli/health/verdict.h"
@@ -22,6 +23,7 @@
 #define MAX_BOOTS 32
 
 struct order {
+	const struct domain *domain;
 	struct node_name node;
 	struct client client;
 	struct muster muster; /* as it was before the doom */
@@ -31,6 +33,7 @@ struct order {
 static bool handles_meet(const struct fence_handle *fencer, const struct fence_handle *victim)
 {
 	return (fencer->key && victim->key) || (fencer->watchdog_ms && victim->watchdog_ms) ||
+	       (fencer->timer_ms && victim->timer_ms) ||
 	       (fencer->plug[0] && victim->plug[0] && strcmp(fencer->plug, victim->plug) != 0) ||
 	       (fencer->instance[0] && victim->instance[0] &&
 		strcmp(fencer->instance, victim->instance) != 0);
@@ -110,8 +113,8 @@ static const char *order_check(const struct order *order)
 			arena,
 			"nobody could fence node %s: no live node shares volume %s and a "
 			"way to fence with it; power it off yourself, and then run "
-			"\"etlm fence confirm %s\"",
-			node, volume, node);
+			"\"etlm fence confirm %s%s\"",
+			node, volume, node, order->domain->option);
 	if (latest && census_doom(&muster->census, &latest->boot))
 		return NULL;
 	return arena_printf(arena,
@@ -294,13 +297,23 @@ static const char *order_describe(struct order *order, json_t **result)
 	return failure;
 }
 
-static void print_result(const json_t *result)
+static void print_outcome(const json_t *result, const char *unless_stopped)
 {
 	print_line("node %s is fenced, and %s", field_text(result, "node"),
-		   json_is_true(json_object_get(result, "stopped"))
-			   ? "has stopped"
-			   : "may still be running; reboot it");
+		   json_is_true(json_object_get(result, "stopped")) ? "has stopped"
+								    : unless_stopped);
 	history_print(json_object_get(result, "fences"));
+}
+
+static void print_result(const json_t *result)
+{
+	print_outcome(result, "may still be running; reboot it");
+}
+
+static void print_result_on_etlmfs(const json_t *result)
+{
+	print_outcome(result,
+		      "may still be running; \"etlm status\" shows what that leaves set aside");
 }
 
 static int fence_run(struct invocation *invocation)
@@ -312,14 +325,16 @@ static int fence_run(struct invocation *invocation)
 
 	snprintf(order.node.text, sizeof(order.node.text), "%s", invocation_node(invocation));
 	vigil_init(&order.vigil, invocation);
-	failure = muster_connect(&order.client, invocation_config(invocation));
+	order.domain = domain_choose(invocation);
+	failure = muster_connect(&order.client, &order.domain->config);
 	failure = failure ? failure : order_doom(&order);
 	failure = failure ? failure : order_await(&order);
 	failure = failure ? failure : order_describe(&order, &result);
 	if (failure)
 		exit_code = invocation_fail(invocation, "%s", failure);
 	else
-		invocation_print(invocation, result, print_result);
+		invocation_print(invocation, result,
+				 order.domain->is_etlmfs ? print_result_on_etlmfs : print_result);
 	vigil_fini(&order.vigil);
 	muster_fini(&order.muster);
 	client_fini(&order.client);
@@ -330,12 +345,13 @@ const struct command fence_command = {
 	.name = "fence",
 	.operand = "NODE",
 	.summary = "cut NODE off, live or not, and wait until its locks are free",
-	.options = OPTIONS(VIGIL_TIMEOUT_OPTION),
+	.options = OPTIONS(VIGIL_TIMEOUT_OPTION, DOMAIN_OPTION),
 	.details =
 		"Has NODE's peers fence it and recover its locks, as if it had died. It loses "
 		"what\n"
 		"it has not yet written, may be powered off, and must reboot to come back. This\n"
 		"cannot be undone: a timeout or Ctrl-C ends only the waiting.\n"
+		"On an etlmfs volume it is only NODE's mount that ends, and can be made again.\n"
 		"\nExamples:\n  etlm fence n3\n  etlm fence n3 --timeout 30s\n"
 		"  etlm fence -- test      for a node that is named like a command\n"
 		"\nExit codes:\n  0  it is fenced\n"

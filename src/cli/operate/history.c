@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cli/command.h"
+#include "cli/domain.h"
 #include "cli/operate/muster.h"
 #include "cli/print.h"
 #include "cli/text.h"
@@ -81,7 +81,7 @@ static const char *gather(struct client *client, const struct config *config, js
 
 static int history_run(struct invocation *invocation)
 {
-	const struct config *config = invocation_config(invocation);
+	const struct config *config = &domain_choose(invocation)->config;
 	json_t *fences = json_array();
 	struct client client;
 	const char *failure = gather(&client, config, fences);
@@ -99,6 +99,7 @@ static int history_run(struct invocation *invocation)
 const struct command fence_history_command = {
 	.name = "fence history",
 	.summary = "show who fenced whom, when, why and how",
+	.options = OPTIONS(DOMAIN_OPTION),
 	.details =
 		"Shows the cluster's last 100 fences, oldest first, with a line for each volume\n"
 		"that the node was cut off from. Times are UTC, by the fencer's clock.\n"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "cli/domain.h"
 #include "cli/fields.h"
 #include "cli/operate/muster.h"
 #include "cli/print.h"
@@ -15,6 +15,7 @@
 #define MAX_TRIES 5
 
 struct removal {
+	const struct domain *domain;
 	struct node_name node;
 	struct client client;
 	struct muster muster;
@@ -65,9 +66,10 @@ static const char *removal_check(const struct removal *removal)
 	if (!muster_knows(muster, &removal->node))
 		return muster_refuse_unknown(muster, &(struct nearest){ .typed = node });
 	if (census_member(census, &removal->node))
-		return arena_printf(arena,
-				    "node %s is live; run \"etlm drain\" there, and stop its etlmd",
-				    node);
+		return arena_printf(arena, "node %s is live; %s", node,
+				    removal->domain->is_etlmfs
+					    ? "unmount the volume there"
+					    : "run \"etlm drain\" there, and stop its etlmd");
 	for (size_t i = 0; i < muster->seat_count; i++)
 		if (node_is(&muster->seats[i].owner.identity.node, &removal->node))
 			return arena_printf(
@@ -81,8 +83,8 @@ static const char *removal_check(const struct removal *removal)
 			return arena_printf(
 				arena,
 				"node %s (boot %s) is fenced but may still be running; once "
-				"it is off, run \"etlm fence confirm %s\"",
-				node, census->dooms[i].victim.boot, node);
+				"it is off, run \"etlm fence confirm %s%s\"",
+				node, census->dooms[i].victim.boot, node, removal->domain->option);
 	return NULL;
 }
 
@@ -139,7 +141,8 @@ static int remove_run(struct invocation *invocation)
 	const char *failure;
 
 	snprintf(removal.node.text, sizeof(removal.node.text), "%s", invocation_node(invocation));
-	failure = muster_connect(&removal.client, invocation_config(invocation));
+	removal.domain = domain_choose(invocation);
+	failure = muster_connect(&removal.client, &removal.domain->config);
 	failure = failure ? failure : removal_carry_out(&removal);
 	if (failure)
 		exit_code = invocation_fail(invocation, "%s", failure);
@@ -156,6 +159,7 @@ const struct command node_remove_command = {
 	.name = "node remove",
 	.operand = "NODE",
 	.summary = "forget a node that is gone for good",
+	.options = OPTIONS(DOMAIN_OPTION),
 	.details = "Forgets NODE, so that another machine can take its name at once. It refuses a "
 		   "node\n"
 		   "that is live, has a slot in a volume, or was fenced and may still be running.\n"

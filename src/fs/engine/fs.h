@@ -175,4 +175,10 @@ struct fs_status {
 
 struct fs_status fs_status(const struct fs *fs);
 
+enum fs_contest { FS_AWAITED, FS_RELEASING, FS_PUBLISHING /* in order to release */ };
+typedef void fs_contest_fn(void *arg, const struct fs_lock *lock, enum fs_contest contest);
+
+/* The inode locks that this node waits for, and those that it is giving up. */
+void fs_visit_contested(const struct fs *fs, fs_contest_fn *visit, void *arg);
+
 #endif

@@ -9,7 +9,7 @@
 #include "daemon/voter_notes.h"
 #include "etcd/grpc_transport.h"
 #include "fs/mount/channel.h"
-#include "fs/mount/report.h"
+#include "fs/mount/spokesman.h"
 
 /* The loop's timers stand still while the machine sleeps, so no wait is longer than this. */
 #define LOOK_MS 250
@@ -51,6 +51,7 @@ struct life {
 	struct mount_host host;
 	struct channel channel;
 	struct report report;
+	struct spokesman spokesman;
 	struct fs *fs;
 };
 
@@ -126,6 +127,7 @@ static void life_mount(struct life *life)
 	life_note_renewal(life);
 	life->fs = fs_new(life->session, &volume->super, &life->host.host);
 	life->report.fs = life->channel.fs = life->fs;
+	spokesman_start(&life->spokesman, &life->report, &life->channel);
 	life_enter(life, SERVING);
 	log_line(LOG_INFO, "serving volume=%s node=%s path=\"%s\"", volume->config.cluster,
 		 volume->config.node, life->options->mount_point);
@@ -310,6 +312,7 @@ struct life_outcome life_run(struct mount_volume *volume, const struct mount_opt
 	lease = life.link.has_left ? life.session->lease : 0;
 	voter_notes_close(voters);
 	report_close(&life.report);
+	spokesman_stop(&life.spokesman);
 	reactor_close(reactor);
 	if (life.channel.fuse)
 		channel_close(&life.channel);

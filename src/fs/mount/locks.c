@@ -3,12 +3,14 @@
 
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "base/fiber.h"
 
 /* Its address is its name in the table. */
 struct lock_owner {
 	uint64_t id;
 	const void *handle; /* of its latest lock */
+	pid_t pid;	    /* likewise */
 	unsigned calls;
 	struct lock_owner *next;
 };
@@ -135,7 +137,12 @@ int locks_call(struct locks *locks, struct lock_call *call)
 	if (plock->number & MOUNT_FLOCK_BIT && plock->waits && held->count &&
 	    !etlm_extents_cover(held, plock->extent))
 		owner_unlock(locks, file, owner);
+	call->since_ms = clock_now_ms();
+	LL_APPEND(locks->calls, call);
 	status = call_run(locks, call);
+	LL_DELETE(locks->calls, call);
+	if (!status && !call->only_tests && plock->extent.mode != ETLM_NL)
+		owner->pid = (pid_t)plock->pid;
 	if (!status && !call->only_tests)
 		owner->handle = call->handle;
 	owner->calls--;
@@ -180,6 +187,27 @@ void locks_drop_handle(struct locks *locks, uint64_t inode, const void *handle)
 {
 	locks_drop(locks, inode, 0, handle);
 	locks_drop(locks, inode | MOUNT_FLOCK_BIT, 0, handle);
+}
+
+void locks_visit(const struct locks *locks, bool (*visit)(void *arg, const struct lock_user *user),
+		 void *arg)
+{
+	for (const struct lock_call *call = locks->calls; call; call = call->next)
+		if (!visit(arg, &(struct lock_user){ call->plock.number, call->plock.extent,
+						     call->thread, call->since_ms }))
+			return;
+	for (const struct locked_file *file = locks->files; file; file = file->hh.next) {
+		for (const struct lock_owner *owner = file->owners; owner; owner = owner->next) {
+			const struct table_plock asker = { .number = file->number, .owner = owner };
+			const struct etlm_extents *held =
+				table_plock_owned(&locks->link->table, &asker);
+
+			etlm_for_each_extent(extent, held)
+				if (!visit(arg, &(struct lock_user){ file->number, *extent,
+								     owner->pid, 0 }))
+					return;
+		}
+	}
 }
 
 void locks_stop(struct locks *locks)

@@ -13,6 +13,7 @@
 struct locks {
 	struct own_link *link;
 	struct locked_file *files;
+	struct lock_call *calls;
 	bool stopped;
 };
 
@@ -24,9 +25,12 @@ struct lock_call {
 	uint64_t owner;
 	const void *handle; /* the open file by which it asks */
 	bool only_tests;
+	pid_t thread;
 
 	struct locked_file *file;
 	bool interrupted;
+	uint64_t since_ms;
+	struct lock_call *next;
 };
 
 /*
@@ -40,6 +44,17 @@ void locks_interrupt(struct lock_call *call);
 void locks_drop_owner(struct locks *locks, uint64_t inode, uint64_t owner);
 /* For the last close, which ends those of the open file itself: its flock and its OFD locks. */
 void locks_drop_handle(struct locks *locks, uint64_t inode, const void *handle);
+
+struct lock_user {
+	uint64_t number;
+	struct etlm_extent extent;
+	pid_t thread;
+	uint64_t since_ms; /* of a wait, on clock_now_ms(); 0 for a holder */
+};
+
+/* Goes on while @visit returns true. The calls that wait come first. */
+void locks_visit(const struct locks *locks, bool (*visit)(void *arg, const struct lock_user *user),
+		 void *arg);
 
 /* All calls, those that wait too, give -EIO from now on. The locks stay. */
 void locks_stop(struct locks *locks);

@@ -35,6 +35,7 @@ static void reply_set(fuse_req_t request, struct lock_call *call, bool waits)
 	int status;
 
 	call->plock.waits = waits;
+	call->thread = fuse_req_ctx(request)->pid;
 	if (waits)
 		fuse_req_interrupt_func(request, interrupt, call);
 	status = locks_call(channel_of(request)->locks, call);

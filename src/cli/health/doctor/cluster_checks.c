@@ -17,12 +17,14 @@
 /* An etcd election, and the time that nodes then have to return. */
 #define SHORT_OUTAGE_S (2 * RETURN_MS / 1000)
 
-static const char *cure_of(const char *problem)
+static const char *cure_of(const struct exam *exam, const char *problem)
 {
 	static const struct {
 		const char *part, *cure;
 	} cures[] = {
 		{ "only root may", "run this as root" },
+		{ "but not mounted", "mount it; if that fails, mount.etlmfs says why" },
+		{ "the mount on", "read the mount's log; if it has ended, mount the volume again" },
 		{ "etlmd does not answer",
 		  "run \"systemctl restart etlmd\"; \"journalctl -u etlmd\" says why it stops" },
 		{ "etlmd serves", "drain this node, and restart etlmd with this configuration" },
@@ -45,6 +47,8 @@ static const char *cure_of(const char *problem)
 	for (size_t i = 0; i < ARRAY_SIZE(cures); i++)
 		if (strstr(problem, cures[i].part))
 			return cures[i].cure;
+	if (exam->only_etlmfs)
+		return "if it lasts, see \"etlm status\" and the mount's log";
 	return "if it lasts, see \"etlm status\" and \"journalctl -u etlmd\"";
 }
 
@@ -54,7 +58,40 @@ void check_cluster(struct exam *exam)
 	size_t i;
 
 	json_array_foreach(json_object_get(exam->status, "problems"), i, item)
-		exam_fail(exam, cure_of(json_string_value(item)), "%s", json_string_value(item));
+		exam_fail(exam, cure_of(exam, json_string_value(item)), "%s",
+			  json_string_value(item));
+}
+
+static void check_etlmfs_slot(struct exam *exam, const char *volume, const json_t *slot)
+{
+	const json_t *methods = json_object_get(slot, "fence_by");
+
+	if (json_array_size(methods) == 1 &&
+	    strcmp(json_string_value(json_array_get(methods, 0)), "timer") == 0)
+		exam_warn(exam,
+			  "use a disk with reservations, or list another of the [fence] methods",
+			  "only a timer fences node %s on volume %s, so its crash sets space aside",
+			  field_text(slot, "node"), volume);
+}
+
+void check_etlmfs(struct exam *exam)
+{
+	json_t *volume, *slot;
+	size_t i, j;
+
+	json_array_foreach(json_object_get(exam->status, "etlmfs"), i, volume) {
+		const json_t *etcd = json_object_get(volume, "etcd");
+		const json_t *roster = json_array_get(json_object_get(etcd, "volumes"), 0);
+		const char *name = field_text(volume, "name");
+
+		if (json_is_true(json_object_get(volume, "ready")))
+			exam_pass(exam, "volume %s is mounted and ready", name);
+		if (field_number(json_object_get(etcd, "space"), "set_aside_bytes"))
+			exam_warn(exam, "\"etlm status\" says what frees it",
+				  "volume %s has space set aside for a node that has failed", name);
+		json_array_foreach(json_object_get(roster, "slots"), j, slot)
+			check_etlmfs_slot(exam, name, slot);
+	}
 }
 
 static bool lists(const json_t *methods, enum fence_method method)

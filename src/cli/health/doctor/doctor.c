@@ -47,9 +47,11 @@ static int doctor_run(struct invocation *invocation)
 	struct disk_probes probes = { 0 };
 	json_t *status, *disks, *findings;
 	struct overview overview;
+	const char *failure = overview_start(&overview, invocation, NULL, SURVEY_OUTLINE);
 	int errors;
 
-	overview_start(&overview, invocation, SURVEY_OUTLINE);
+	if (failure)
+		return invocation_fail(invocation, "%s", failure);
 	disk_probes_start(&probes, "");
 	status = overview_finish(&overview);
 	disks = disk_probes_finish(&probes, overview.deadline_ms);
@@ -58,6 +60,7 @@ static int doctor_run(struct invocation *invocation)
 	exam_run(&(struct exam){ .arena = invocation->arena,
 				 .config = overview.config,
 				 .root = "",
+				 .only_etlmfs = overview.domains.first->is_etlmfs,
 				 .status = status,
 				 .disks = disks,
 				 .findings = findings });
@@ -78,6 +81,7 @@ const struct command doctor_command = {
 	.details = "Checks the module, the kernel, each GFS2 volume that is mounted or in "
 		   "/etc/fstab,\n"
 		   "fencing, etcd, certificates and timeouts. It changes nothing. Run it as root.\n"
+		   "On a machine that has etlmfs and no etlmd, it leaves out what GFS2 needs.\n"
 		   "\nExamples:\n  etlm doctor\n"
 		   "  etlm doctor --json | jq '.findings[] | select(.fix)'\n"
 		   "\nExit codes:\n  0  no error, though there may be warnings\n  1  at least one "

@@ -56,23 +56,28 @@ void exam_run(struct exam *exam)
 		const char *name;
 		void (*run)(struct exam *exam);
 		const char *if_silent; /* or NULL */
+		bool for_gfs2;
 	} checks[] = {
-		{ "module", check_module, NULL },
-		{ "kernel", check_kernel, NULL },
-		{ "corosync", check_corosync,
-		  "no Corosync cluster of the same name is set up here" },
-		{ "disk", check_disks, "no GFS2 volume is mounted or in /etc/fstab" },
-		{ "cluster", check_cluster, "this node is ready, and no recovery is under way" },
+		{ "module", check_module, NULL, true },
+		{ "kernel", check_kernel, NULL, true },
+		{ "corosync", check_corosync, "no Corosync cluster of the same name is set up here",
+		  true },
+		{ "disk", check_disks, "no GFS2 volume is mounted or in /etc/fstab", true },
+		{ "cluster", check_cluster, "this node is ready, and no recovery is under way",
+		  false },
+		{ "etlmfs", check_etlmfs, NULL, false },
 		{ "fencing", check_fencing,
-		  "nothing is amiss in the settings; \"etlm fence test NODE\" tries them" },
-		{ "etcd", check_etcd, NULL },
-		{ "certificates", check_certificates, "none is in use" },
-		{ "timeouts", check_timeouts, "they fit each other and etcd's latency" },
+		  "nothing is amiss in the settings; \"etlm fence test NODE\" tries them", true },
+		{ "etcd", check_etcd, NULL, false },
+		{ "certificates", check_certificates, "none is in use", false },
+		{ "timeouts", check_timeouts, "they fit each other and etcd's latency", false },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		size_t before = json_array_size(exam->findings);
 
+		if (checks[i].for_gfs2 && exam->only_etlmfs)
+			continue;
 		exam->check = checks[i].name;
 		checks[i].run(exam);
 		if (json_array_size(exam->findings) == before && checks[i].if_silent)

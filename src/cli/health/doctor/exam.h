@@ -15,6 +15,7 @@ struct exam {
 	const json_t *status; /* what "etlm status --json" prints */
 	const json_t *disks;  /* what each probe of disk_probe.h has found */
 	const char *check;    /* the name of the one that is running */
+	bool only_etlmfs;     /* the machine has no use for etlmd or GFS2 */
 	json_t *findings;
 };
 
@@ -38,6 +39,7 @@ void check_disks(struct exam *exam);
 
 /* cluster_checks.c */
 void check_cluster(struct exam *exam);
+void check_etlmfs(struct exam *exam);
 void check_fencing(struct exam *exam);
 void check_timeouts(struct exam *exam);
 
