@@ -53,7 +53,7 @@ START_TEST(room_that_a_peer_has_just_freed_can_be_used)
 }
 END_TEST
 
-/* The kernel has the file's name too, and so asks twice. */
+/* The kernel has the file's name too, and so asks twice. With an odd @_i it has another. */
 START_TEST(open_never_goes_through_a_folder_that_has_moved)
 {
 	script_start(0, 0, 0);
@@ -62,6 +62,8 @@ START_TEST(open_never_goes_through_a_folder_that_has_moved)
 	put_file(b, "live/file", "old");
 	put_file(b, "next/file", "new");
 	ck_assert_str_eq(get_file(a, "live/file"), "old");
+	if (_i)
+		MUST(a, SYS_LINK, .path = "live/file", .other = "link");
 	node_hold_up(a, LANE_NEWS, 100);
 	MUST(b, SYS_RENAME, .path = "next", .other = "live", .flags = RENAME_EXCHANGE);
 	ck_assert_str_eq(get_file(a, "live/file"), "new");
@@ -139,7 +141,7 @@ void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
-	tcase_add_test(tests, open_never_goes_through_a_folder_that_has_moved);
+	tcase_add_loop_test(tests, open_never_goes_through_a_folder_that_has_moved, 0, 2);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

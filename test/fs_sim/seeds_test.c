@@ -47,7 +47,7 @@ static const struct {
 	uint64_t first_seed; /* only saves time: it was the first to fail when this was written */
 } cases[] = {
 	/* A publication compares the writer's lock key. */
-	{ { ETCD_EXISTS, "/lock/", NULL }, 15 },
+	{ { ETCD_EXISTS, "/lock/", NULL }, 79 },
 	/* A grant compares those of others. */
 	{ { ETCD_WRITTEN_AT, "/lock/", NULL }, 0 },
 	/* Only one copy of a commit lands. */

@@ -15,8 +15,7 @@ static int lookup_once(struct inode *folder, const char *name, struct inode **fo
 	struct fs_entry entry = path_guess(fs, folder->number, name);
 	struct inode *guess = entry.inode ? inode_get(fs, entry.inode) : NULL;
 	const bool peeks = guess && inode_needs_peek(guess);
-	const bool known = guess && guess->lookups && guess->folder == folder->number &&
-			   !strcmp(guess->name, name);
+	const bool known = guess && guess->lookups;
 	struct etcd_txn *txn = etcd_txn_new(arena_new());
 	const struct etcd_result *reads;
 	struct etcd_reply reply;
