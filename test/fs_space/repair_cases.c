@@ -215,7 +215,10 @@ START_TEST(scrubber_leaves_the_extents_of_a_locked_inode_alone)
 	start_damaged(&damages[3]);
 	mount(a);
 	mount(b);
-	ck_assert_str_eq(get_file(b, PATH), "text");
+	if (_i)
+		poke("lock/800000000000/PR/0000000000000001-1", "mode=PR node=b pid=0 since=0");
+	else
+		ck_assert_str_eq(get_file(b, PATH), "text");
 	scrub_start(&scrubbing, a);
 	ck_assert_uint_eq(scrub_await(&scrubbing).repairs, 0);
 	ck_assert_ptr_nonnull(peek("used/000000002000"));
@@ -308,7 +311,7 @@ void add_repair_cases(Suite *suite)
 			    ARRAY_SIZE(damages));
 	tcase_add_loop_test(tests, scrubber_repairs_what_is_safe_and_only_reports_the_rest, 0,
 			    ARRAY_SIZE(damages));
-	tcase_add_test(tests, scrubber_leaves_the_extents_of_a_locked_inode_alone);
+	tcase_add_loop_test(tests, scrubber_leaves_the_extents_of_a_locked_inode_alone, 0, 2);
 	tcase_add_loop_test(
 		tests, scrubbers_that_race_with_truncation_and_reaping_free_nothing_twice, 0, 4);
 	tcase_add_loop_test(

@@ -100,9 +100,11 @@ bool claim_get_attr(struct claim *claim, struct fs_attr *attr)
 
 void claim_if_unlocked(struct claim *claim)
 {
-	if (claim_is_licensed(claim))
-		etcd_if_empty(claim->txn, fs_rows(claim->arena, claim->audit->prefix, FS_LOCKS,
-						  claim->inode->number));
+	const uint64_t locks[] = { claim->inode->number, fs_range_of(claim->inode->number) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(locks) && claim_is_licensed(claim); i++)
+		etcd_if_empty(claim->txn,
+			      fs_rows(claim->arena, claim->audit->prefix, FS_LOCKS, locks[i]));
 }
 
 void claim_put_attr(struct claim *claim, const struct fs_attr *attr)
