@@ -227,6 +227,29 @@ START_TEST(wait_for_an_inode_shows_in_why_locks_and_status)
 }
 END_TEST
 
+START_TEST(lock_of_a_range_shows_as_a_claim)
+{
+	struct fs_lock lock = { .holder = { 1, 1 }, .mode = FS_SHARED, .node = { "c" } };
+	const char *key;
+	pid_t writer;
+
+	mount_nodes("ab");
+	put_text("a/f", "text");
+	lock.inode = fs_range_of(stat_of("a/f").st_ino);
+	key = fs_lock_key(workspace.arena, fs_prefix(workspace.arena, volume_name), &lock);
+	write_key(key, fs_lock_value(workspace.arena, &lock));
+	writer = start_child(want_inode, "b/f");
+	await_waits("inode", "b");
+
+	assert_contains(expect(ETLM("why", EVERY_WAIT, AT_LEISURE), 1), "  c claims PR");
+	assert_contains(expect(ETLM("status", PATIENTLY), 0), "c claims PR");
+	assert_contains(workspace_compact(expect(ETLM("locks", "--json", AT_LEISURE), 0)),
+			"'kind':'claim','node':'c','mode':'PR','bytes':null,'names':512");
+	write_key(key, NULL);
+	ck_assert(!await_child(writer));
+}
+END_TEST
+
 /* A command that touched the mount, or waited for etcd, would never end. */
 START_TEST(frozen_mount_and_frozen_etcd_hold_no_command_up)
 {
@@ -287,6 +310,7 @@ void add_cli_cases(TCase *tcase)
 	tcase_add_test(tcase, status_and_doctor_find_a_volume_that_is_mounted_or_named);
 	tcase_add_test(tcase, why_names_the_processes_at_a_flock_and_at_bytes);
 	tcase_add_test(tcase, wait_for_an_inode_shows_in_why_locks_and_status);
+	tcase_add_test(tcase, lock_of_a_range_shows_as_a_claim);
 	tcase_add_test(tcase, frozen_mount_and_frozen_etcd_hold_no_command_up);
 	tcase_add_test(tcase, fence_by_timer_sets_arenas_aside_until_it_is_confirmed);
 }

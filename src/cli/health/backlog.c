@@ -89,7 +89,9 @@ static void add_inode_blockers(const char *files, const struct listed_wait *list
 
 	for (size_t i = 0; i < locks->count; i++)
 		if (fs_parse_lock(files, &locks->kvs[i], &lock))
-			add_if_blocking(listed, &lock.node, "hold", fs_shown_mode(lock.mode));
+			add_if_blocking(listed, &lock.node,
+					fs_is_range(lock.inode) ? "claim" : "hold",
+					fs_shown_mode(lock.mode));
 }
 
 static void take_owners(void *arg, const struct etcd_result *result)
@@ -97,12 +99,12 @@ static void take_owners(void *arg, const struct etcd_result *result)
 	const struct backlog *list = arg;
 	const struct etcd_result *reads = result->results;
 
-	for (size_t i = 0; i < list->count; i++) {
+	for (size_t i = 0; i < list->count; i++, reads += 2) {
 		if (is_of_etlmfs_inode(list, &list->waits[i])) {
-			add_inode_blockers(list->files, &list->waits[i], reads++);
+			add_inode_blockers(list->files, &list->waits[i], &reads[0]);
+			add_inode_blockers(list->files, &list->waits[i], &reads[1]);
 		} else {
 			add_blockers(&list->waits[i], &reads[0], &reads[1]);
-			reads += 2;
 		}
 	}
 }
@@ -115,6 +117,11 @@ static void request_owners(struct etcd_txn *txn, const char *space, enum space_k
 	etcd_get(&txn->then, etcd_prefix(txn->arena, prefix))->limit = ETLM_SLOTS;
 }
 
+static void request_inode_owners(struct etcd_txn *txn, const char *files, uint64_t number)
+{
+	etcd_get(&txn->then, fs_rows(txn->arena, files, FS_LOCKS, number))->limit = ETLM_SLOTS;
+}
+
 int backlog_find_blockers(struct backlog *list, struct client *client)
 {
 	struct etcd_txn *txn = etcd_txn_new(client->arena);
@@ -124,9 +131,8 @@ int backlog_find_blockers(struct backlog *list, struct client *client)
 		struct etlm_name name = listed->wait.name;
 
 		if (is_of_etlmfs_inode(list, listed)) {
-			etcd_get(&txn->then,
-				 fs_rows(txn->arena, list->files, FS_LOCKS, name.number))
-				->limit = ETLM_SLOTS;
+			request_inode_owners(txn, list->files, name.number);
+			request_inode_owners(txn, list->files, fs_range_of(name.number));
 			continue;
 		}
 		request_owners(txn, listed->space, KEY_HOLD, name);

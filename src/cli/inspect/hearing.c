@@ -318,6 +318,8 @@ static void reading_add_owners(struct reading *reading, const struct volume_keys
 	if (volume->files && name.type == ETLM_INODE) {
 		reading_add(reading, volume, name,
 			    fs_rows(arena, volume->files, FS_LOCKS, name.number));
+		reading_add(reading, volume, name,
+			    fs_rows(arena, volume->files, FS_LOCKS, fs_range_of(name.number)));
 		return;
 	}
 	if (volume->files && (name.type == ETLM_FLOCK || name.type == ETLM_PLOCK))

@@ -81,6 +81,16 @@ static bool read_claim(const struct reader *reader)
 	return readable;
 }
 
+static void read_range_lock(const struct reader *reader, const struct fs_lock *lock)
+{
+	const struct etlm_name first = { ETLM_INODE, fs_range_start(lock->inode) };
+	struct etlm_claim claim = { 0 };
+
+	for (unsigned i = 0; i < FS_RANGE_INODES; i++)
+		etlm_claim_set(&claim, etlm_range_offset(first) + i, ETLM_PR);
+	reader_emit(reader, first, &lock->node, RECORD_CLAIM, etlm_whole_file(ETLM_EX), &claim);
+}
+
 static bool read_inode_lock(const struct reader *reader)
 {
 	const struct volume_keys *volume = reader->volume;
@@ -89,6 +99,10 @@ static bool read_inode_lock(const struct reader *reader)
 
 	if (!waits && !fs_parse_lock(volume->files, reader->kv, &lock))
 		return false;
+	if (fs_is_range(lock.inode)) {
+		read_range_lock(reader, &lock);
+		return true;
+	}
 	reader->take(reader->arg,
 		     &(struct record){
 			     .id = lock_id_make(volume->name,

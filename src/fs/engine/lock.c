@@ -428,7 +428,7 @@ void fs_visit_contested(const struct fs *fs, fs_contest_fn *visit, void *arg)
 	for (const struct lock_request *request = fs->requests; request; request = request->next)
 		visit(arg, &request->lock, FS_AWAITED);
 	for (const struct inode *inode = fs->inodes; inode && fs->releases; inode = inode->hh.next)
-		if (inode->releasing && inode->lock.mode)
+		if (inode->releasing && inode->lock.mode && !fs_is_range(inode->number))
 			visit(arg, &inode->lock,
 			      inode->dirty || inode->flying ? FS_PUBLISHING : FS_RELEASING);
 }
