@@ -185,7 +185,6 @@ static int link_attach(struct genl_info *info)
 static int link_apply(const struct nlattr *serial, const struct nlattr *records)
 {
 	if (!serial || nla_get_u32(serial) != ++last_serial || !records ||
-	    !IS_ALIGNED((unsigned long)nla_data(records), sizeof(u64)) ||
 	    !etlm_records_valid(nla_data(records), nla_len(records), true))
 		return -EINVAL;
 

@@ -93,11 +93,13 @@ static inline bool etlm_record_valid(const union etlm_record *record)
 	}
 }
 
-/* Whether @bytes, aligned to 8, holds nothing but whole, valid records from that side. */
+/* Whether @bytes is aligned, and holds nothing but whole, valid records from that side. */
 static inline bool etlm_records_valid(const void *bytes, unsigned long size, bool from_daemon)
 {
 	const char *next = bytes;
 
+	if ((unsigned long)bytes % sizeof(__u64))
+		return false;
 	while (size) {
 		const union etlm_record *record = (const void *)next;
 		unsigned int record_size;

@@ -192,6 +192,8 @@ static char *read_line(char *line, int size, void *arg)
 	else if (has_text_after_cr(line))
 		fail(loader, -EINVAL, loader->line,
 		     "lines must end in LF or CRLF, not in CR alone");
+	else if (strpbrk(line, "\f\v"))
+		fail(loader, -EINVAL, loader->line, "holds a form feed or a vertical tab");
 	else
 		check_heading(loader, line);
 	return loader->status || (!length && feof(loader->file)) ? NULL : line;

@@ -98,6 +98,7 @@ static bool parse_roster(const char *space, const struct etcd_kv *kv, struct ros
 		slot->called = scan_accept(&value, "now")
 				       ? kv->revision
 				       : (int64_t)scan_decimal(&value, kv->revision);
+		value.failed |= !slot->called;
 	} else if (kind == RECOVERY) {
 		scan_expect(&value, "fencer=");
 		scan_name(&value, fencer.text, sizeof(fencer.text));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/log.h"
 #include "etcd/schema.h"
 
 bool interest_matches(const struct interest *interest, const struct lock_id *id,
@@ -71,6 +72,7 @@ bool question_decode(struct question *question, const char *text, size_t size)
 	question->count = 0;
 	if (valid) {
 		snprintf(question->asker.text, sizeof(question->asker.text), "%s", asker);
+		log_make_printable(question->asker.text);
 		question->budget_ms = budget_ms;
 	}
 	for (size_t i = 0; valid && i < json_array_size(locks); i++) {

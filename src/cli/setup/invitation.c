@@ -7,6 +7,7 @@
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/setup/store.h"
+#include "etcd/schema.h"
 
 #define VERSION_KEY "etlm_invitation"
 #define VERSION 1
@@ -39,7 +40,7 @@ static bool invitation_parse(struct setup *setup, const char *text, const char *
 			&invitation->uuid, "endpoints", &invitation->endpoints, "ca_cert",
 			&invitation->authority.cert, "ca_key", &invitation->authority.key,
 			"settings", &invitation->settings) ||
-	    uuid_parse(invitation->uuid, uuid) ||
+	    !schema_name_valid(invitation->cluster) || uuid_parse(invitation->uuid, uuid) ||
 	    !endpoints_are_valid(setup->arena, invitation->endpoints))
 		return setup_refuse(setup,
 				    "%s is not an invitation, or not a whole one; \"etlm invite\" "
