@@ -124,8 +124,8 @@ static void report(const char *what, uint64_t *since_ms, int64_t *since_revision
 
 START_TEST(file_with_very_many_extents_is_truncated_and_deleted)
 {
-	const uint64_t count =
-		getenv("ETLM_EXTENTS") ? strtoull(getenv("ETLM_EXTENTS"), NULL, 0) : 4000;
+	const char *asked = getenv("ETLM_EXTENTS");
+	const uint64_t count = asked ? strtoull(asked, NULL, 0) : 4000;
 	uint64_t since_ms = clock_now_ms();
 	int64_t since_revision = 0;
 

@@ -43,8 +43,8 @@ struct worker {
 	bool open[STORM_FILES];
 };
 
-/* A process. */
-void worker_run(void *worker);
+/* A process, given its worker. */
+void worker_run(void *arg);
 /* Outside of one, on a healed volume: it can write every file, and reads what it should. */
 void worker_check_files(struct worker *worker);
 

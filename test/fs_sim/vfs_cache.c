@@ -44,6 +44,7 @@ void vnode_put(struct vfs *vfs, struct vnode *vnode)
 	if (!vnode || --vnode->users)
 		return;
 	fs_forget(vfs->fs, vnode->stat.st_ino, vnode->lookups);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list. */
 	DL_DELETE(vfs->vnodes, vnode);
 	pages_clear(&vnode->pages);
 	free(vnode);
@@ -65,6 +66,7 @@ static void dentry_remove(struct vfs *vfs, struct dentry *dentry, bool with_chil
 	DL_DELETE(dentry->folder->children, dentry);
 	vnode->alias = NULL;
 	while (with_children && vnode->children)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this name still holds the inode. */
 		dentry_remove(vfs, vnode->children, true);
 	vnode_put(vfs, vnode);
 	vnode_put(vfs, dentry->folder);

@@ -21,6 +21,7 @@ void fs_release(struct fs_file *file)
 {
 	struct inode *inode = file->inode;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list. */
 	DL_DELETE(inode->fs->files, file);
 	inode->opens--;
 	inode->writers -= file->writes;

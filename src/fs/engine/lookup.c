@@ -37,7 +37,8 @@ static int lookup_once(struct inode *folder, const char *name, struct inode **fo
 		goto out;
 	}
 	if (!fs_parse_entry(reads->kvs, &entry)) {
-		error = store_damage(reads->kvs);
+		store_damage(reads->kvs);
+		error = -EIO;
 		goto out;
 	}
 

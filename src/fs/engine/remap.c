@@ -129,9 +129,9 @@ static void remap_compare(struct remap *remap)
 		same_block = old.count && new.count &&old.pieces->block == new.pieces->block;
 		if (old.count && !same_block)
 			etcd_delete(ops, etcd_key(remap_use_key(remap, old)));
-		if (!new.count)
+		if (old.count && !new.count)
 			etcd_delete(ops, etcd_key(remap_extent_key(remap, old)));
-		else if (!same_block || stretch_blocks(old) != stretch_blocks(new))
+		else if (new.count && (!same_block || stretch_blocks(old) != stretch_blocks(new)))
 			remap_put(remap, new);
 	}
 }
