@@ -12,6 +12,7 @@
 /* etcd compacts in the background, and counts its pages when it writes, ten times a second. */
 #define SETTLE_MS 100
 #define QUIET_MS 400
+#define BRAKE_PERCENT 84
 
 static uint64_t gauge_now_ms(const struct gauge *gauge)
 {
@@ -103,6 +104,19 @@ int gauge_review(struct gauge *gauge)
 	return error;
 }
 
+/* Even deletions add history, and can add it faster than etcd compacts it. */
+static void gauge_brake(struct gauge *gauge)
+{
+	struct store *store = gauge->store;
+
+	if (gauge->compactor.used_bytes < gauge->compactor.quota_bytes / 100 * BRAKE_PERCENT)
+		return;
+	store->held = true;
+	gauge_review(gauge);
+	store->held = false;
+	fiber_wake(&store->work);
+}
+
 static void gauge_run(void *arg)
 {
 	struct gauge *gauge = arg;
@@ -110,8 +124,10 @@ static void gauge_run(void *arg)
 
 	do {
 		if (gauge->commits != gauge->store->commits ||
-		    gauge_now_ms(gauge) >= gauge->minute_ms)
+		    gauge_now_ms(gauge) >= gauge->minute_ms) {
 			gauge_look(gauge, false);
+			gauge_brake(gauge);
+		}
 		pause_ms = room_below(gauge->compactor.quota_bytes, gauge) / 4 / FILL_BYTES_PER_MS;
 	} while (!store_sleep(gauge->store,
 			      MIN(MAX(pause_ms, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS)));

@@ -217,7 +217,9 @@ void batches_run(void *arg)
 			if (store->due_ms <= fibers_now_ms(store->fibers))
 				break;
 		}
-		if (store->due_ms <= fibers_now_ms(store->fibers))
+		if (store->held)
+			fiber_wait(&store->work, FIBER_FOREVER);
+		else if (store->due_ms <= fibers_now_ms(store->fibers))
 			batch_commit(store);
 		else
 			fiber_wait(&store->work, store->due_ms);

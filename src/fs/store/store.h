@@ -65,6 +65,7 @@ struct store {
 	struct fibers *fibers;
 	const char *prefix;
 	bool failed;
+	bool held;	  /* no commit starts; wake .work after clearing it */
 	int64_t revision; /* the latest that this node has seen; no read is older */
 	uint64_t commits, reads;
 
