@@ -63,9 +63,8 @@ static struct etcd_transport *client_open(struct client *client, size_t first, u
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(first + i) % count];
-	return etcd_open(
-		&client->loop,
-		&(struct etcd_grpc_options){ endpoints, count, deadline_ms, &config->access });
+	return etcd_open(&client->loop, &(struct etcd_grpc_options){ endpoints, count, deadline_ms,
+								     &config->access });
 }
 
 int client_init(struct client *client, const struct config *config, unsigned patience_ms)

@@ -78,6 +78,8 @@ int store_await(struct store *store, struct change *change)
 	while (change->state != CHANGE_DONE && !store->failed)
 		fiber_wait(&change->done, FIBER_FOREVER);
 	if (change->state == CHANGE_WAITING) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list.
+		 */
 		DL_DELETE(store->waiting, change);
 		change->state = CHANGE_NEW;
 	}
