@@ -102,6 +102,24 @@ START_TEST(full_etcd_loses_nothing_and_deleting_gets_out_of_it)
 }
 END_TEST
 
+/* A real etcd compacts more slowly than a node can delete. */
+START_TEST(deleting_waits_for_compaction_near_the_quota)
+{
+	uint64_t start_ms;
+
+	script_start(0, 0, SMALL_QUOTA_BYTES);
+	put_file(a, "first", "");
+	put_file(a, "second", "");
+	memory_etcd_poke(rig->etcd, "/stranger",
+			 arena_printf(rig->arena, "%*s", SMALL_QUOTA_BYTES / 100 * 85, ""));
+	MUST(a, SYS_UNLINK, .path = "first");
+	rig_run(rig, 50);
+	start_ms = rig->now_ms;
+	MUST(a, SYS_UNLINK, .path = "second");
+	ck_assert_uint_gt(rig->now_ms, start_ms);
+}
+END_TEST
+
 /* One block in each window. Zeros take no memory on the simulated disk. */
 static void make_extents(uint64_t count)
 {
@@ -293,6 +311,7 @@ void add_limit_cases(Suite *suite)
 
 	tcase_add_test(tests, full_disk_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_test(tests, full_etcd_loses_nothing_and_deleting_gets_out_of_it);
+	tcase_add_test(tests, deleting_waits_for_compaction_near_the_quota);
 	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
 	tcase_add_loop_test(tests, scrubber_and_truncation_free_nothing_twice, 0, 4);
 	tcase_add_test(tests, stream_is_rewritten_while_it_is_published);
