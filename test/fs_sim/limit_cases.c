@@ -116,7 +116,7 @@ START_TEST(deleting_waits_for_compaction_near_the_quota)
 	rig_run(rig, 50);
 	start_ms = rig->now_ms;
 	MUST(a, SYS_UNLINK, .path = "second");
-	ck_assert_uint_gt(rig->now_ms, start_ms);
+	ck_assert_uint_ge(rig->now_ms - start_ms, 100);
 }
 END_TEST
 
