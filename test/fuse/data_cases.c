@@ -130,6 +130,34 @@ START_TEST(mapped_store_does_not_undo_a_peers_later_write)
 }
 END_TEST
 
+/* The kernel throws attributes away if it was told to drop the pages while it asked for them. */
+START_TEST(seek_finds_the_end_while_the_pages_are_dropped)
+{
+	pid_t seeker;
+	bool wrote;
+	int a, b;
+
+	mount_nodes("ab");
+	put_text("a/f", "old");
+	a = open_file("a/f", O_RDWR);
+	OK(fsync(a));
+	b = open_file("b/f", O_RDWR);
+	expect_text("a/f", "old");
+	OK(kill(process_of('a'), SIGSTOP));
+	/* No assertion until it runs again: a test that ended now would hang in close(). */
+	wrote = pwrite(b, "longer", 6, 0) == 6 && !fsync(b);
+	seeker = fork();
+	if (!seeker)
+		_exit((int)lseek(a, 0, SEEK_END));
+	/* For its request to come first. A slow machine can only hide the bug. */
+	usleep(100000);
+	OK(kill(process_of('a'), SIGCONT));
+	ck_assert(wrote && seeker > 0);
+	ck_assert_int_eq(await_child(seeker), 6);
+	OK(close(a) | close(b));
+}
+END_TEST
+
 static int append_records(const char *path)
 {
 	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT, 0644);
@@ -294,6 +322,7 @@ void add_data_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, writes_holes_and_sizes_reach_a_peer_and_outlast_the_mounts);
 	tcase_add_test(tcase, open_and_mapped_files_follow_a_peers_writes);
+	tcase_add_test(tcase, seek_finds_the_end_while_the_pages_are_dropped);
 	tcase_add_test(tcase, mapped_store_does_not_undo_a_peers_later_write);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);

@@ -134,6 +134,23 @@ void caches_await_pages(struct inode *inode, uint64_t until_ms)
 		fiber_wait(&inode->changed, until_ms);
 }
 
+void fs_enforce_size(struct fs *fs, uint64_t number, struct fs_stat *found)
+{
+	struct inode *inode = inode_get(fs, number);
+	struct fs_job job = { .kind = FS_JOB_RAISE_SIZE,
+			      .inode = number,
+			      .size = found->stat.st_size };
+
+	if (inode->outgrown && job.size && S_ISREG(found->stat.st_mode)) {
+		job_start(fs, &job);
+		job_await(&job);
+		inode->outgrown = inode->attr.size > job.size;
+		/* The lock may have gone meanwhile. */
+		found->attr_ms = 0;
+	}
+	inode_put(inode);
+}
+
 static void name_drop_run(void *arg)
 {
 	struct name_drop *drop = arg;

@@ -84,6 +84,11 @@ int fs_rename(struct fs *fs, uint64_t folder, const char *name, uint64_t new_fol
 	      const char *new_name, unsigned flags);
 
 int fs_getattr(struct fs *fs, uint64_t number, struct fs_stat *found);
+/*
+ * Between fs_getattr() and its reply, for a call on an open file. The kernel throws away a reply
+ * that a drop has overlapped, and would then seek and read by the size from before a peer's append.
+ */
+void fs_enforce_size(struct fs *fs, uint64_t number, struct fs_stat *found);
 
 enum {
 	FS_SET_MODE = 1 << 0,

@@ -18,6 +18,8 @@ enum fs_job_kind {
 	FS_JOB_DROP_PAGES,
 	/* The name .name in the folder .inode. It may wait for requests. */
 	FS_JOB_DROP_NAME,
+	/* Raises the size that the kernel has of .inode to .size. It may wait for requests. */
+	FS_JOB_RAISE_SIZE,
 };
 
 struct fs_job_part {
@@ -31,7 +33,7 @@ struct fs_job {
 	uint64_t block;
 	struct fs_job_part *parts;
 	unsigned part_count;
-	uint64_t inode;
+	uint64_t inode, size;
 	const char *name;
 	int error; /* a negative errno, from the host; dropping cannot fail */
 

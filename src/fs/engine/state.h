@@ -100,6 +100,7 @@ struct inode {
 	char *name;
 	uint64_t attrs_until_ms, attrs_given_ms, entry_until_ms;
 	bool paged, reread; /* since the last drop of pages began */
+	bool outgrown;	    /* a peer has made it longer than the kernel may know */
 	unsigned page_drops, name_drops, write_backs;
 	bool unnamed_here;
 	uint64_t stale_until_ms; /* a path may have led here by a name that is no more */

@@ -15,9 +15,11 @@ static void reply_attr(fuse_req_t request, int error, const struct fs_stat *foun
 static void serve_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *info)
 {
 	struct fs_stat found;
+	int error = fs_getattr(fs_of(request), inode, &found);
 
-	(void)info;
-	reply_attr(request, fs_getattr(fs_of(request), inode, &found), &found);
+	if (!error && info)
+		fs_enforce_size(fs_of(request), inode, &found);
+	reply_attr(request, error, &found);
 }
 
 static void serve_setattr(fuse_req_t request, fuse_ino_t inode, struct stat *values, int asked,
