@@ -117,7 +117,7 @@ START_TEST(mapped_store_does_not_undo_a_peers_later_write)
 	c = open_file("c/f", O_RDONLY);
 	map = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, a, 0);
 	ck_assert(map != MAP_FAILED);
-	for (char round = 'a'; round < 'f'; round++) {
+	for (char round = 'a'; round != 'f'; round++) {
 		ck_assert(pread(a, &byte, 1, 0) == 1 && pread(c, &byte, 1, 0) == 1);
 		map[0] = round;
 		write_at(b, &round, 1, 1);
