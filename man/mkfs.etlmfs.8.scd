@@ -17,7 +17,8 @@ have its name. The root folder belongs to the caller.
 
 Without *--force*, it refuses a device with a file system, a RAID member, a
 partition table or an etlmfs volume. With it, an etlmfs volume's keys are
-deleted too.
+deleted only if the new volume takes its name: the device may be a copy of a
+volume that is still wanted.
 
 Even with *--force*, it refuses a device that is in use on this machine, and a
 volume of the configured etcd that a node has mounted or may still write to. It

@@ -137,7 +137,11 @@ START_TEST(mkfs_erases_nothing_unasked_and_finishes_what_was_cut_short)
 	expect(MKFS("--force", "--name", "w", disk), 1, "node n2 never unmounted");
 	real_etcd_put(WORDS("/etlm/v/node/doomed/n2/b", "stopped=yes machine="));
 	expect(MKFS("--force", "--name", "w", disk), 0, "made volume \"w\"");
-	assert_lacks(real_etcd_dump(), "/etlm/v/");
+	/* The disk may have been a copy. */
+	assert_contains(real_etcd_dump(), FS "super");
+	real_etcd_put(WORDS("/etlm/w/fs/moves", "yes"));
+	expect(MKFS("--force", "--name", "w", disk), 0, "made volume \"w\"");
+	assert_lacks(real_etcd_dump(), "/etlm/w/fs/moves");
 
 	unfinish(disk);
 	expect(FSCK(disk), 8, "run mkfs.etlmfs again");

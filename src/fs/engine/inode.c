@@ -218,7 +218,7 @@ int inode_take_peek(struct inode *inode, const struct etcd_result *reads, int64_
 	return error;
 }
 
-int inode_peek(struct inode *inode)
+int inode_peek_for_lookup(struct inode *inode)
 {
 	struct etcd_txn *txn = etcd_txn_new(arena_new());
 	struct etcd_reply reply;
@@ -229,6 +229,14 @@ int inode_peek(struct inode *inode)
 	if (!error)
 		error = inode_take_peek(inode, reply.result.results, reply.revision);
 	arena_free(txn->arena);
+	return error;
+}
+
+int inode_peek(struct inode *inode)
+{
+	int error = inode_peek_for_lookup(inode);
+
+	inode->peek_until_ms = 0;
 	return error;
 }
 
@@ -278,5 +286,6 @@ int inode_commit(struct inode *inode, struct change *change, const struct fs_att
 	if (attr)
 		inode->published = *attr;
 	inode->attr_revision = change->revision;
+	range_note_move(inode->fs, inode->number, change->revision);
 	return 0;
 }

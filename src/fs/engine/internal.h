@@ -104,6 +104,8 @@ bool inode_is_unused(const struct inode *inode, int64_t revision);
 void inode_request_peek(const struct inode *inode, struct etcd_branch *branch);
 int inode_take_peek(struct inode *inode, const struct etcd_result *reads, int64_t revision);
 int inode_peek(struct inode *inode);
+/* That also answers the request for attributes which the kernel makes next. */
+int inode_peek_for_lookup(struct inode *inode);
 /* Whether the parts that change without the lock need reading again. */
 bool inode_is_behind(const struct inode *inode);
 /* For how much longer a folder's times will do. */
@@ -161,7 +163,7 @@ void lock_put_keys(struct inode *inode, struct change *change, const struct fs_l
 /* release.c */
 
 void lock_granted(struct inode *inode, const struct fs_lock *lock);
-/* It goes after a second without use, unless the file is opened. */
+/* It goes soon after its last use, unless the file is opened. */
 void lock_keep_briefly(struct inode *inode);
 void lock_touch(struct inode *inode);
 /* Its key is gone, or goes with the lease. */
@@ -183,7 +185,9 @@ bool inode_is_covered(const struct inode *inode);
 bool inode_is_current(const struct inode *inode);
 /* Makes those of these inodes current, as far as that is quick. It reorders @numbers. */
 void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count);
-/* A name of @inode has changed. */
+/* Gives up the lock of the inode's range, if this node has that. */
+void range_release(const struct inode *inode);
+/* @inode has changed without the range's being recalled. */
 void range_note_move(struct fs *fs, uint64_t inode, int64_t revision);
 /* Uncovers the range's inodes, and drops the attributes that the kernel got since that time. */
 void range_drop_attrs(const struct inode *range, uint64_t given_since_ms);

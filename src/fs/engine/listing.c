@@ -2,8 +2,8 @@
 /* Listing a folder: names and attributes, by the page. */
 #include "fs/engine/internal.h"
 
-#define FIRST_PAGE 256
-#define ATTRS_AT_ONCE 128
+#define FIRST_PAGE 2048
+#define ATTRS_AT_ONCE 2048
 #define DOTS 2
 
 struct listed {

@@ -207,6 +207,9 @@ static int request_await(struct lock_request *request)
 		if (inode->lock.mode && inode->opens)
 			caches_drop_pages(inode);
 		lock_forget(inode);
+		/* A holder may need the exclusive lock, for a mapped page, before it can let go. */
+		if (request->lock.mode == FS_EXCLUSIVE)
+			range_release(inode);
 		if (!change->reads[REFUSAL_SESSION].count)
 			lease_lose(inode->fs, request->lock.holder.lease);
 		/* Its own wait is news of nothing. */

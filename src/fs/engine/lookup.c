@@ -47,7 +47,7 @@ static int lookup_once(struct inode *folder, const char *name, struct inode **fo
 	if (peeks && *found == guess)
 		error = inode_take_peek(guess, &reads[1], reply.revision);
 	else if (inode_needs_peek(*found))
-		error = inode_peek(*found);
+		error = inode_peek_for_lookup(*found);
 	if (error == -ESTALE || (!error && !(*found)->links.count))
 		error = -EAGAIN;
 	if (error)

@@ -12,7 +12,7 @@
 #define IDLE_MS 10000
 /* A listing does not wait longer for a peer. It then leaves those attributes out. */
 #define PATIENCE_MS 200
-#define MAX_WAITING 256
+#define MAX_WAITING 512
 
 struct fetch {
 	unsigned running, refs;
@@ -43,6 +43,16 @@ bool inode_is_covered(const struct inode *inode)
 bool inode_is_current(const struct inode *inode)
 {
 	return lock_is_trusted(inode) || inode_is_covered(inode);
+}
+
+void range_release(const struct inode *inode)
+{
+	struct inode *range = range_of(inode);
+
+	if (range && range->lock.mode) {
+		lock_release(range);
+		range->awaited = true;
+	}
 }
 
 void range_note_move(struct fs *fs, uint64_t inode, int64_t revision)
@@ -250,7 +260,7 @@ void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count)
 	fetch_await(fs, fetch, FIBER_FOREVER);
 
 	count = numbers_sift(fs, numbers, count);
-	for (size_t i = 0; i < count && fs->status.waiting < MAX_WAITING; i++)
+	for (size_t i = 0; i < count && fs->status.waiting + i < MAX_WAITING; i++)
 		fetch_start(fs, fetch, numbers[i], 0, 0);
 	fetch_await(fs, fetch, fibers_now_ms(fs->store.fibers) + PATIENCE_MS);
 	fetch_put(fetch);

@@ -9,8 +9,8 @@
 #define MAX_RELEASES 192
 /* Most new inodes are not changed again soon, and a peer that lists them would have to recall each.
  */
-#define FRESH_MS 1000
-#define FRESH_STEP_MS 250
+#define FRESH_MS 500
+#define FRESH_STEP_MS 100
 /* One system call makes several requests, which should all find the lock. */
 #define MIN_HOLD_MS 3
 #define PAGES_MS 1000
@@ -101,7 +101,8 @@ static int release_commit(struct inode *inode)
 								   fs_node(inode->fs)->text)));
 	}
 	lock_delete_key(inode, change, &change->txn->then);
-	change->lazy = !change->released;
+	change->lazy = !change->released && !inode->awaited;
+	inode->awaited = false;
 	inode->fs->status.recalls += !change->lazy;
 	lock_forget(inode);
 	inode->release = change;
@@ -119,18 +120,20 @@ static int release_commit(struct inode *inode)
 
 static int release_range(struct inode *range)
 {
+	const uint64_t now_ms = fs_now_ms(range->fs);
 	int error;
 
 	range_drop_attrs(range, 0);
 	error = release_commit(range);
 	fiber_wake(&range->changed);
-	range_drop_attrs(range, fs_now_ms(range->fs) - MIN(fs_now_ms(range->fs), REPLY_MS));
+	range_drop_attrs(range, now_ms - MIN(now_ms, REPLY_MS));
 	return error;
 }
 
 static int release_in_gate(struct inode *inode)
 {
 	int error = LISTED(inode, unpublished) ? publish_all(inode) : 0;
+	const bool just_given = inode->attrs_given_ms + REPLY_MS > fs_now_ms(inode->fs);
 
 	if (error)
 		return error;
@@ -139,7 +142,7 @@ static int release_in_gate(struct inode *inode)
 	if (inode->opens)
 		caches_drop_pages(inode);
 	error = release_commit(inode);
-	if (inode->attrs_given_ms + REPLY_MS > fs_now_ms(inode->fs)) {
+	if (just_given) {
 		inode->attrs_until_ms = UINT64_MAX;
 		caches_drop_attrs(inode);
 	}

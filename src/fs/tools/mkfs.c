@@ -132,7 +132,7 @@ static int mkfs_refuse_if_in_use(struct mkfs *mkfs, const struct registry *old)
 }
 
 /* Keys that outlived their device would describe files that are no more. */
-static int mkfs_delete_old_volume(struct mkfs *mkfs)
+static int mkfs_retire_old_volume(struct mkfs *mkfs, bool deletes)
 {
 	struct arena *arena = mkfs->client.arena;
 	struct etcd_txn *txn = etcd_txn_new(arena);
@@ -143,7 +143,13 @@ static int mkfs_delete_old_volume(struct mkfs *mkfs)
 	if (error || !registry_has(&old, &mkfs->old))
 		goto out;
 	error = mkfs_refuse_if_in_use(mkfs, &old);
-	if (error)
+	if (!error && !deletes)
+		fprintf(stderr,
+			"mkfs.etlmfs: etcd keeps the volume \"%s\", as this device may be a copy "
+			"of "
+			"it. If it is gone, delete the keys under %s\n",
+			old.volume, schema_cluster_prefix(arena, old.volume));
+	if (error || !deletes)
 		goto out;
 	registry_if_unmounted(&old, txn);
 	etcd_delete(&txn->then, etcd_prefix(arena, schema_cluster_prefix(arena, old.volume)));
@@ -169,6 +175,9 @@ static int mkfs_make_way(struct mkfs *mkfs)
 	struct problem finding;
 	const int found = device_read_label(&mkfs->device, &mkfs->old, &finding);
 	const bool is_labelled = !found || found == -ERANGE || found == -EINPROGRESS;
+	/* A snapshot has the label of its original, whose files the keys are half of. */
+	const bool deletes =
+		found == -EINPROGRESS || (!found && !strcmp(mkfs->old.volume, mkfs->name));
 	struct registry registry;
 	int error = 0;
 
@@ -183,11 +192,11 @@ static int mkfs_make_way(struct mkfs *mkfs)
 		return error;
 
 	error = registry_read(&registry, &mkfs->client, mkfs->name, &mkfs->problem);
-	if (!error && registry.taken && !(is_labelled && registry_has(&registry, &mkfs->old)))
+	if (!error && registry.taken && !(deletes && registry_has(&registry, &mkfs->old)))
 		error = mkfs_refuse_taken_name(mkfs, &registry);
 	registry_fini(&registry);
 	if (!error && is_labelled)
-		error = mkfs_delete_old_volume(mkfs);
+		error = mkfs_retire_old_volume(mkfs, deletes);
 	if (!error && mkfs->force)
 		error = signatures_clear(&mkfs->device, true, &mkfs->problem);
 	return error;

@@ -70,7 +70,10 @@ def cached_io(bench: Workbench) -> Sample:
     last = etcd.revision()
     # This takes the lock away, which shows that the keys being counted are the right ones.
     bench.peer.run(f"echo >>{folder}/large")
-    return replace(sample, commits=etcd.commits_under(f"{Etlmfs.key_prefix}fs/lock/", first, last))
+    # The folder's lock goes meanwhile, for want of use.
+    inode = int(bench.node.run(f"stat -c %i {folder}/large"))
+    locks = f"{Etlmfs.key_prefix}fs/lock/{inode:012x}/"
+    return replace(sample, commits=etcd.commits_under(locks, first, last))
 
 
 def random_io(bench: Workbench) -> Sample:
