@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Files' data across nodes, and what a damaged or a full disk does to it. */
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -108,11 +109,21 @@ END_TEST
 START_TEST(mapped_store_does_not_undo_a_peers_later_write)
 {
 	char byte, *map;
+	glob_t names;
 	int a, b, c;
 
 	mount_nodes("abc");
 	put_bytes("b/f", random_bytes(PAGE), PAGE);
+	for (int i = 0; i < 4; i++)
+		put_text(TEXT("b/%d", i), "");
 	a = open_file("a/f", O_RDWR);
+	/* The writer then has the lock of the file's range. */
+	if (_i) {
+		ck_assert(!glob("c/*", 0, NULL, &names));
+		globfree(&names);
+		ck_assert(!glob("b/*", 0, NULL, &names));
+		globfree(&names);
+	}
 	b = open_file("b/f", O_RDWR);
 	c = open_file("c/f", O_RDONLY);
 	map = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, a, 0);
@@ -323,7 +334,7 @@ void add_data_cases(TCase *tcase)
 	tcase_add_test(tcase, writes_holes_and_sizes_reach_a_peer_and_outlast_the_mounts);
 	tcase_add_test(tcase, open_and_mapped_files_follow_a_peers_writes);
 	tcase_add_test(tcase, seek_finds_the_end_while_the_pages_are_dropped);
-	tcase_add_test(tcase, mapped_store_does_not_undo_a_peers_later_write);
+	tcase_add_loop_test(tcase, mapped_store_does_not_undo_a_peers_later_write, 0, 2);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);
 	tcase_add_test(tcase, synced_writes_outlast_a_crash_and_the_node_returns_at_once);
