@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "fs/engine/job.h"
 
-#include <xxh_x86dispatch.h>
+#include <xxhash.h>
 
 #include "fs/engine/internal.h"
 
