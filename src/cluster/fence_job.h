@@ -50,6 +50,7 @@ struct fence_job {
 	bool doomed;
 	unsigned tries;		/* CUT_OFF: of this round, that have failed */
 	uint64_t doomed_for_ms; /* CUT_OFF: the victim has been, at least */
+	bool had_lease;		/* CUT_OFF: it may have, when it was doomed */
 	struct identity victim;
 	struct fence_handle handle;
 

@@ -117,13 +117,16 @@ static void cut_off_by(struct task *task, enum fence_method method)
 /* The last resort, for a victim that fences itself. Like the watchdog's way, it never waits. */
 static void go_by_timer(struct fence_job *job, bool is_only_way)
 {
-	if (job->doomed_for_ms >= job->handle.timer_ms) {
+	/* The timer counts from the end of the lease, which is as long again. */
+	const uint64_t due_ms = (uint64_t)job->handle.timer_ms * (job->had_lease ? 2 : 1);
+
+	if (job->doomed_for_ms >= due_ms) {
 		job_clear(job);
 		job->proof = PROOF_TIMER;
 		snprintf(job->method, sizeof(job->method), "timer");
 	} else if (is_only_way) {
 		job_fail(job, EINPROGRESS, "the victim is due to fence itself in %u ms",
-			 job->handle.timer_ms - (unsigned)job->doomed_for_ms);
+			 (unsigned)(due_ms - job->doomed_for_ms));
 	}
 }
 

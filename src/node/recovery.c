@@ -185,6 +185,7 @@ static void recovery_cut_off(struct recovery *recovery)
 	job.handle = recovery->victim.handle;
 	job.tries = recovery->tries;
 	job.doomed_for_ms = node->now_ms - recovery->doom_seen_ms;
+	job.had_lease = recovery->doom.cause != DOOM_ABSENCE;
 	if (census_knows_stopped(&node->session.census, &job.victim)) {
 		job.proof = PROOF_MACHINE;
 		snprintf(job.method, sizeof(job.method), "%s",

@@ -136,7 +136,9 @@ static void build(struct session *session, const struct etcd_result *reads,
 		etcd_if_written_at(txn, guard->keys[key],
 				   reads[key].count ? reads[key].kvs->revision : 0);
 	etcd_if_written_at(txn, member_key, member ? member->revision : 0);
-	session->registration.lease_found = lease_of(&reads[CENSUS_READ], member_key);
+	session->registration.lease_found = member && identity_is(&member->identity, &options->self)
+						    ? lease_of(&reads[CENSUS_READ], member_key)
+						    : 0;
 
 	guard->generation = last->generation + !identity_is(&last->identity, &options->self);
 	guard->generation_value =

@@ -54,6 +54,23 @@ START_TEST(timer_is_waited_out_where_no_way_works)
 }
 END_TEST
 
+START_TEST(timer_is_doubled_for_a_victim_that_had_its_lease)
+{
+	struct fence_job job = { .kind = FENCE_CUT_OFF,
+				 .had_lease = true,
+				 .doomed_for_ms = 2 * TIMER_MS - 1 };
+
+	target[0].unsupported = true;
+	start_process(a);
+	start_process(b);
+	job.victim = b->self;
+	job.handle = b->handle;
+	expect_failure(run_job(a, job), "fence itself in 1 ms");
+	job.doomed_for_ms++;
+	expect_proof(run_job(a, job), PROOF_TIMER);
+}
+END_TEST
+
 START_TEST(timer_follows_a_way_that_fails)
 {
 	start_process(a);
@@ -79,6 +96,7 @@ TCase *process_cases(void)
 
 	tcase_add_test(tcase, reservation_comes_before_the_timer);
 	tcase_add_test(tcase, timer_is_waited_out_where_no_way_works);
+	tcase_add_test(tcase, timer_is_doubled_for_a_victim_that_had_its_lease);
 	tcase_add_test(tcase, timer_follows_a_way_that_fails);
 	tcase_add_test(tcase, fenced_process_goes_by_no_timer);
 	return tcase;

@@ -271,8 +271,21 @@ static int run_rename(struct reference *reference, const struct call *call)
 	return 0;
 }
 
-static void inode_resize(const struct reference *reference, struct ref_inode *inode, off_t size)
+static void inode_drop_set_id(const struct reference *reference, struct ref_inode *inode,
+			      const struct call *call)
 {
+	const mode_t bits = S_ISUID | (inode->stat.st_mode & S_IXGRP ? S_ISGID : 0);
+
+	if (!call->caller.uid || call->kind == SYS_STORE || !(inode->stat.st_mode & bits))
+		return;
+	inode->stat.st_mode &= ~bits;
+	inode->ctime = reference->now;
+}
+
+static void inode_resize(const struct reference *reference, struct ref_inode *inode,
+			 const struct call *call, off_t size)
+{
+	inode_drop_set_id(reference, inode, call);
 	pages_punch(&inode->pages, size, UINT64_MAX);
 	inode->stat.st_size = size;
 	inode_modify(reference, inode);
@@ -293,7 +306,7 @@ static int run_open(struct reference *reference, struct ref_file *file, const st
 	else if (!S_ISREG(place.inode->stat.st_mode))
 		return is_folder(place.inode) ? -EISDIR : -ENXIO;
 	else if (call->flags & O_TRUNC)
-		inode_resize(reference, place.inode, 0);
+		inode_resize(reference, place.inode, call, 0);
 	*file = (struct ref_file){ place.inode, call->flags };
 	reference->subject = place.inode;
 	return 0;
@@ -328,7 +341,7 @@ static int run_setattr(const struct reference *reference, struct ref_inode *inod
 			return is_folder(inode) ? -EISDIR : -EINVAL;
 		if ((uint64_t)values->st_size > FS_MAX_FILE_BYTES)
 			return -EFBIG;
-		inode_resize(reference, inode, values->st_size);
+		inode_resize(reference, inode, call, values->st_size);
 	}
 	if (call->flags & FS_SET_MODE)
 		inode->stat.st_mode = (inode->stat.st_mode & S_IFMT) | (values->st_mode & ALLPERMS);
@@ -406,6 +419,7 @@ static int run_change_data(const struct reference *reference, const struct ref_f
 		return -EBADF;
 	if (end > FS_MAX_FILE_BYTES)
 		return -EFBIG;
+	inode_drop_set_id(reference, inode, call);
 	if (writes)
 		pages_write(&inode->pages, offset, call->bytes, call->size);
 	else if (call->flags & FALLOC_FL_PUNCH_HOLE)

@@ -120,6 +120,9 @@ static void whim_setattr(struct whim *whim, int which)
 
 	whim->call.kind = SYS_SETATTR;
 	whim->call.flags = which;
+	/* The model checks no permissions. */
+	if (which != FS_SET_SIZE)
+		whim->call.caller.uid = 0;
 	values->st_mode = sim_below(ALLPERMS + 1);
 	values->st_uid = PICK(0, 7, -2);
 	values->st_gid = PICK(0, 8, -2);

@@ -179,6 +179,58 @@ START_TEST(each_way_to_change_a_program_takes_its_privileges)
 }
 END_TEST
 
+/* This node's kernel last saw the file as the user's own, without set-id bits. */
+static int open_before_a_peer_takes_it(void)
+{
+	int fd;
+
+	put_text("a/f", "code");
+	OK(chown("a/f", NOBODY, NOBODY) | chmod("a/f", 0777));
+	fd = open_file("a/f", O_WRONLY);
+	OK(write(fd, "x", 1));
+	OK(chown("b/f", 0, 0) | chmod("b/f", 06777));
+	return fd;
+}
+
+START_TEST(former_owner_cannot_change_attributes)
+{
+	const struct timespec times[] = { { 1000, 0 }, { 2000, 0 } };
+	int fd;
+
+	mount_nodes("ab");
+	fd = open_before_a_peer_takes_it();
+	OK(chmod("b/f", 0700));
+	OK(seteuid(NOBODY));
+	FAILS(fchmod(fd, 04755), EPERM);
+	FAILS(futimens(fd, times), EPERM);
+	FAILS(fchown(fd, NOBODY, -1), EPERM);
+	OK(seteuid(0) | close(fd));
+	ck_assert(stat_of("b/f").st_mode == (S_IFREG | 0700) && !stat_of("b/f").st_uid);
+}
+END_TEST
+
+START_TEST(changes_take_the_privileges_that_a_peer_gave)
+{
+	mount_nodes("ab");
+	for (int way = 0; way < 4; way++) {
+		int fd = open_before_a_peer_takes_it();
+
+		OK(seteuid(NOBODY));
+		if (way == 0)
+			OK(ftruncate(fd, 1));
+		else if (way == 1)
+			OK(write(fd, "x", 1));
+		else
+			OK(fallocate(fd,
+				     FALLOC_FL_KEEP_SIZE | (way == 2 ? FALLOC_FL_PUNCH_HOLE : 0), 0,
+				     2));
+		OK(seteuid(0) | close(fd));
+		ck_assert_uint_eq(stat_of("a/f").st_mode, S_IFREG | 0777);
+		ck_assert_uint_eq(stat_of("b/f").st_mode, S_IFREG | 0777);
+	}
+}
+END_TEST
+
 START_TEST(folders_and_pipes_that_are_in_use_outlast_their_names)
 {
 	struct stat found;
@@ -206,4 +258,6 @@ void add_name_cases(TCase *tcase)
 	tcase_add_test(tcase, any_name_that_posix_allows_works);
 	tcase_add_test(tcase, owners_modes_times_and_xattrs_are_shared);
 	tcase_add_test(tcase, each_way_to_change_a_program_takes_its_privileges);
+	tcase_add_test(tcase, former_owner_cannot_change_attributes);
+	tcase_add_test(tcase, changes_take_the_privileges_that_a_peer_gave);
 }

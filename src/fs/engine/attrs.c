@@ -62,6 +62,26 @@ static struct timespec time_or(struct timespec time, struct timespec now)
 	return time.tv_nsec == UTIME_NOW ? now : time;
 }
 
+static bool setting_needs_owner(const struct setting *setting, uint32_t mode)
+{
+	const struct stat *values = setting->values;
+	const uint32_t changed = (mode ^ values->st_mode) & ALLPERMS;
+
+	return setting->which & (FS_SET_UID | FS_SET_GID) ||
+	       (setting->which & FS_SET_MODE && changed & ~(mode & (S_ISUID | S_ISGID))) ||
+	       (setting->which & FS_SET_ATIME && values->st_atim.tv_nsec != UTIME_NOW) ||
+	       (setting->which & FS_SET_MTIME && values->st_mtim.tv_nsec != UTIME_NOW);
+}
+
+/* The kernel checks by the owner that it last saw. If that is right, it knows of capabilities. */
+static bool inode_refuses(const struct inode *inode, const struct setting *setting)
+{
+	const uint32_t caller = fs_caller().uid, owner = inode->attr.uid;
+
+	return caller && caller != owner && owner != inode->given_uid &&
+	       setting_needs_owner(setting, inode->attr.mode);
+}
+
 static int inode_set(struct inode *inode, void *arg)
 {
 	const struct setting *setting = arg;
@@ -69,6 +89,8 @@ static int inode_set(struct inode *inode, void *arg)
 	struct fs_attr *attr = &inode->attr;
 	struct timespec now;
 
+	if (inode_refuses(inode, setting))
+		return -EPERM;
 	if (setting->which & FS_SET_SIZE) {
 		int error = trim_to_size(inode, values->st_size);
 

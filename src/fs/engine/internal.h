@@ -310,6 +310,8 @@ int inode_modify(struct inode *inode, unsigned flags, int (*step)(struct inode *
 		 void *arg);
 /* Its data has changed. */
 void inode_mark_modified(struct inode *inode);
+/* In a step of inode_modify() that changes data. The kernel may not know of a peer's bits. */
+void inode_drop_set_id(struct inode *inode);
 
 /* publish.c */
 

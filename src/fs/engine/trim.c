@@ -119,6 +119,7 @@ int trim_to_size(struct inode *inode, uint64_t size)
 		return -EFBIG;
 	if (size > attr->size || kept > attr->reach) {
 		attr->size = size;
+		inode_drop_set_id(inode);
 		inode_mark_modified(inode);
 		return 0;
 	}
@@ -128,6 +129,7 @@ int trim_to_size(struct inode *inode, uint64_t size)
 		return error;
 	windows_discard(inode, kept);
 	attr->size = size;
+	inode_drop_set_id(inode);
 	inode_mark_modified(inode);
 	if (inode->published.reach <= kept) {
 		attr->reach = kept;

@@ -7,7 +7,7 @@
 struct range {
 	uint64_t offset, size;
 	const char *bytes;
-	bool keeps_size;
+	bool keeps_size, is_write_back;
 };
 
 int inode_modify(struct inode *inode, unsigned flags, int (*step)(struct inode *inode, void *arg),
@@ -21,6 +21,9 @@ int inode_modify(struct inode *inode, unsigned flags, int (*step)(struct inode *
 		if (error)
 			return error;
 		error = step(inode, arg);
+		if (inode->lost_set_id)
+			caches_drop_attrs(inode);
+		inode->lost_set_id = false;
 		inode_leave(inode);
 		if (error == -ENOSPC && !made_room) {
 			/* Blocks come free when overwrites are published, and orphans reaped. */
@@ -40,6 +43,18 @@ void inode_mark_modified(struct inode *inode)
 	inode_mark_dirty(inode);
 }
 
+void inode_drop_set_id(struct inode *inode)
+{
+	const uint32_t bits = S_ISUID | (inode->attr.mode & S_IXGRP ? S_ISGID : 0);
+
+	if (!(inode->attr.mode & bits) || !fs_caller().uid)
+		return;
+	inode->attr.mode &= ~bits;
+	inode->attr.ctime = fs_wall_clock(inode->fs);
+	inode->lost_set_id = true;
+	inode_mark_dirty(inode);
+}
+
 static bool range_fits(uint64_t offset, uint64_t size)
 {
 	return offset <= FS_MAX_FILE_BYTES && size <= FS_MAX_FILE_BYTES - offset;
@@ -56,6 +71,8 @@ static int inode_write(struct inode *inode, void *arg)
 	error = edit_range(inode, EDIT_WRITE, start, start + range->size, range->bytes);
 	if (error)
 		return error;
+	if (!range->is_write_back)
+		inode_drop_set_id(inode);
 	/* An append bypasses the kernel's pages. */
 	inode->paged |= range->offset != FS_APPEND;
 	inode->attr.size = MAX(inode->attr.size, start + range->size);
@@ -74,13 +91,17 @@ static int range_modify(struct inode *inode, int (*step)(struct inode *inode, vo
 	return error ? error : inode_modify(inode, 0, step, range);
 }
 
+static int range_write(struct inode *inode, struct range range)
+{
+	if (range.size > FS_MAX_IO_BYTES)
+		return -EINVAL;
+	return range.size ? range_modify(inode, inode_write, &range) : 0;
+}
+
 int fs_write(struct fs_file *file, uint64_t offset, const void *bytes, size_t size)
 {
-	struct range range = { .offset = offset, .size = size, .bytes = bytes };
-
-	if (size > FS_MAX_IO_BYTES)
-		return -EINVAL;
-	return size ? range_modify(file->inode, inode_write, &range) : 0;
+	return range_write(file->inode,
+			   (struct range){ .offset = offset, .size = size, .bytes = bytes });
 }
 
 int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size_t size)
@@ -89,7 +110,10 @@ int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size
 	int error;
 
 	inode->write_backs++;
-	error = fs_write(file, offset, bytes, size);
+	error = range_write(inode, (struct range){ .offset = offset,
+						   .size = size,
+						   .bytes = bytes,
+						   .is_write_back = true });
 	inode->write_backs--;
 	return error;
 }
@@ -102,6 +126,7 @@ static int inode_reserve(struct inode *inode, void *arg)
 
 	if (error)
 		return error;
+	inode_drop_set_id(inode);
 	if (!range->keeps_size && end > inode->attr.size) {
 		inode->attr.size = end;
 		inode_mark_modified(inode);
@@ -113,8 +138,11 @@ static int inode_reserve(struct inode *inode, void *arg)
 static int inode_punch(struct inode *inode, void *arg)
 {
 	const struct range *range = arg;
-	int error = trim_punch(inode, range->offset, range->offset + range->size);
+	int error;
 
+	/* First, since a large hole is published in parts. */
+	inode_drop_set_id(inode);
+	error = trim_punch(inode, range->offset, range->offset + range->size);
 	if (!error)
 		inode_mark_modified(inode);
 	return error;

@@ -3,11 +3,14 @@
 
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <poll.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "fs/mount/operations.h"
 
@@ -19,6 +22,7 @@
 /* Then etcd's replies and the timers have their turn. */
 #define READS_PER_TURN 32
 #define MAX_BACKGROUND 256
+#define QUIET_MS 100
 #define DIRECT_IO_ALLOW_MMAP (1ULL << 36)
 
 struct request {
@@ -213,6 +217,15 @@ bool channel_open(struct channel *channel, const struct mount_options *options,
 	channel->readable.data = channel;
 	uv_poll_start(&channel->readable, UV_READABLE, channel_take_requests);
 	return true;
+}
+
+bool channel_is_quiet(const struct channel *channel, uint64_t since_ms)
+{
+	struct pollfd queue = { .fd = fuse_session_fd(channel->fuse), .events = POLLIN };
+
+	return !channel->write_backs &&
+	       clock_boot_ms() >= MAX(since_ms, channel->written_back_ms) + QUIET_MS &&
+	       poll(&queue, 1, 0) == 0;
 }
 
 void channel_close(struct channel *channel)

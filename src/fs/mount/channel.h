@@ -19,6 +19,8 @@ struct channel {
 	bool has_negotiated;
 	bool has_ended; /* unmounted or aborted: no request follows */
 	size_t request_count;
+	unsigned write_backs;	  /* of mapped pages, under way */
+	uint64_t written_back_ms; /* when the last ended, on clock_boot_ms() */
 	struct request *spare;
 	unsigned spare_count;
 	struct handle *handles; /* the open files */
@@ -27,6 +29,8 @@ struct channel {
 /* Mounts. Its memory must last until the loop has drained after channel_close(). */
 bool channel_open(struct channel *channel, const struct mount_options *options,
 		  struct problem *problem);
+/* No mapped page has come for a while, nor since @since_ms, and no request is queued. */
+bool channel_is_quiet(const struct channel *channel, uint64_t since_ms);
 /* No request and no job is under way. */
 void channel_close(struct channel *channel);
 

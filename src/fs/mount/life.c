@@ -37,8 +37,9 @@ struct life {
 	struct life_outcome outcome;
 
 	enum stage stage;
-	uint64_t since_ms;   /* of the stage */
-	uint64_t renewed_ms; /* the session's, as last seen */
+	uint64_t since_ms;    /* of the stage */
+	uint64_t renewed_ms;  /* the session's, as last seen */
+	uint64_t detached_ms; /* until the connection is aborted; else 0 */
 	bool has_noted_boot, stop_asked, detaching;
 
 	uv_loop_t loop;
@@ -94,6 +95,9 @@ static void life_note_renewal(struct life *life)
 	const struct session *session = life->session;
 	uint64_t age_ms = clock_now_ms() - session->renewed_ms;
 
+	/* A doomed node is granted a lease too, but cannot put its member key on it. */
+	if (!session->announced && life->stage != JOINING)
+		return;
 	if (session->renewed_ms != life->renewed_ms)
 		life->host.writes_until_ms =
 			clock_boot_ms() + 2000ULL * session->options->lease_s - age_ms;
@@ -182,6 +186,21 @@ static void life_await_idle(struct life *life, bool is_late)
 	}
 }
 
+/*
+ * Files that are still open would keep the connection. But syncfs() may return while the writes of
+ * mapped pages are still queued, and an abort discards them.
+ */
+static void life_await_quiet(struct life *life)
+{
+	if (!channel_is_quiet(&life->channel, life->detached_ms)) {
+		if (clock_boot_ms() < life->detached_ms + PARTING_MS)
+			return;
+		log_line(LOG_WARNING, "ending while requests still come");
+	}
+	life->detached_ms = 0;
+	attachment_abort(&life->channel.attachment);
+}
+
 static void life_advance(struct life *life)
 {
 	bool is_late = clock_boot_ms() >= life->since_ms + PARTING_MS;
@@ -190,6 +209,8 @@ static void life_advance(struct life *life)
 		life_join(life);
 	} else if (life->stage == SERVING && life->channel.has_ended) {
 		life_enter(life, DRAINING);
+	} else if (life->stage == SERVING && life->detached_ms) {
+		life_await_quiet(life);
 	} else if (life->stage == DRAINING && !life->channel.request_count) {
 		life_enter(life, CLOSING);
 		fs_spawn(life->fs, &(struct fs_caller){ 0 }, life_close_fs, life);
@@ -234,14 +255,13 @@ static void life_detach(uv_work_t *work)
 	attachment_detach(&((struct life *)work->data)->channel.attachment);
 }
 
-/* Files that are still open would keep the connection. */
 static void life_take_detachment(uv_work_t *work, int status)
 {
 	struct life *life = work->data;
 
 	(void)status;
 	life->detaching = false;
-	attachment_abort(&life->channel.attachment);
+	life->detached_ms = clock_boot_ms();
 }
 
 static void life_take_signal(uv_signal_t *signal, int number)

@@ -6,6 +6,9 @@
 #include "base/clock.h"
 #include "base/fiber.h"
 
+/* Each keeps a fiber, whose mappings the kernel limits. */
+#define MAX_WAITING 4096
+
 /* Its address is its name in the table. */
 struct lock_owner {
 	uint64_t id;
@@ -102,6 +105,7 @@ static int call_run(struct locks *locks, struct lock_call *call)
 {
 	struct table *table = &locks->link->table;
 	struct table_plock *plock = &call->plock;
+	const bool blocks = plock->waits && plock->extent.mode != ETLM_NL;
 
 	while (!locks->stopped) {
 		int status = table_plock_step(table, plock);
@@ -109,14 +113,18 @@ static int call_run(struct locks *locks, struct lock_call *call)
 		own_link_report(locks->link);
 		if (status != -EINPROGRESS && (status != -EBUSY || !plock->waits))
 			return status;
-		if (call->interrupted)
+		if (call->interrupted || (blocks && locks->waiting == MAX_WAITING))
 			break;
+		locks->waiting += blocks;
 		fiber_wait(&call->file->changed, FIBER_FOREVER);
+		locks->waiting -= blocks;
 	}
 	if (plock->request)
 		table_plock_cancel(table, plock);
 	own_link_report(locks->link);
-	return locks->stopped ? -EIO : -EINTR;
+	if (locks->stopped)
+		return -EIO;
+	return call->interrupted ? -EINTR : -ENOLCK;
 }
 
 int locks_call(struct locks *locks, struct lock_call *call)

@@ -14,6 +14,7 @@ struct locks {
 	struct own_link *link;
 	struct locked_file *files;
 	struct lock_call *calls;
+	unsigned waiting; /* calls that may wait for a holder, and are asleep */
 	bool stopped;
 };
 

@@ -4,6 +4,7 @@
 #include <linux/xattr.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "fs/mount/operations.h"
 
 struct handle {
@@ -45,29 +46,8 @@ void handles_free(struct channel *channel)
 		free(handle);
 }
 
-/* The kernel does this itself, but for O_TRUNC and for writes that pass its cache by. */
-static int drop_set_id(fuse_req_t request, fuse_ino_t inode)
-{
-	struct fs_stat found;
-	struct stat values;
-	mode_t doomed;
-	int error;
-
-	if (!fuse_req_ctx(request)->uid)
-		return 0;
-	error = fs_getattr(fs_of(request), inode, &found);
-	if (error)
-		return error;
-	doomed = S_ISUID | (found.stat.st_mode & S_IXGRP ? S_ISGID : 0);
-	if (!(found.stat.st_mode & doomed))
-		return 0;
-	values = (struct stat){ .st_mode = found.stat.st_mode & ~doomed };
-	error = fs_setattr(fs_of(request), inode, FS_SET_MODE, &values, &found);
-	mount_host_drop(channel_of(request)->host, FS_JOB_DROP_ATTRS, inode);
-	return error;
-}
-
-static int drop_privileges(fuse_req_t request, fuse_ino_t inode)
+/* The kernel does this itself, but for writes that pass its cache by. */
+static int drop_capabilities(fuse_req_t request, fuse_ino_t inode)
 {
 	struct fs_bytes value;
 	int error = fs_getxattr(fs_of(request), inode, XATTR_NAME_CAPS, &value);
@@ -76,7 +56,7 @@ static int drop_privileges(fuse_req_t request, fuse_ino_t inode)
 		free(value.block);
 		error = fs_removexattr(fs_of(request), inode, XATTR_NAME_CAPS);
 	}
-	return error && error != -ENODATA ? error : drop_set_id(request, inode);
+	return error == -ENODATA ? 0 : error;
 }
 
 static void serve_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *info)
@@ -84,8 +64,7 @@ static void serve_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 	struct channel *channel = channel_of(request);
 	struct fs_file *file;
 
-	if (refused(request, info->flags & O_TRUNC ? drop_set_id(request, inode) : 0) ||
-	    refused(request, fs_open(channel->fs, inode, info->flags, &file)))
+	if (refused(request, fs_open(channel->fs, inode, info->flags, &file)))
 		return;
 	handle_open(channel, file, info);
 	info->keep_cache = true;
@@ -123,6 +102,18 @@ static void serve_read(fuse_req_t request, fuse_ino_t inode, size_t size, off_t 
 	free(data.block);
 }
 
+static int write_back(struct channel *channel, struct handle *handle, off_t offset,
+		      const char *bytes, size_t size)
+{
+	int error;
+
+	channel->write_backs++;
+	error = fs_write_back(handle->file, offset, bytes, size);
+	channel->write_backs--;
+	channel->written_back_ms = clock_boot_ms();
+	return error;
+}
+
 static void serve_write(fuse_req_t request, fuse_ino_t inode, const char *bytes, size_t size,
 			off_t offset, struct fuse_file_info *info)
 {
@@ -131,16 +122,16 @@ static void serve_write(fuse_req_t request, fuse_ino_t inode, const char *bytes,
 	/* A mapped page comes by any of the file's handles, and fcntl() changes the flags. */
 	int flags = info->writepage ? 0 : info->flags;
 	bool is_direct = handle->is_direct && !info->writepage;
-	int error = is_direct && !handle->has_written ? drop_privileges(request, inode) : 0;
+	int error = is_direct && !handle->has_written ? drop_capabilities(request, inode) : 0;
 
 	if (info->writepage)
-		error = fs_write_back(handle->file, offset, bytes, size);
+		error = write_back(channel, handle, offset, bytes, size);
 	else if (!error)
 		error = fs_write(handle->file, flags & O_APPEND ? FS_APPEND : (uint64_t)offset,
 				 bytes, size);
 	/* Before each write, looking would often take the shared lock only to trade it in. */
 	if (!error && is_direct && handle->has_written)
-		error = drop_privileges(request, inode);
+		error = drop_capabilities(request, inode);
 	if (!error && flags & O_DSYNC)
 		error = fs_fsync(channel->fs, inode, handle->file);
 	if (refused(request, error))

@@ -59,8 +59,7 @@ static bool choose_fencing(struct mount_volume *volume, struct problem *problem)
 	volume->fence_host = this_machine;
 	volume->fence_host.own_device = arena_printf(volume->config.texts, "/sys/dev/block/%u:%u",
 						     major(status.st_rdev), minor(status.st_rdev));
-	/* A node is doomed only once its lease has ended, which is half of its time to fence
-	 * itself. */
+	/* When its lease ends, half of its time to fence itself has passed. */
 	volume->fence_host.timer_ms = volume->node.lease_s * 1000;
 	return !config_fences_by(&volume->config, FENCE_BY_RESERVATION) ||
 	       berth_take_disk(&volume->berth, status.st_rdev, problem);
