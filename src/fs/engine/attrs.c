@@ -73,12 +73,15 @@ static bool setting_needs_owner(const struct setting *setting, uint32_t mode)
 	       (setting->which & FS_SET_MTIME && values->st_mtim.tv_nsec != UTIME_NOW);
 }
 
-/* The kernel checks by the owner that it last saw. If that is right, it knows of capabilities. */
+/*
+ * The kernel checks by the owner that it last saw, and nothing tells when that was. Only if no peer
+ * has changed the owner does a stranger's request prove a capability.
+ */
 static bool inode_refuses(const struct inode *inode, const struct setting *setting)
 {
 	const uint32_t caller = fs_caller().uid, owner = inode->attr.uid;
 
-	return caller && caller != owner && owner != inode->given_uid &&
+	return caller && caller != owner && inode->owner_changed &&
 	       setting_needs_owner(setting, inode->attr.mode);
 }
 

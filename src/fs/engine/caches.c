@@ -48,7 +48,6 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found)
 	const uint64_t now_ms = fs_now_ms(inode->fs);
 
 	*found = (struct fs_stat){ .stat = inode_stat(inode) };
-	inode->given_uid = inode->attr.uid;
 	/* Whoever holds the gate exclusively may be giving the lock up. */
 	if (!inode_is_current(inode) || inode->releasing || inode->page_drops ||
 	    (inode->gate.holders && inode->gate.exclusive) || inode_is_behind(inode))

@@ -137,6 +137,7 @@ static void inode_adopt_attr(struct inode *inode, const struct parts *parts)
 	caches_drop_pages(inode);
 	if (!parts->attr_revision)
 		return;
+	inode->owner_changed |= inode->lookups && parts->attr.uid != inode->attr.uid;
 	inode->outgrown |= inode->lookups && parts->attr.size > inode->attr.size;
 	inode->attr = inode->published = parts->attr;
 	inode->attr_revision = parts->attr_revision;

@@ -98,8 +98,8 @@ struct inode {
 	unsigned opens, writers;
 	uint64_t folder; /* with .name, where it was last found */
 	char *name;
-	uint32_t given_uid;
-	bool lost_set_id; /* in the step of inode_modify() that is under way */
+	bool owner_changed; /* by a peer, since the kernel first saw it */
+	bool lost_set_id;   /* in the step of inode_modify() that is under way */
 	uint64_t attrs_until_ms, attrs_given_ms, entry_until_ms;
 	bool paged, reread; /* since the last drop of pages began */
 	bool outgrown;	    /* a peer has made it longer than the kernel may know */
