@@ -78,7 +78,7 @@ class Refusals(MachineCase):
                 ("newer etlm", {"etlm_invitation": 2}),
                 ("is damaged", {"ca_cert": "none"}),
                 ("is damaged", {"ca_key": (n1.etc / "pki/node.key").read_text()}),
-                ("[cluster] name:", {"cluster": "a/b"}),
+                ("not a whole one", {"cluster": "a/b"}),
                 ("line break", {"settings": {"fence": {"methods": "ec2\n[etcd]"}}})):
             self.assert_refused(n2, message, "join", "-", *n2.who(), stdin=(
                 change if isinstance(change, str) else json.dumps({**good, **change})))
