@@ -65,8 +65,7 @@ static void batch_choose(struct store *store)
 		bytes += etcd_txn_bytes(change->txn) + length_of(change->moved);
 		if (chosen++ && bytes > BATCH_BYTES)
 			break;
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list.
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list is sound. */
 		DL_DELETE(store->waiting, change);
 		DL_APPEND(store->sent, change);
 		store->waiting_count--;

@@ -78,8 +78,7 @@ int store_await(struct store *store, struct change *change)
 	while (change->state != CHANGE_DONE && !store->failed)
 		fiber_wait(&change->done, FIBER_FOREVER);
 	if (change->state == CHANGE_WAITING) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it imagines a broken list.
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list is sound. */
 		DL_DELETE(store->waiting, change);
 		change->state = CHANGE_NEW;
 	}
