@@ -42,6 +42,11 @@ char *arena_copy(struct arena *arena, const void *data, size_t size)
 	return obstack_copy0(&arena->stack, size ? data : "", (int)size);
 }
 
+char *arena_copy_text(struct arena *arena, const char *text)
+{
+	return text ? arena_copy(arena, text, strlen(text)) : NULL;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
 	va_list args;

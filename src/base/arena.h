@@ -15,5 +15,7 @@ void *arena_alloc(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_printf(struct arena *arena, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* NULL for NULL. */
+char *arena_copy_text(struct arena *arena, const char *text);
 
 #endif

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "model/copy.h"
 
-#include <string.h>
-
-static const char *copy_string(struct arena *arena, const char *string)
-{
-	return string ? arena_copy(arena, string, strlen(string)) : NULL;
-}
-
 struct etcd_span copy_span(struct arena *arena, struct etcd_span span)
 {
 	/* On the wire an empty end is no end. */
 	return (struct etcd_span){
-		.key = copy_string(arena, span.key),
-		.end = span.end && *span.end ? copy_string(arena, span.end) : NULL,
+		.key = arena_copy_text(arena, span.key),
+		.end = span.end && *span.end ? arena_copy_text(arena, span.end) : NULL,
 	};
 }
 
@@ -29,7 +22,8 @@ static void copy_branch(struct etcd_branch *to, const struct etcd_branch *from)
 			etcd_get(to, span)->limit = op->limit;
 			break;
 		case ETCD_PUT:
-			etcd_put(to, span.key, copy_string(arena, op->value))->lease = op->lease;
+			etcd_put(to, span.key, arena_copy_text(arena, op->value))->lease =
+				op->lease;
 			break;
 		case ETCD_DELETE:
 			etcd_delete(to, span);
@@ -50,7 +44,7 @@ struct etcd_txn *copy_txn(struct arena *arena, const struct etcd_txn *txn)
 
 		*to = *from;
 		to->span = copy_span(arena, from->span);
-		to->value = copy_string(arena, from->value);
+		to->value = arena_copy_text(arena, from->value);
 		to->next = copy->compares;
 		copy->compares = to;
 		copy->compare_count++;

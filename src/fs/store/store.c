@@ -86,11 +86,6 @@ struct store_call *store_call_new(struct arena *arena)
 	return call;
 }
 
-static const char *copy_text(struct arena *arena, const char *text)
-{
-	return text ? arena_copy(arena, text, strlen(text)) : NULL;
-}
-
 void store_take_reply(void *arg, const struct etcd_reply *reply)
 {
 	struct store_call *call = arg;
@@ -98,9 +93,9 @@ void store_take_reply(void *arg, const struct etcd_reply *reply)
 	if (!call->arena)
 		return;
 	call->reply = *reply;
-	call->reply.error = copy_text(call->arena, reply->error);
-	call->reply.version = copy_text(call->arena, reply->version);
-	call->reply.alarms = copy_text(call->arena, reply->alarms);
+	call->reply.error = arena_copy_text(call->arena, reply->error);
+	call->reply.version = arena_copy_text(call->arena, reply->version);
+	call->reply.alarms = arena_copy_text(call->arena, reply->alarms);
 	call->reply.result = etcd_copy_result(call->arena, &reply->result);
 	call->ended = true;
 	fiber_wake(&call->waiter);

@@ -26,7 +26,6 @@
 #define SUBJECT_OTHER(number) ((uint64_t)(number)*4 + 3)
 #define SUBJECT_MOVES SUBJECT_OTHER(0)
 #define SUBJECT_NEXT_INODE SUBJECT_OTHER(1)
-#define SUBJECT_SESSION SUBJECT_OTHER(2)
 #define SUBJECT_USAGE SUBJECT_OTHER(3)
 
 /* One atomic step. Any number of them share a commit, which carries the generation guard. */
