@@ -144,6 +144,7 @@ END_TEST
 /* The kernel throws attributes away if it was told to drop the pages while it asked for them. */
 START_TEST(seek_finds_the_end_while_the_pages_are_dropped)
 {
+	const int size = _i ? 1 : 6;
 	pid_t seeker;
 	bool wrote;
 	int a, b;
@@ -156,7 +157,7 @@ START_TEST(seek_finds_the_end_while_the_pages_are_dropped)
 	expect_text("a/f", "old");
 	OK(kill(process_of('a'), SIGSTOP));
 	/* No assertion until it runs again: a test that ended now would hang in close(). */
-	wrote = pwrite(b, "longer", 6, 0) == 6 && !fsync(b);
+	wrote = !ftruncate(b, size) && !fsync(b);
 	seeker = fork();
 	if (!seeker)
 		_exit((int)lseek(a, 0, SEEK_END));
@@ -164,7 +165,7 @@ START_TEST(seek_finds_the_end_while_the_pages_are_dropped)
 	usleep(100000);
 	OK(kill(process_of('a'), SIGCONT));
 	ck_assert(wrote && seeker > 0);
-	ck_assert_int_eq(await_child(seeker), 6);
+	ck_assert_int_eq(await_child(seeker), size);
 	OK(close(a) | close(b));
 }
 END_TEST
@@ -333,7 +334,7 @@ void add_data_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, writes_holes_and_sizes_reach_a_peer_and_outlast_the_mounts);
 	tcase_add_test(tcase, open_and_mapped_files_follow_a_peers_writes);
-	tcase_add_test(tcase, seek_finds_the_end_while_the_pages_are_dropped);
+	tcase_add_loop_test(tcase, seek_finds_the_end_while_the_pages_are_dropped, 0, 2);
 	tcase_add_loop_test(tcase, mapped_store_does_not_undo_a_peers_later_write, 0, 2);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);

@@ -155,6 +155,21 @@ START_TEST(owners_modes_times_and_xattrs_are_shared)
 }
 END_TEST
 
+/* Its pages are dropped just as the kernel asks for the mode, and it then ignores the answer. */
+START_TEST(peers_chmod_holds_at_once_for_a_file_that_was_read)
+{
+	mount_nodes("ab");
+	put_text("a/f", "text");
+	for (int round = 0; round < 20; round++) {
+		expect_text("b/f", "text");
+		ck_assert(strstr(listing_of("b"), "/f/"));
+		OK(chmod("a/f", round % 2 ? 0644 : 0600));
+		ck_assert_int_eq(await_child(start_child(open_as_nobody, "b/f")),
+				 round % 2 ? 0 : EACCES);
+	}
+}
+END_TEST
+
 static int open_flags;
 
 static int write_as_nobody(const char *path)
@@ -257,6 +272,7 @@ void add_name_cases(TCase *tcase)
 	tcase_add_test(tcase, renames_keep_their_promises_across_nodes);
 	tcase_add_test(tcase, any_name_that_posix_allows_works);
 	tcase_add_test(tcase, owners_modes_times_and_xattrs_are_shared);
+	tcase_add_test(tcase, peers_chmod_holds_at_once_for_a_file_that_was_read);
 	tcase_add_test(tcase, each_way_to_change_a_program_takes_its_privileges);
 	tcase_add_test(tcase, former_owner_cannot_change_attributes);
 	tcase_add_test(tcase, changes_take_the_privileges_that_a_peer_gave);

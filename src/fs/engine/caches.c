@@ -87,10 +87,7 @@ void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, b
 
 static void inode_run_job(struct inode *inode, enum fs_job_kind kind)
 {
-	struct fs_job job = { .kind = kind, .inode = inode->number };
-
-	job_start(inode->fs, &job);
-	job_await(&job);
+	job_run(inode->fs, &(struct fs_job){ .kind = kind, .inode = inode->number });
 }
 
 void caches_drop_attrs(struct inode *inode)
@@ -123,7 +120,7 @@ void caches_drop_pages(struct inode *inode)
 {
 	if (!inode->paged || inode->fs->store.failed)
 		return;
-	inode->paged = inode->reread = false;
+	inode->paged = inode->reread = inode->outdated = false;
 	inode->page_drops++;
 	inode_spawn(inode, pages_drop_run);
 }
@@ -134,20 +131,41 @@ void caches_await_pages(struct inode *inode, uint64_t until_ms)
 		fiber_wait(&inode->changed, until_ms);
 }
 
-void fs_enforce_size(struct fs *fs, uint64_t number, struct fs_stat *found)
+void caches_take_change(struct inode *inode, const struct fs_attr *attr)
+{
+	const struct fs_attr *old = &inode->attr;
+
+	/* A drop now would cost the kernel the very attributes that it is asking for. */
+	inode->outdated = inode->paged;
+	if (inode->opens)
+		caches_drop_pages(inode);
+	if (!inode->lookups)
+		return;
+	inode->owner_changed |= attr->uid != old->uid;
+	inode->outgrown |= attr->size > old->size;
+	inode->upsets += attr->size < old->size || attr->mode != old->mode ||
+			 attr->uid != old->uid || attr->gid != old->gid;
+}
+
+void fs_enforce_attrs(struct fs *fs, uint64_t number, struct fs_stat *found)
 {
 	struct inode *inode = inode_get(fs, number);
-	struct fs_job job = { .kind = FS_JOB_RAISE_SIZE,
-			      .inode = number,
-			      .size = found->stat.st_size };
+	const unsigned upsets = inode->upsets;
+	const uint64_t size = S_ISREG(found->stat.st_mode) ? found->stat.st_size : 0;
+	const bool raises = inode->outgrown && size, refreshes = upsets != inode->upsets_known;
 
-	if (inode->outgrown && job.size && S_ISREG(found->stat.st_mode)) {
-		job_start(fs, &job);
-		job_await(&job);
-		inode->outgrown = inode->attr.size > job.size;
-		/* The lock may have gone meanwhile. */
-		found->attr_ms = 0;
+	if (raises) {
+		job_run(fs, &(struct fs_job){
+				    .kind = FS_JOB_RAISE_SIZE, .inode = number, .size = size });
+		inode->outgrown = inode->attr.size > size;
 	}
+	if (refreshes) {
+		inode_run_job(inode, FS_JOB_REFRESH_ATTRS);
+		inode->upsets_known = upsets;
+	}
+	/* The lock may have gone meanwhile. */
+	if (raises || refreshes)
+		found->attr_ms = 0;
 	inode_put(inode);
 }
 
@@ -159,8 +177,7 @@ static void name_drop_run(void *arg)
 			      .inode = drop->move.folder,
 			      .name = drop->move.name };
 
-	job_start(inode->fs, &job);
-	job_await(&job);
+	job_run(inode->fs, &job);
 	inode->name_drops--;
 	inode->stale_until_ms = fs_now_ms(inode->fs) + WALK_MS;
 	inode_put(inode);

@@ -11,6 +11,8 @@ struct fs_file *file_new(struct inode *inode, int flags)
 	file->inode = inode_get(inode->fs, inode->number);
 	file->writes = (flags & O_ACCMODE) != O_RDONLY;
 	file->losses_seen = inode->losses_reported;
+	if (inode->outdated)
+		caches_drop_pages(inode);
 	inode->opens++;
 	inode->writers += file->writes;
 	DL_APPEND(inode->fs->files, file);

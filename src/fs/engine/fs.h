@@ -85,10 +85,10 @@ int fs_rename(struct fs *fs, uint64_t folder, const char *name, uint64_t new_fol
 
 int fs_getattr(struct fs *fs, uint64_t number, struct fs_stat *found);
 /*
- * Between fs_getattr() and its reply, for a call on an open file. The kernel throws away a reply
- * that a drop has overlapped, and would then seek and read by the size from before a peer's append.
+ * Between fs_getattr() and its reply, unless a job asked. The kernel throws away a reply that a
+ * drop has overlapped, and would then seek, read and check permissions as before a peer's change.
  */
-void fs_enforce_size(struct fs *fs, uint64_t number, struct fs_stat *found);
+void fs_enforce_attrs(struct fs *fs, uint64_t number, struct fs_stat *found);
 
 enum {
 	FS_SET_MODE = 1 << 0,

@@ -134,11 +134,9 @@ static void inode_adopt_attr(struct inode *inode, const struct parts *parts)
 		return;
 	publish_discard(inode, gone ? NULL : "a peer changed it while this node had no session");
 	segments_forget(inode, 0, UINT64_MAX);
-	caches_drop_pages(inode);
+	caches_take_change(inode, parts->attr_revision ? &parts->attr : &inode->attr);
 	if (!parts->attr_revision)
 		return;
-	inode->owner_changed |= inode->lookups && parts->attr.uid != inode->attr.uid;
-	inode->outgrown |= inode->lookups && parts->attr.size > inode->attr.size;
 	inode->attr = inode->published = parts->attr;
 	inode->attr_revision = parts->attr_revision;
 }

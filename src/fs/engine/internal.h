@@ -56,6 +56,8 @@ int fs_check_room_in_etcd(struct fs *fs);
 
 void job_start(struct fs *fs, struct fs_job *job);
 int job_await(struct fs_job *job);
+/* Both of the above. */
+int job_run(struct fs *fs, struct fs_job *job);
 /* Makes durable the writes that have ended. When they began, so many flushes had ended. */
 int device_flush(struct fs *fs, uint64_t flushes_before);
 
@@ -205,6 +207,8 @@ bool inode_has_other_cached_name(const struct inode *inode, uint64_t folder, con
 void caches_drop_attrs(struct inode *inode);
 /* Does not wait. */
 void caches_drop_pages(struct inode *inode);
+/* A peer has changed the inode, whose attributes are about to become @attr. */
+void caches_take_change(struct inode *inode, const struct fs_attr *attr);
 /* No gate is held, since dropping a page may take a write. */
 void caches_await_pages(struct inode *inode, uint64_t until_ms);
 void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revision);

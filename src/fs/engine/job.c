@@ -36,6 +36,12 @@ int job_await(struct fs_job *job)
 	return job->error;
 }
 
+int job_run(struct fs *fs, struct fs_job *job)
+{
+	job_start(fs, job);
+	return job_await(job);
+}
+
 /* All who ask while one flush is under way share the next. */
 int device_flush(struct fs *fs, uint64_t flushes_before)
 {
@@ -49,8 +55,7 @@ int device_flush(struct fs *fs, uint64_t flushes_before)
 			continue;
 		}
 		fs->flushes_started++;
-		job_start(fs, &job);
-		if (job_await(&job))
+		if (job_run(fs, &job))
 			fs->flush_failed = fs->flushes_started;
 		fs->flushes_ended++;
 		fiber_wake(&fs->flushed);

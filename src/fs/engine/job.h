@@ -20,6 +20,8 @@ enum fs_job_kind {
 	FS_JOB_DROP_NAME,
 	/* Raises the size that the kernel has of .inode to .size. It may wait for requests. */
 	FS_JOB_RAISE_SIZE,
+	/* Has the kernel ask for the attributes of .inode until it has taken them in. */
+	FS_JOB_REFRESH_ATTRS,
 };
 
 struct fs_job_part {

@@ -102,7 +102,11 @@ struct inode {
 	bool lost_set_id;   /* in the step of inode_modify() that is under way */
 	uint64_t attrs_until_ms, attrs_given_ms, entry_until_ms;
 	bool paged, reread; /* since the last drop of pages began */
+	bool outdated;	    /* its pages are, and go when it is next opened */
 	bool outgrown;	    /* a peer has made it longer than the kernel may know */
+	/* How often a peer has shrunk it or changed who may use it; and of those the kernel knows.
+	 */
+	unsigned upsets, upsets_known;
 	unsigned page_drops, name_drops, write_backs;
 	bool unnamed_here;
 	uint64_t stale_until_ms; /* a path may have led here by a name that is no more */

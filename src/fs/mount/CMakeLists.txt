@@ -5,8 +5,8 @@ add_library(etlm_crew STATIC crew.c)
 target_link_libraries(etlm_crew PUBLIC etlm_base PkgConfig::LIBUV)
 
 add_executable(mount.etlmfs
-  attachment.c berth.c channel.c host.c life.c link.c locks.c main.c options.c report.c
-  serve_files.c serve_inodes.c serve_locks.c serve_names.c spokesman.c volume.c)
+  attachment.c berth.c channel.c host.c kernel_caches.c life.c link.c locks.c main.c options.c
+  report.c serve_files.c serve_inodes.c serve_locks.c serve_names.c spokesman.c volume.c)
 target_compile_definitions(mount.etlmfs PRIVATE FUSE_USE_VERSION=35)
 target_link_libraries(mount.etlmfs PRIVATE
   etlm_control etlm_crew etlm_fence etlm_fs_engine etlm_fs_inspect etlm_fs_registry etlm_informant

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "fs/mount/attachment.h"
 
+#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libmount.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,11 +18,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/must.h"
 #include "fence/files.h"
 #include "fs/mount/protocol.h"
 
 #define READ_AHEAD_KIB "8192"
 #define GUARD_END_MS 1000
+/* The halves of the node's number, and its generation. */
+#define FUSE_HANDLE_TYPE 0x81
 
 /* Of what is mounted there, without a request to it; or 0. */
 static dev_t number_at(const char *path)
@@ -164,6 +169,25 @@ void attachment_detach(const struct attachment *attachment)
 	}
 	if (number_at(attachment->mount_point) == attachment->number)
 		umount2(attachment->mount_point, MNT_DETACH);
+}
+
+int attachment_open_inode(const struct attachment *attachment, uint64_t inode)
+{
+	const uint32_t id[] = { inode >> 32, inode, 0 };
+	struct file_handle *handle = alloca(sizeof(*handle) + sizeof(id));
+	int fd = -ENODEV;
+
+	*handle = (struct file_handle){ sizeof(id), FUSE_HANDLE_TYPE };
+	memcpy(handle->f_handle, id, sizeof(id));
+	/* A descriptor of the root would do too, but opening a folder lists it. */
+	if (unshare(CLONE_FS) || chdir(attachment->mount_point))
+		return -errno;
+	if (number_at(".") == attachment->number) {
+		fd = open_by_handle_at(AT_FDCWD, handle, O_PATH | O_CLOEXEC);
+		fd = fd < 0 ? -errno : fd;
+	}
+	ASSERT(!chdir("/"));
+	return fd;
 }
 
 void attachment_fini(struct attachment *attachment)

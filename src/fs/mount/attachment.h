@@ -23,6 +23,11 @@ bool attachment_make(struct attachment *attachment, int fuse_fd,
 void attachment_tune(const struct attachment *attachment);
 /* Any thread but the one that answers requests. Writes back mapped pages and unmounts, lazily. */
 void attachment_detach(const struct attachment *attachment);
+/*
+ * The same, and the thread loses its working directory. An O_PATH descriptor of an inode that the
+ * kernel has, whatever its names; or a negative errno.
+ */
+int attachment_open_inode(const struct attachment *attachment, uint64_t inode);
 /* Fails every request, now and later. */
 void attachment_abort(const struct attachment *attachment);
 void attachment_fini(struct attachment *attachment);

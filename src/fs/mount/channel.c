@@ -212,6 +212,7 @@ bool channel_open(struct channel *channel, const struct mount_options *options,
 	attachment_tune(&channel->attachment);
 
 	channel->host->fuse = channel->fuse;
+	channel->host->attachment = &channel->attachment;
 	ASSERT(uv_poll_init(channel->host->loop, &channel->readable,
 			    fuse_session_fd(channel->fuse)) == 0);
 	channel->readable.data = channel;

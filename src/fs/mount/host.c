@@ -2,9 +2,7 @@
 #include "fs/mount/host.h"
 
 #include <errno.h>
-#include <fuse_lowlevel.h>
 #include <inttypes.h>
-#include <linux/fuse.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -14,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/must.h"
+#include "fs/mount/kernel_caches.h"
 
 #define DEVICE_THREADS "16"
 #define MIB (1 << 20)
@@ -79,40 +78,11 @@ static void use_device(uv_work_t *work)
 	job->error = error ? -EIO : 0;
 }
 
-/*
- * Only a store of at least one byte moves the size whatever else happens. The kernel does that
- * before it copies the byte, so one that cannot be read leaves the pages as they are. libfuse would
- * complain of the EFAULT.
- */
-static void raise_size(struct fuse_session *fuse, const struct fs_job *job)
-{
-	struct fuse_notify_store_out store = { .nodeid = job->inode,
-					       .offset = job->size - 1,
-					       .size = 1 };
-	struct fuse_out_header header = { .len = sizeof(header) + sizeof(store) + store.size,
-					  .error = FUSE_NOTIFY_STORE };
-	const struct iovec parts[] = { { &header, sizeof(header) },
-				       { &store, sizeof(store) },
-				       { NULL, store.size } };
-
-	while (writev(fuse_session_fd(fuse), parts, ARRAY_SIZE(parts)) < 0 && errno == EINTR)
-		;
-}
-
-/* These fail only for what the kernel does not have. */
 static void tell_kernel(struct crew_task *task)
 {
 	const struct running_job *running = (struct running_job *)task;
-	struct fuse_session *fuse = running->host->fuse;
-	const struct fs_job *job = running->job;
 
-	if (job->kind == FS_JOB_RAISE_SIZE)
-		raise_size(fuse, job);
-	else if (job->kind == FS_JOB_DROP_NAME)
-		fuse_lowlevel_notify_inval_entry(fuse, job->inode, job->name, strlen(job->name));
-	else
-		fuse_lowlevel_notify_inval_inode(fuse, job->inode,
-						 job->kind == FS_JOB_DROP_PAGES ? 0 : -1, 0);
+	kernel_caches_run(running->host->fuse, running->host->attachment, running->job);
 }
 
 static void end_job(struct crew_task *task)

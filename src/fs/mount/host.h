@@ -14,7 +14,9 @@ struct mount_host {
 	struct fs_host host;
 	uv_loop_t *loop;
 	const struct device *device;
-	struct fuse_session *fuse; /* to be set before the first job */
+	/* These two are to be set before the first job. */
+	struct fuse_session *fuse;
+	const struct attachment *attachment;
 	/* On clock_boot_ms(). No write to the device starts from then on. */
 	_Atomic(uint64_t) writes_until_ms;
 	struct crew attrs, others; /* of the caches */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The requests about an inode's attributes and xattrs, and about the whole volume. */
 #include <linux/xattr.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "fs/mount/operations.h"
@@ -12,13 +13,19 @@ static void reply_attr(fuse_req_t request, int error, const struct fs_stat *foun
 		fuse_reply_attr(request, &found->stat, found->attr_ms / 1e3);
 }
 
+static bool is_own_thread(pid_t thread)
+{
+	return !tgkill(getpid(), thread, 0);
+}
+
 static void serve_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *info)
 {
 	struct fs_stat found;
 	int error = fs_getattr(fs_of(request), inode, &found);
 
-	if (!error && info)
-		fs_enforce_size(fs_of(request), inode, &found);
+	(void)info;
+	if (!error && !is_own_thread(fuse_req_ctx(request)->pid))
+		fs_enforce_attrs(fs_of(request), inode, &found);
 	reply_attr(request, error, &found);
 }
 
