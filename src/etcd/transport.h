@@ -59,7 +59,7 @@ struct etcd_transport {
 
 	void (*lease_grant)(struct etcd_transport *self, int64_t ttl_s, etcd_reply_fn *done,
 			    void *arg);
-	/* One renewal at a time. A lost lease gives -ENOENT. */
+	/* A lost lease gives -ENOENT. */
 	void (*lease_renew)(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done,
 			    void *arg);
 	void (*lease_revoke)(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done,

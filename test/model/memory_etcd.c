@@ -14,7 +14,7 @@
 struct connection {
 	struct etcd_transport transport; /* first, so that the two convert */
 	struct memory_etcd *etcd;
-	bool reachable, renewing;
+	bool reachable;
 	struct connection *prev, *next;
 };
 
@@ -190,8 +190,6 @@ static void call_grant(struct etcd_transport *self, int64_t ttl_s, etcd_reply_fn
 
 static void call_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done, void *arg)
 {
-	ASSERT(!connection_of(self)->renewing);
-	connection_of(self)->renewing = true;
 	call_start(self, CALL_RENEW, done, arg)->number = lease;
 }
 
@@ -259,8 +257,6 @@ static void call_tell(struct call *call, const struct etcd_reply *reply)
 {
 	if (!call->caller)
 		return;
-	if (call->kind == CALL_RENEW)
-		call->caller->renewing = false;
 	call->caller = NULL;
 	call->done(call->arg, reply);
 }

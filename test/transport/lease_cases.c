@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* How leases are granted, renewed and lost, and what becomes of their keys. */
+#include "base/must.h"
 #include "transport/client.h"
 #include "transport/conformance.h"
 
@@ -92,6 +93,24 @@ START_TEST(renewed_lease_outlives_its_ttl)
 }
 END_TEST
 
+START_TEST(renewals_of_several_leases_go_together)
+{
+	const int64_t leases[] = { lease_grant(100).lease, INT64_MAX, lease_grant(300).lease };
+
+	/* The second round meets the streams that the first has left. */
+	for (int round = 0; round < 2; round++) {
+		struct answer answers[ARRAY_SIZE(leases)] = { 0 };
+
+		for (size_t i = 0; i < ARRAY_SIZE(leases); i++)
+			backend->transport->lease_renew(backend->transport, leases[i], answer_note,
+							&answers[i]);
+		ck_assert_int_eq(answer_await(&answers[2]).ttl_s, 300);
+		ck_assert_str_eq(answer_await(&answers[1]).text, "ENOENT");
+		ck_assert_int_eq(answer_await(&answers[0]).ttl_s, 100);
+	}
+}
+END_TEST
+
 void add_lease_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, key_names_its_lease);
@@ -99,4 +118,5 @@ void add_lease_cases(TCase *tcase)
 	tcase_add_test(tcase, lost_lease_is_reported_by_every_call);
 	tcase_add_test(tcase, short_lease_is_raised_to_two_seconds_and_then_expires);
 	tcase_add_test(tcase, renewed_lease_outlives_its_ttl);
+	tcase_add_test(tcase, renewals_of_several_leases_go_together);
 }

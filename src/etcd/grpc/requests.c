@@ -2,9 +2,9 @@
 #include "etcd/grpc/requests.h"
 
 #include <errno.h>
+#include <utlist.h>
 
 #include "base/log.h"
-#include "base/must.h"
 #include "etcd/failure.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/wire.h"
@@ -133,10 +133,20 @@ static void renewal_replied(struct rpc *rpc, const void *message, struct arena *
 		request_failed(rpc, -ENOENT, "the lease is gone");
 }
 
-static void renewal_failed(struct rpc *rpc, int status, const char *why)
+/* A stream carries one renewal at a time, so that each has a deadline of its own. */
+static struct rpc *idle_stream(struct rpc_client *client, const struct rpc_method *method)
 {
-	rpc->client->renewals = NULL;
-	request_failed(rpc, status, why);
+	struct rpc *rpc;
+
+	DL_FOREACH(client->rpcs, rpc) {
+		if (rpc->method != method || request_of(rpc)->done || rpc->cancelled || rpc->silent)
+			continue;
+		if (rpc->login_serial == client->login.serial)
+			return rpc;
+		/* A stream keeps the token that it began with, and that one will lapse. */
+		rpc_abandon(rpc);
+	}
+	return request_new(&client->transport, method);
 }
 
 void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done, void *arg)
@@ -147,18 +157,10 @@ void rpc_lease_renew(struct etcd_transport *self, int64_t lease, etcd_reply_fn *
 		.streams = true,
 		.token = TOKEN_IF_AT_HAND,
 		.replied = renewal_replied,
-		.failed = renewal_failed,
+		.failed = request_failed,
 	};
-	struct rpc_client *client = rpc_client_of(self);
-	struct rpc *stream = client->renewals;
 
-	ASSERT(!stream || !request_of(stream)->done);
-	/* A stream keeps the token that it began with, and that one will lapse. */
-	if (stream && (stream->cancelled || stream->login_serial != client->login.serial))
-		rpc_abandon(stream);
-	if (!stream || stream->cancelled)
-		client->renewals = request_new(self, &method);
-	send_lease_name(client->renewals, lease, done, arg);
+	send_lease_name(idle_stream(rpc_client_of(self), &method), lease, done, arg);
 }
 
 static void status_replied(struct rpc *rpc, const void *message, struct arena *arena)

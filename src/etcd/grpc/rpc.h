@@ -25,8 +25,7 @@ struct rpc_client {
 	struct login login;
 	struct discovery discovery;
 	struct rpc *rpcs;
-	struct rpc *renewals; /* the stream for lease renewals, or NULL */
-	unsigned readings;    /* of files, under way */
+	unsigned readings; /* of files, under way */
 	bool loading_tls, upkeep_denied, closing;
 };
 
@@ -54,6 +53,7 @@ struct rpc {
 	struct rpc_client *client;
 	struct channel *channel;
 	bool cancelled;	       /* it is about to fail */
+	bool silent;	       /* no further callback comes */
 	unsigned login_serial; /* when it was sent */
 
 	/* The rest is private to rpc.c. */
@@ -65,7 +65,6 @@ struct rpc {
 	bool has_token;
 	char *why; /* overrules the carrier's, if set */
 	uv_timer_t deadline;
-	bool silent;
 	struct rpc *prev, *next;
 };
 

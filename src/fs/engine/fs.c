@@ -37,8 +37,6 @@ uint64_t fs_poll(struct fs *fs, uint64_t now_ms)
 
 	if (!fs->store.failed && fs_has_failed(fs))
 		fs_fail(fs);
-	if (!fs->store.session->busy)
-		fiber_wake(&fs->lease.turn);
 	wake_ms = fibers_run(fs->store.fibers, now_ms);
 	if (!fs->store.failed)
 		wake_at(&wake_ms, session_poll_feed(fs->store.session, &fs->news.feed));

@@ -82,36 +82,16 @@ static int lease_verify(struct fs *fs, struct arena *arena, int64_t id)
 	return error || found.count ? error : -ENOENT;
 }
 
-static void lease_take_renewal(void *arg, const struct etcd_reply *reply)
-{
-	struct fs *fs = arg;
-
-	fs->store.session->busy = false;
-	store_take_reply(fs->lease.renewal, reply);
-}
-
-/* A transport takes one renewal at a time, so this one takes turns with the membership's. */
-static int lease_send_renewal(struct fs *fs, struct arena *arena, int64_t id,
-			      struct etcd_reply *reply)
-{
-	struct session *session = fs->store.session;
-
-	while (session->busy && !fs->store.failed)
-		fiber_wait(&fs->lease.turn, FIBER_FOREVER);
-	if (fs->store.failed)
-		return -EIO;
-	session->busy = true;
-	fs->lease.renewal = store_call_new(arena);
-	session->transport->lease_renew(session->transport, id, lease_take_renewal, fs);
-	return store_await_reply(&fs->store, fs->lease.renewal, reply);
-}
-
 static int lease_renew(struct fs *fs, struct arena *arena, uint64_t sent_ms)
 {
+	struct etcd_transport *transport = fs->store.session->transport;
+	struct store_call *call = store_call_new(arena);
 	const int64_t id = fs->lease.id;
 	struct etcd_reply reply;
-	int error = lease_send_renewal(fs, arena, id, &reply);
+	int error;
 
+	transport->lease_renew(transport, id, store_take_reply, call);
+	error = store_await_reply(&fs->store, call, &reply);
 	if (!error && fs_now_ms(fs) >= fs->lease.trusted_until_ms)
 		error = lease_verify(fs, arena, id);
 	if (error == -ENOENT)

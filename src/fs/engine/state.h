@@ -127,8 +127,7 @@ struct lease {
 	int64_t id; /* 0 while there is none */
 	uint64_t trusted_until_ms;
 	bool wanted;
-	struct store_call *renewal;
-	struct fiber_queue changed, turn;
+	struct fiber_queue changed;
 };
 
 struct news {
