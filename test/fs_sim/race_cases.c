@@ -2,7 +2,7 @@
 /* Meetings of two events that the random runs reach only rarely. */
 #include <stdio.h>
 
-#include "fs/engine/state.h"
+#include "fs/engine/internal.h"
 #include "fs_sim/script.h"
 
 START_TEST(roots_attributes_are_dropped_with_its_lock)
@@ -137,11 +137,43 @@ START_TEST(news_that_is_missed_twice_fails_no_call)
 }
 END_TEST
 
+static bool has_looked_up(const struct rig_node *node, uint64_t number)
+{
+	const struct inode *inode = inode_find(node->vfs.fs, number);
+
+	return inode && inode->lookups;
+}
+
+/* Each time that its lookup has found the file, the node is slow, and the file is replaced. */
+START_TEST(open_that_loses_every_race_finds_a_file)
+{
+	struct call call = { SYS_OPEN, .path = "file" };
+
+	script_start(0, 0, 0);
+	put_file(b, "file", "text");
+	MUST(a, SYS_STAT, .path = "");
+	for (int walk = 0; walk < 2; walk++) {
+		const uint64_t number = inode_of(b, "file");
+
+		if (!walk)
+			rig_start(a, &call);
+		while (!call.done && !has_looked_up(a, number))
+			rig_advance(rig, NEVER_MS);
+		node_hold_up(a, LANE_CALLS, 1200);
+		put_file(b, "draft", "text");
+		MUST(b, SYS_RENAME, .path = "draft", .other = "file");
+		rig_run(rig, 900);
+	}
+	ck_assert_int_eq(rig_await(a, &call), 0);
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
 
 	tcase_add_loop_test(tests, open_never_goes_through_a_folder_that_has_moved, 0, 2);
+	tcase_add_test(tests, open_that_loses_every_race_finds_a_file);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

@@ -4,6 +4,8 @@
 
 #include "fs/engine/internal.h"
 
+#define HOLD_MS 250
+
 struct fs_file *file_new(struct inode *inode, int flags)
 {
 	struct fs_file *file = must_calloc(1, sizeof(*file));
@@ -61,6 +63,30 @@ int file_open(struct fs_file *file, int flags)
 	DELIST(&inode->fs->fresh, inode, fresh);
 	caches_await_pages(inode, FIBER_FOREVER);
 	return 0;
+}
+
+static void hold_run(void *arg)
+{
+	struct fs_file *file = arg;
+	struct fs *fs = file->inode->fs;
+
+	/* A pause may use up one sleep. */
+	store_sleep(&fs->store, HOLD_MS);
+	store_sleep(&fs->store, HOLD_MS);
+	if (!fs->has_closed_files)
+		fs_release(file);
+}
+
+int file_hold(struct inode *inode)
+{
+	struct fs_file *file = file_new(inode, O_RDONLY);
+	const int error = file_open(file, O_RDONLY);
+
+	if (error)
+		fs_release(file);
+	else
+		fibers_spawn(inode->fs->store.fibers, hold_run, file);
+	return error;
 }
 
 int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file)

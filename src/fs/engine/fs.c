@@ -60,6 +60,7 @@ bool fs_is_idle(const struct fs *fs)
 
 static void fs_close_handles(struct fs *fs)
 {
+	fs->has_closed_files = true;
 	while (fs->files)
 		fs_release(fs->files);
 	while (fs->listings)

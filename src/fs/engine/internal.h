@@ -225,6 +225,8 @@ int path_check(const struct inode *inode);
 int path_check_lookup(const struct inode *folder, const char *name, bool known);
 /* The same where no lookup may have come first. It may wait. */
 int path_check_cached(const struct inode *inode);
+/* Whether the caller may be on its second walk, and so would see another -ESTALE. */
+bool path_is_walked_again(struct fs *fs);
 /* Passes @error on, from an operation that ends a system call. */
 int path_end(struct fs *fs, int error);
 /* What a name was last seen to lead to; .inode is 0 for nothing, or no idea. */
@@ -384,6 +386,8 @@ void reaper_fini(struct reaper *reaper);
 struct fs_file *file_new(struct inode *inode, int flags);
 /* The rest of opening. */
 int file_open(struct fs_file *file, int flags);
+/* Keeps the file open for a moment, so that it cannot be reaped. */
+int file_hold(struct inode *inode);
 
 /* naming.c */
 

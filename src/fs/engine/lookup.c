@@ -76,6 +76,23 @@ int lookup_name(struct inode *folder, const char *name, struct inode **found, in
 	return -EIO;
 }
 
+/* The file must still be there for the rest of a system call that would not be tried again. */
+static int lookup_and_hold(struct inode *folder, const char *name, struct inode **found,
+			   int64_t *revision)
+{
+	for (;;) {
+		int error = lookup_name(folder, name, found, revision);
+
+		if (error || !S_ISREG((*found)->attr.mode) || !path_is_walked_again(folder->fs))
+			return error;
+		error = file_hold(*found);
+		if (error)
+			inode_put(*found);
+		if (error != -ESTALE)
+			return error;
+	}
+}
+
 int fs_lookup(struct fs *fs, uint64_t folder, const char *name, struct fs_stat *found)
 {
 	struct inode *parent = inode_get(fs, folder), *inode;
@@ -83,7 +100,7 @@ int fs_lookup(struct fs *fs, uint64_t folder, const char *name, struct fs_stat *
 	int64_t revision;
 
 	if (!error)
-		error = lookup_name(parent, name, &inode, &revision);
+		error = lookup_and_hold(parent, name, &inode, &revision);
 	if (!error) {
 		caches_give_entry(inode, folder, name,
 				  S_ISDIR(inode->attr.mode) &&

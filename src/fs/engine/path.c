@@ -74,6 +74,11 @@ int path_check(const struct inode *inode)
 	return moved && retry_begin(fs, moved) ? -ESTALE : 0;
 }
 
+bool path_is_walked_again(struct fs *fs)
+{
+	return retry_find(fs);
+}
+
 /* The kernel has asked us nothing on the way to an inode whose name it has cached. */
 int path_check_cached(const struct inode *inode)
 {

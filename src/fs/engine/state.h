@@ -162,6 +162,7 @@ struct fs {
 
 	struct inode *inodes;
 	struct fs_file *files;
+	bool has_closed_files;
 	struct fs_listing *listings;
 	struct gate numbering;
 	uint64_t next_number, end_number;
