@@ -33,6 +33,8 @@ const char *etcd_grpc_voters(const struct etcd_transport *transport);
 /* Discovery begins with the first call, and takes no longer than that may. */
 bool etcd_grpc_is_discovering(const struct etcd_transport *transport);
 
+/* From now on it moves to the leader, which saves each call a round trip within etcd. */
+void etcd_grpc_seek_leader(struct etcd_transport *transport);
 /* For later calls. */
 void etcd_grpc_set_deadline(struct etcd_transport *transport, unsigned deadline_ms);
 

@@ -46,8 +46,26 @@ START_TEST(client_that_knows_one_member_outlives_it_with_tls_a_user_and_a_prefix
 }
 END_TEST
 
+START_TEST(client_that_seeks_the_leader_moves_there)
+{
+	credentials.discover = true;
+	start_etcd(3, NULL);
+	put(GRANTED, "1");
+	for (size_t member = 0; member < 3; member++) {
+		connect_to(member_address(member));
+		discovered();
+		etcd_grpc_seek_leader(backend->transport);
+		/* Check's timeout bounds this. */
+		while (!store_status().is_leader)
+			;
+		ck_assert_str_eq(txn_persist(txn_get(granted)).text, "then([k=1@2])");
+	}
+}
+END_TEST
+
 void add_discovery_cases(TCase *tcase)
 {
+	tcase_add_test(tcase, client_that_seeks_the_leader_moves_there);
 	tcase_add_test(tcase,
 		       client_that_knows_one_member_outlives_it_with_tls_a_user_and_a_prefix);
 }

@@ -6,12 +6,12 @@
 
 #include "base/must.h"
 
-static struct channel *channel_new(struct carrier *carrier, const char *address)
+struct channel *endpoints_open_channel(const struct endpoints *endpoints, const char *address)
 {
 	size_t size = strlen(address) + 1;
 	struct channel *channel = must_calloc(1, sizeof(*channel) + size);
 
-	channel->carrier = carrier;
+	channel->carrier = endpoints->carrier;
 	channel->references = 1;
 	memcpy(channel->address, address, size);
 	return channel;
@@ -20,8 +20,8 @@ static struct channel *channel_new(struct carrier *carrier, const char *address)
 struct channel *endpoints_get_channel(struct endpoints *endpoints)
 {
 	if (!endpoints->channel)
-		endpoints->channel = channel_new(endpoints->carrier,
-						 endpoints->ring[endpoints->current].address);
+		endpoints->channel = endpoints_open_channel(
+			endpoints, endpoints->ring[endpoints->current].address);
 	endpoints->channel->references++;
 	return endpoints->channel;
 }
@@ -46,6 +46,18 @@ void endpoints_rotate(struct endpoints *endpoints)
 {
 	leave_channel(endpoints);
 	endpoints->current = (endpoints->current + 1) % endpoints->count;
+}
+
+void endpoints_move_to(struct endpoints *endpoints, struct channel *channel)
+{
+	const struct ring_entry *entry = endpoints_find(endpoints, channel->address);
+
+	if (!entry)
+		return;
+	channel->references++;
+	leave_channel(endpoints);
+	endpoints->channel = channel;
+	endpoints->current = entry - endpoints->ring;
 }
 
 void endpoints_drop_dead_channel(struct endpoints *endpoints)

@@ -41,10 +41,14 @@ void endpoints_set_discovered(struct endpoints *endpoints, const char *const *ad
  * dials at once, with no backoff to sit out and no dead connection to wait on.
  */
 void endpoints_rotate(struct endpoints *endpoints);
+/* Later calls use @channel, unless its address has left the ring. */
+void endpoints_move_to(struct endpoints *endpoints, struct channel *channel);
 /* Lets go of the channel if it has neither calls nor a connection. */
 void endpoints_drop_dead_channel(struct endpoints *endpoints);
 
 struct channel *endpoints_get_channel(struct endpoints *endpoints);
+/* One beside the channel in use. */
+struct channel *endpoints_open_channel(const struct endpoints *endpoints, const char *address);
 void endpoints_put_channel(struct channel *channel);
 
 #endif

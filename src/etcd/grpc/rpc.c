@@ -285,6 +285,7 @@ void rpc_exchange(struct rpc *rpc, const ProtobufCMessage *request)
 		login_poll(client);
 	if (client->access.discover)
 		discovery_poll(client);
+	leader_poll(client);
 }
 
 void *rpc_new(struct rpc_client *client, const struct rpc_method *method, size_t size)

@@ -11,6 +11,7 @@
 
 #include "etcd/grpc/discovery.h"
 #include "etcd/grpc/endpoints.h"
+#include "etcd/grpc/leader.h"
 #include "etcd/grpc/login.h"
 #include "etcd/grpc_transport.h"
 
@@ -24,6 +25,7 @@ struct rpc_client {
 	struct endpoints endpoints;
 	struct login login;
 	struct discovery discovery;
+	struct leader_search leader_search;
 	struct rpc *rpcs;
 	unsigned readings; /* of files, under way */
 	bool loading_tls, upkeep_denied, closing;

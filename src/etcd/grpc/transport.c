@@ -65,6 +65,11 @@ bool etcd_grpc_is_discovering(const struct etcd_transport *transport)
 	return client_of(transport)->discovery.calls > 0;
 }
 
+void etcd_grpc_seek_leader(struct etcd_transport *transport)
+{
+	rpc_client_of(transport)->leader_search.wanted = true;
+}
+
 void etcd_grpc_set_deadline(struct etcd_transport *transport, unsigned deadline_ms)
 {
 	rpc_client_of(transport)->deadline_ms = deadline_ms;

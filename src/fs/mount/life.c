@@ -299,6 +299,7 @@ static struct reactor *life_start(struct life *life)
 	own_link_init(&life->link, loop, config->cluster);
 	mount_host_init(&life->host, loop, &volume->device);
 	parts.transport = (config->lean ? etcd_lean_open : etcd_open)(loop, &etcd);
+	etcd_grpc_seek_leader(parts.transport);
 	parts.fencer = fencer_open_on(&volume->fence_host, loop, config, &volume->node.self);
 	reactor = reactor_open(loop, &volume->node, &parts);
 	life->node = reactor_node(reactor);
