@@ -5,6 +5,7 @@
  */
 #include "fence/disk_io.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/nvme_ioctl.h>
@@ -20,6 +21,8 @@
 #define MAX_UNIT_ATTENTIONS 8
 #define SCSI_READ_KEYS 0
 #define SCSI_READ_RESERVATION 1
+#define NVME_RESERVATION_REGISTER 0x0d
+#define NVME_UNREGISTER 1
 #define NVME_RESERVATION_REPORT 0x0e
 #define NVME_STATUS_MASK 0x7ff
 #define NVME_INVALID_OPCODE 0x01
@@ -96,28 +99,35 @@ static int scsi_report(const char *path, unsigned timeout_ms, struct disk_report
 	return result < 0 ? result : scsi_parse_reservation(reply, (size_t)result, report);
 }
 
+/* Returns the controller's status, or a negative errno. */
+static int nvme_send(const char *path, struct nvme_passthru_cmd command)
+{
+	int id = call(path, NVME_IOCTL_ID, NULL);
+
+	command.nsid = (uint32_t)id;
+	return id < 0 ? id : call(path, NVME_IOCTL_IO_CMD, &command);
+}
+
 static int nvme_report(const char *path, unsigned timeout_ms, struct disk_report *report)
 {
 	uint8_t reply[NVME_REPLY_BYTES] = { 0 };
-	int result = call(path, NVME_IOCTL_ID, NULL);
 	struct nvme_passthru_cmd command = {
 		.opcode = NVME_RESERVATION_REPORT,
-		.nsid = (uint32_t)result,
 		.addr = (uintptr_t)reply,
 		.data_len = sizeof(reply),
 		.cdw10 = sizeof(reply) / 4 - 1,
 		.timeout_ms = timeout_ms,
 	};
+	int result = 0;
 
 	/* The controller accepts only the layout that fits the size of its host identifiers. */
-	for (int extended = 1; extended >= 0 && result > 0; extended--) {
+	for (int extended = 1; extended >= 0; extended--) {
 		command.cdw11 = (uint32_t)extended;
-		result = call(path, NVME_IOCTL_IO_CMD, &command);
-		if (!result)
-			return nvme_parse_report(reply, sizeof(reply), extended, report);
+		result = nvme_send(path, command);
+		if (result <= 0)
+			return result ? result
+				      : nvme_parse_report(reply, sizeof(reply), extended, report);
 	}
-	if (result < 0)
-		return result;
 	return (result & NVME_STATUS_MASK) == NVME_INVALID_OPCODE ? -EOPNOTSUPP : -EIO;
 }
 
@@ -139,8 +149,26 @@ static int add_key(const char *path, uint64_t key)
 	return change(path, IOC_PR_REGISTER, &registration);
 }
 
+/*
+ * Many kernels turn IOC_PR_REGISTER with no new key into a replacement by key 0. The host would
+ * stay a registrant, and keep the reservation in force.
+ */
+static int nvme_remove_key(const char *path, uint64_t key)
+{
+	const uint64_t keys[2] = { htole64(key) };
+	int result =
+		nvme_send(path, (struct nvme_passthru_cmd){ .opcode = NVME_RESERVATION_REGISTER,
+							    .addr = (uintptr_t)keys,
+							    .data_len = sizeof(keys),
+							    .cdw10 = NVME_UNREGISTER });
+
+	return result > 0 ? -EIO : result;
+}
+
 static int remove_key(const char *path, uint64_t key)
 {
+	if (is_nvme(path))
+		return nvme_remove_key(path, key);
 	return change(path, IOC_PR_REGISTER, &(struct pr_registration){ .old_key = key });
 }
 

@@ -26,7 +26,7 @@ static int open_device(const char *path)
 	if (fd < 0)
 		return -errno;
 	if (ioctl(fd, WDIOC_GETSUPPORT, &info) == 0) {
-		if ((info.options & WDIOF_MAGICCLOSE) &&
+		if ((info.options & WDIOF_MAGICCLOSE) && !(info.options & WDIOF_ALARMONLY) &&
 		    strncmp((char *)info.identity, SOFTDOG_IDENTITY, sizeof(info.identity)) != 0)
 			return fd;
 		disarm(fd);
@@ -46,9 +46,11 @@ static int set_timeout(int fd, unsigned timeout_s)
 	return seconds > 0 ? seconds : -EOPNOTSUPP;
 }
 
+/* Every driver takes a write, but not WDIOC_KEEPALIVE. */
 static void feed(int fd)
 {
-	ioctl(fd, WDIOC_KEEPALIVE, 0);
+	if (write(fd, "", 1) != 1)
+		log_line(LOG_ERROR, "watchdog not fed reason=\"%m\"");
 }
 
 const struct watchdog_io kernel_watchdog_io = { open_device, set_timeout, feed, disarm, close };

@@ -5,8 +5,8 @@
 
 struct watchdog_io {
 	/*
-	 * Returns a descriptor or a negative errno: -EOPNOTSUPP for a device that a hung kernel or
-	 * a dying daemon would stop.
+	 * Returns a descriptor or a negative errno: -EOPNOTSUPP for a device that only raises an
+	 * alarm, or that a hung kernel or a dying daemon would stop.
 	 */
 	int (*open)(const char *path);
 	/* Returns the timeout that the device has taken, or a negative errno. */

@@ -9,7 +9,7 @@
 static const char *explain(int error)
 {
 	if (error == EOPNOTSUPP)
-		return "not a hardware watchdog with magic close";
+		return "not a hardware watchdog with magic close that resets the machine";
 	return error == ETIMEDOUT ? "etcd has not confirmed this node" : strerror(error);
 }
 
