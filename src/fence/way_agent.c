@@ -29,7 +29,13 @@ static int write_input(const struct agent_config *agent, const char *action, con
 		return -errno;
 	for (size_t i = 0; i < agent->option_count && written; i++)
 		written = dprintf(fd, "%s\n", agent->options[i]) > 0;
-	if (written && dprintf(fd, "action=%s\nplug=%s\nport=%s\n", action, plug, plug) > 0 &&
+	/*
+	 * An agent for one machine's own controller, such as IPMI's, ignores the plug unless it is
+	 * told to take it for the address. It would power off whatever "ip" names, and report
+	 * success.
+	 */
+	if (written &&
+	    dprintf(fd, "action=%s\nplug=%s\nport=%s\nport_as_ip=1\n", action, plug, plug) > 0 &&
 	    lseek(fd, 0, SEEK_SET) == 0)
 		return fd;
 	error = errno;

@@ -54,12 +54,12 @@ START_TEST(live_node_is_fenced_once_and_the_history_says_how)
 			"'node':'n2','boot':'b2','volume':'www','cause':'order','fencer':'n1',"
 			"'method':'agent','proof':'machine','took_ms':");
 	assert_contains(json, "'volume':'home'");
-	ck_assert_str_eq(agent_calls(), "action=off plug=n2 port=n2\n");
+	ck_assert_str_eq(agent_calls(), "action=off plug=n2 port=n2 port_as_ip=1\n");
 	assert_lacks(real_etcd_dump(), "member/slot/02");
 	peer_await(2, "this node has been fenced");
 
 	assert_contains(expect(ETLM("fence", "n2"), 0), "node n2 is fenced, and has stopped\n");
-	ck_assert_str_eq(agent_calls(), "action=off plug=n2 port=n2\n");
+	ck_assert_str_eq(agent_calls(), "action=off plug=n2 port=n2 port_as_ip=1\n");
 
 	real_etcd_put(WORDS(HISTORY_KEY, HISTORY_VALUE));
 	real_etcd_put(WORDS("/etlm/c/history/\\x1b", ""));
@@ -194,8 +194,8 @@ START_TEST(drill_asks_for_the_status_and_writes_nothing)
 			 "VOLUME  METHOD  RESULT  DETAIL\n"
 			 "home    agent   passed  the agent finds plug n2, and it is on\n"
 			 "www     agent   passed  the agent finds plug n2, and it is on\n");
-	ck_assert_str_eq(agent_calls(),
-			 "action=status plug=n2 port=n2\naction=status plug=n2 port=n2\n");
+	ck_assert_str_eq(agent_calls(), "action=status plug=n2 port=n2 port_as_ip=1\naction=status "
+					"plug=n2 port=n2 port_as_ip=1\n");
 
 	agent_will("exit 2");
 	assert_contains(workspace_compact(ETLM("fence", "test", "n2", "--json").out),

@@ -24,7 +24,7 @@ void peer_await(unsigned number, const char *part);
 
 /* What the agent does for any action but "monitor", as a line of shell. At first "exit 0". */
 void agent_will(const char *command);
-/* A line for each of those calls, such as "action=off plug=n2 port=n2". */
+/* A line for each of those calls, such as "action=off plug=n2 port=n2 port_as_ip=1". */
 const char *agent_calls(void);
 
 #endif

@@ -40,9 +40,10 @@ START_TEST(parameters_arrive_on_standard_input_only)
 	install("echo $# $(cat) >said", "agent", "plug = vm-a\noption.password = a secret\n");
 	expect_success(enrol(a));
 	ck_assert_str_eq(a->handle.plug, "vm-a");
-	ck_assert_str_eq(said(), "0 password=a secret action=monitor plug=vm-a port=vm-a");
+	ck_assert_str_eq(said(),
+			 "0 password=a secret action=monitor plug=vm-a port=vm-a port_as_ip=1");
 	expect_proof(cut_off(a, b), PROOF_MACHINE);
-	ck_assert_str_eq(said(), "0 password=a secret action=off plug=vm-b port=vm-b");
+	ck_assert_str_eq(said(), "0 password=a secret action=off plug=vm-b port=vm-b port_as_ip=1");
 }
 END_TEST
 

@@ -63,7 +63,7 @@ START_TEST(agent_is_asked_for_the_status_and_must_find_the_node_on)
 	put_file(PATH("%s/code", a->root), "0");
 	expect_pass(drill(0), "agent", "finds plug vm-b, and it is on");
 	file_read(PATH("%s/said", a->root), said, sizeof(said));
-	ck_assert_str_eq(said, "action=status plug=vm-b port=vm-b");
+	ck_assert_str_eq(said, "action=status plug=vm-b port=vm-b port_as_ip=1");
 	put_file(PATH("%s/code", a->root), "2");
 	expect_failure(drill(0), "says that plug vm-b is off");
 	put_file(PATH("%s/code", a->root), "1");
