@@ -49,7 +49,8 @@ static int hook_find_group(struct hook *hook, const struct ec2_client *client)
 	if (strcmp(xml_text(instance, "InstanceId"), hook->instance) != 0)
 		return attempt_fail(attempt, -EBADMSG, "the reply is about something else");
 	state = xml_text(instance, "LifecycleState");
-	if (strstr(state, "Terminating:Proceed") || strstr(state, "Terminated"))
+	if (strstr(state, "Terminating:Proceed") || strstr(state, "Terminating:Retained") ||
+	    strstr(state, "Terminated"))
 		return attempt_fail(attempt, -ESRCH, "the termination is past its hooks");
 	snprintf(hook->group, sizeof(hook->group), "%s",
 		 xml_text(instance, "AutoScalingGroupName"));

@@ -6,11 +6,29 @@
 
 #include "aws/http.h"
 #include "aws/metadata.h"
+#include "base/must.h"
 
 struct ec2_service {
 	const char *name, *version;
 	const char *code_path; /* in a refusal */
 };
+
+static const char *domain_of(const char *region)
+{
+	static const struct {
+		const char *regions, *domain;
+	} partitions[] = {
+		{ "cn-", "amazonaws.com.cn" },	  { "eusc-", "amazonaws.eu" },
+		{ "us-iso-", "c2s.ic.gov" },	  { "us-isob-", "sc2s.sgov.gov" },
+		{ "eu-isoe-", "cloud.adc-e.uk" }, { "us-isof-", "csp.hci.ic.gov" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(partitions); i++) {
+		if (strstr(region, partitions[i].regions) == region)
+			return partitions[i].domain;
+	}
+	return "amazonaws.com";
+}
 
 static int client_init(struct ec2_client *client, const char *metadata_url)
 {
@@ -28,9 +46,8 @@ static int client_init(struct ec2_client *client, const char *metadata_url)
 				    "no valid region; set region or metadata_url");
 	client->region = region;
 	if (!client->url)
-		client->url = arena_printf(attempt->arena, "https://%s.%s.amazonaws.com%s/",
-					   client->service->name, region,
-					   strncmp(region, "cn-", 3) == 0 ? ".cn" : "");
+		client->url = arena_printf(attempt->arena, "https://%s.%s.%s/",
+					   client->service->name, region, domain_of(region));
 	return credentials_find(attempt, metadata_url, &client->credentials);
 }
 

@@ -102,11 +102,16 @@ static int instance_stop(struct target *target)
 	int error;
 
 	do {
-		const char *state = "";
+		const char *state = "", *refusal;
 
 		error = accepted_as ? 0 : instance_request_stop(target, &accepted_as);
-		if (!error)
+		refusal = error == -EACCES ? target->attempt.failure : NULL;
+		if (!error || refusal)
 			error = instance_describe(target, &state);
+		/* One that may not be stopped, such as a Spot Instance, may have ended by itself.
+		 */
+		if (refusal && !is(state, "shutting-down") && !is(state, "terminated"))
+			return attempt_fail(&target->attempt, -EACCES, "%s", refusal);
 		/* No state follows "terminated", so that one cannot be out of date. */
 		if (is(state, "terminated") || (accepted_as && is(state, "stopped")))
 			agreeing++;

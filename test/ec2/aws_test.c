@@ -275,6 +275,7 @@ END_TEST
 /* As after a restart that follows the completion. */
 static const char *const finished[] = {
 	TERMINATING "Group=past",
+	TERMINATING "Group=retained",
 	TERMINATING "Group=none",
 	TERMINATING "Group=waiting,waiting,past Heartbeat=ValidationError Complete=ValidationError",
 };

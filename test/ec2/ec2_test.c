@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "aws/ec2_client.h"
 #include "base/clock.h"
 #include "base/must.h"
 #include "ec2/mock.h"
@@ -15,7 +16,7 @@
 #define PATIENT_MS 100000
 #define VOLUME "vol-0ccc"
 #define MAY_FENCE "Self=running DryRun=DryRunOperation"
-#define CANNOT_STOP "Stop=UnsupportedOperation "
+#define CANNOT_STOP "Stop=UnsupportedOperation Instance=running "
 
 static const char *url;
 static struct ec2_options options;
@@ -134,10 +135,13 @@ static const struct {
 	  "Stop Instance Stop Instance Stop Instance Stop Instance", PROOF_MACHINE },
 	{ "Stop=stranger,stopped Instance=truncated,huge,stranger,stopped",
 	  "Stop Stop Instance Instance Instance Instance Instance Instance", PROOF_MACHINE },
+	/* A Spot Instance that cannot be stopped, and that EC2 has taken back. */
+	{ "Stop=UnsupportedOperation Instance=shutting-down,terminated",
+	  "Stop Instance Stop Instance Stop Instance Stop Instance", PROOF_MACHINE },
 	{ CANNOT_STOP "Detach=detaching Volume=detached,detaching,detached,absent",
-	  "Stop Detach Volume Volume Volume Volume Volume", PROOF_DISK },
+	  "Stop Instance Detach Volume Volume Volume Volume Volume", PROOF_DISK },
 	{ CANNOT_STOP "Detach=stranger,detaching Volume=hollow,stranger,absent",
-	  "Stop Detach Detach Volume Volume Volume Volume Volume", PROOF_DISK },
+	  "Stop Instance Detach Detach Volume Volume Volume Volume Volume", PROOF_DISK },
 };
 
 START_TEST(proof_takes_an_accepted_request_and_agreeing_answers)
@@ -177,7 +181,7 @@ START_TEST(throttled_call_backs_off)
 	cut_off(NULL);
 	ck_assert_uint_ge(clock_now_ms() - began_ms, 1700);
 	expect_failure(EACCES, "Blocked");
-	ck_assert_str_eq(mock_calls(), "Stop Stop Stop Stop");
+	ck_assert_str_eq(mock_calls(), "Stop Stop Stop Stop Instance");
 }
 END_TEST
 
@@ -187,6 +191,29 @@ START_TEST(hanging_call_is_repeated_within_the_deadline)
 	options.deadline_ms = 9000;
 	cut_off(NULL);
 	expect_failure(EACCES, "Blocked");
+}
+END_TEST
+
+/* It only makes the URL, and calls nothing. */
+START_TEST(each_partition_has_its_own_domain)
+{
+	static const char *const regions[][2] = {
+		{ "eu-west-1", "https://ec2.eu-west-1.amazonaws.com/" },
+		{ "us-gov-west-1", "https://ec2.us-gov-west-1.amazonaws.com/" },
+		{ "cn-north-1", "https://ec2.cn-north-1.amazonaws.com.cn/" },
+		{ "eusc-de-east-1", "https://ec2.eusc-de-east-1.amazonaws.eu/" },
+		{ "us-iso-east-1", "https://ec2.us-iso-east-1.c2s.ic.gov/" },
+		{ "us-isob-east-1", "https://ec2.us-isob-east-1.sc2s.sgov.gov/" },
+	};
+	struct attempt attempt = { .arena = arena_new() };
+	struct ec2_client client;
+
+	use_environment("user/secret+");
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++) {
+		ck_assert_int_eq(ec2_client_init(&client, &attempt, regions[i][0], NULL, NULL), 0);
+		ck_assert_str_eq(client.url, regions[i][1]);
+	}
+	arena_free(attempt.arena);
 }
 END_TEST
 
@@ -236,6 +263,7 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, stop_and_detachment_each_end_at_their_own_deadline);
 	tcase_add_test(tcase, throttled_call_backs_off);
 	tcase_add_test(tcase, hanging_call_is_repeated_within_the_deadline);
+	tcase_add_test(tcase, each_partition_has_its_own_domain);
 	tcase_add_test(tcase, abandoning_ends_every_hanging_call);
 	suite_add_tcase(suite, tcase);
 	return suite;

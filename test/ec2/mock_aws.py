@@ -40,7 +40,7 @@ HOOKS = {
     "two": [(HOOK, "TERMINATING"), ("etlm-old", "TERMINATING")],
 }
 LIFECYCLE_STATES = {"serving": "InService", "early": "Terminating", "waiting": "Terminating:Wait",
-                    "past": "Terminating:Proceed"}
+                    "past": "Terminating:Proceed", "retained": "Terminating:Retained"}
 
 STOP = {"Action": "StopInstances", "Force": "true", "SkipOsShutdown": "true"}
 EC2_CALLS = [
