@@ -50,6 +50,9 @@ static const struct {
 	  { -EINVAL, false, ACCESS_ANONYMOUS, "; set [etcd] user and password_file" } },
 	{ "permission denied",
 	  { -EINVAL, false, ACCESS_DENIED, "; check the user's role, and [etcd] prefix" } },
+	/* Where only root is let in, for the name in a certificate. */
+	{ "user name not found",
+	  { -EINVAL, false, ACCESS_DENIED, "; set [etcd] user and password_file" } },
 	{ "authentication failed", { -EINVAL, false, ACCESS_WRONG, "" } },
 	{ "authentication is not enabled", { -EINVAL, false, ACCESS_OPEN, "" } },
 };

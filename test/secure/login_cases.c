@@ -92,6 +92,19 @@ START_TEST(renewal_gets_a_token_from_an_etcd_that_insists)
 }
 END_TEST
 
+/* Those that keep Status for root look the certificate's name up, if a call has no token. */
+START_TEST(unknown_name_in_the_certificate_is_a_reason_to_log_in)
+{
+	struct mock_etcd *mock;
+
+	use_password(ROLE_PASSWORD);
+	mock = start_mock();
+	mock->methods[MOCK_STATUS].error = "etcdserver: user name not found";
+	ck_assert_str_eq(store_status().text, "EINVAL");
+	ck_assert_uint_eq(mock->methods[MOCK_STATUS].calls, 2);
+}
+END_TEST
+
 START_TEST(login_that_hangs_holds_up_no_renewal_and_leaves_no_write_in_doubt)
 {
 	struct mock_etcd *mock;
@@ -157,6 +170,7 @@ void add_login_cases(TCase *tcase)
 			    each_kind_of_call_renews_a_stale_token_unseen_and_is_applied_once, 0,
 			    TOKEN_KINDS);
 	tcase_add_test(tcase, renewal_gets_a_token_from_an_etcd_that_insists);
+	tcase_add_test(tcase, unknown_name_in_the_certificate_is_a_reason_to_log_in);
 	tcase_add_test(tcase, login_that_hangs_holds_up_no_renewal_and_leaves_no_write_in_doubt);
 	tcase_add_test(tcase, write_is_sent_again_only_for_its_token_and_only_so_often);
 	tcase_add_test(tcase, token_that_fits_no_header_is_not_used);

@@ -248,7 +248,8 @@ size_t etcd_cluster_add_learner(struct etcd_cluster *cluster)
 	};
 
 	/* A member that joins before this exits at once. Check's timeout bounds the wait. */
-	while (!log_has(cluster, "set the initial cluster version"))
+	while (!log_has(cluster, "set the initial cluster version") &&
+	       !log_has(cluster, "set initial cluster version"))
 		uv_sleep(AWAIT_PAUSE_MS);
 	etcd_cluster_ctl(cluster, args, NULL, 0);
 	etcd_cluster_start(cluster, member);

@@ -166,6 +166,20 @@ START_TEST(member_without_a_leader_says_so)
 }
 END_TEST
 
+START_TEST(comparison_alone_needs_a_quorum_too)
+{
+	struct etcd_txn *txn;
+
+	start(2, PATIENT_DEADLINE_MS);
+	txn = etcd_txn_new(arena);
+	etcd_if_empty(txn, everything);
+	expect_txn(txn, "then()");
+	etcd_cluster_kill(backend->cluster, 1);
+	etcd_grpc_set_deadline(backend->transport, 300);
+	ck_assert_int_ne(txn_run(txn).status, 0);
+}
+END_TEST
+
 START_TEST(first_call_after_an_outage_succeeds)
 {
 	const size_t members = _i ? 3 : 1;
@@ -326,8 +340,10 @@ static TCase *transport_case(const char *name, void (*setup)(void))
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("gRPC transport");
+	TCase *lean = transport_case("lean", use_lean);
 
+	tcase_add_test(lean, comparison_alone_needs_a_quorum_too);
 	suite_add_tcase(suite, transport_case("grpc", NULL));
-	suite_add_tcase(suite, transport_case("lean", use_lean));
+	suite_add_tcase(suite, lean);
 	return suite;
 }

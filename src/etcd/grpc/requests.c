@@ -13,6 +13,7 @@ struct request {
 	struct rpc rpc;
 	etcd_reply_fn *done; /* NULL while nobody waits */
 	void *arg;
+	bool padded; /* with a read that the caller knows nothing of */
 };
 
 static struct request *request_of(struct rpc *rpc)
@@ -61,6 +62,8 @@ static void txn_replied(struct rpc *rpc, const void *message, struct arena *aren
 		.result = wire_decode_result(arena, rpc->client->access.prefix, txn),
 	};
 
+	if (request_of(rpc)->padded)
+		reply.result.count = 0;
 	request_answer(rpc, &reply);
 }
 
@@ -74,9 +77,17 @@ void rpc_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply
 		.failed = request_failed,
 	};
 	struct arena *arena = arena_new();
-	Pb__Txn *message = wire_encode_txn(arena, rpc_client_of(self)->access.prefix, txn);
+	struct rpc *rpc = request_new(self, &method);
+	struct etcd_txn sent = *txn;
 
-	request_send(request_new(self, &method), &message->base, done, arg);
+	/* A member answers from its own copy, however old, unless some read asks for a quorum. */
+	if (txn->compares && !txn->then.count && !txn->otherwise.count) {
+		sent.otherwise.arena = arena;
+		etcd_get(&sent.otherwise, etcd_key(txn->compares->span.key));
+		request_of(rpc)->padded = true;
+	}
+	request_send(rpc, &wire_encode_txn(arena, rpc->client->access.prefix, &sent)->base, done,
+		     arg);
 	arena_free(arena);
 }
 
