@@ -35,6 +35,10 @@ unmounts when the session's processes are ended; *systemd-mount*(1) avoids that.
 process to give up its locks and space. With *--lazy* or *--force* it does not wait. The process still publishes all
 once the last file is closed, and a new mount waits for that.
 
+An unmount needs etcd. Without it, *umount* and the log say after 2 s that it waits. The process fences itself after
+twice its lease, 20 s by default, and loses what it has not published. If etcd goes away only after all is published,
+the process tries for 10 s more to leave, and otherwise ends and is fenced by its peers.
+
 SIGTERM, SIGINT and SIGHUP publish all and unmount, even while files are open. Calls on those then fail.
 
 *sync*(1) and *syncfs*(2) do not reach a FUSE process. Use *fsync*(2).
@@ -44,12 +48,13 @@ SIGTERM, SIGINT and SIGHUP publish all and unmount, even while files are open. C
 When a node's lease ends, a peer fences it by the configuration's methods: reservation, agent or ec2. The last two
 stop the whole machine, even if only the process has died. The watchdog is not used.
 
-If no method works, as on a plain file, the peer waits for one more lease, by when the node has fenced itself. Its
-*fcntl* and *flock* locks then go. Its free space stays set aside until it mounts again or
+If no method works, as on a plain file, the peer waits for one more lease, or for two after *etlm fence*, by when the
+node has fenced itself. Its *fcntl* and *flock* locks then go. Its free space stays set aside until it mounts again or
 *etlm fence confirm* says that it has stopped.
 
-A node fences itself after twice its lease without a renewal, or when it finds itself fenced: it writes no more,
-fails every call, and exits with 77. The dead mount stays, so that programs do not write to the folder beneath it.
+A node renews its lease, and asks etcd each second whether it has been fenced. If it has, or if either gets no answer
+for twice the lease, it fences itself: it writes no more, fails every call, and exits with 77.
+The dead mount stays, so that programs do not write to the folder beneath it.
 Mounting again replaces it, as it does after a crash.
 
 # LOCKS

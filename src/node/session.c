@@ -214,6 +214,13 @@ static void session_leave_long_lease(struct session *session)
 	session->moving = true;
 }
 
+static void session_take_presence(struct session *session, int64_t revision)
+{
+	session->announced = revision;
+	session->present_ms = session->renewed_ms;
+	session->vouched_ms = session->sent_ms;
+}
+
 static void session_take_registration(void *arg, const struct etcd_reply *reply)
 {
 	struct session *session = arg;
@@ -226,7 +233,7 @@ static void session_take_registration(void *arg, const struct etcd_reply *reply)
 		session->registered = true;
 		session->registered_ms = session->now_ms;
 		session->problem.error = 0;
-		session->announced = reply->revision;
+		session_take_presence(session, reply->revision);
 		log_line(LOG_INFO, "registered cluster=%s node=%s", session->options->cluster,
 			 session->options->self.node.text);
 	}
@@ -257,7 +264,7 @@ static void session_take_announcement(void *arg, const struct etcd_reply *reply)
 
 	if (!session_take_reply(session, reply) || !session_passed_guard(session, reply))
 		return;
-	session->announced = reply->revision;
+	session_take_presence(session, reply->revision);
 	if (session->moving) {
 		log_line(LOG_INFO, "back on a short lease lease=%" PRIx64, session->lease);
 		return;
@@ -288,7 +295,7 @@ static void session_take_renewal(void *arg, const struct etcd_reply *reply)
 		if (session->settled_ms)
 			session->settled_ms = session->now_ms + SETTLE_MS;
 	}
-	session->renewed_ms = session->sent_ms;
+	session->renewed_ms = session->present_ms = session->sent_ms;
 	session->next_ms = session->sent_ms + RENEW_MS;
 	session->driver->keep_lease(session->driver, session->lease);
 	if (session->settled_ms && session->now_ms >= session->settled_ms &&
@@ -361,7 +368,10 @@ static void session_take_voucher(void *arg, const struct etcd_reply *reply)
 	struct session *session = arg;
 
 	session->vouching = false;
-	if (!reply->status && session_passed_guard(session, reply))
+	if (reply->status || !session_passed_guard(session, reply))
+		return;
+	session->vouched_ms = MAX(session->vouched_ms, session->vouch_ms);
+	if (session->driver->vouch)
 		session->driver->vouch(session->driver, session->vouch_ms);
 }
 
@@ -431,7 +441,7 @@ uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms)
 	if (!session->registered || session_standing(session) != STANDING_GOOD)
 		return wake_ms;
 	wake_at(&wake_ms, parting_poll(session));
-	if (mounted && session->driver->vouch)
+	if (mounted && (session->driver->vouch || session->options->is_mount))
 		wake_at(&wake_ms, session_seek_voucher(session));
 	wake_at(&wake_ms, session_poll_feed(session, &session->census_feed));
 	wake_at(&wake_ms, session_settle_doubt(session));

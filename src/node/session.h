@@ -56,6 +56,8 @@ struct session {
 
 	bool vouching;
 	uint64_t vouch_ms;
+	/* When the last calls were sent that found the member key on a live lease, and no doom. */
+	uint64_t present_ms, vouched_ms;
 
 	struct feed census_feed;
 	struct census census;
@@ -64,7 +66,7 @@ struct session {
 void session_init(struct session *session, const struct node_options *options,
 		  struct node_driver *driver, struct etcd_transport *transport);
 void session_fini(struct session *session);
-/* With @mounted, it also has etcd vouch for the node, if the driver wants that. */
+/* With @mounted, it also has etcd vouch for the node, if the driver or a mount needs that. */
 uint64_t session_poll(struct session *session, bool mounted, uint64_t now_ms);
 
 static inline enum standing session_standing(const struct session *session)

@@ -112,11 +112,39 @@ START_TEST(lock_that_is_going_anyway_goes_at_once_for_a_waiter)
 }
 END_TEST
 
+static void ignore_reply(void *arg, const struct etcd_reply *reply)
+{
+	(void)arg, (void)reply;
+}
+
+/* A doomed node is granted leases too. */
+START_TEST(new_lease_puts_off_no_self_fence_until_the_member_key_is_on_it)
+{
+	const struct session *session;
+	int64_t lease;
+	uint64_t lost_ms;
+
+	script_start(0, 0, 0);
+	session = &a->session;
+	rig_run(rig, 1100);
+	lease = session->lease;
+	lost_ms = rig->now_ms;
+	rig->meddler->lease_revoke(rig->meddler, lease, ignore_reply, NULL);
+	while (!session->lease || session->lease == lease)
+		rig_advance(rig, NEVER_MS);
+	ck_assert_uint_lt(session->present_ms, lost_ms);
+	while (!session->announced)
+		rig_advance(rig, NEVER_MS);
+	ck_assert_uint_ge(session->present_ms, lost_ms);
+}
+END_TEST
+
 void add_afterlife_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "afterlife");
 
 	tcase_add_test(tests, file_whose_data_was_lost_replaces_no_other);
+	tcase_add_test(tests, new_lease_puts_off_no_self_fence_until_the_member_key_is_on_it);
 	tcase_add_test(tests, sync_reports_what_it_has_lost);
 	tcase_add_test(tests, truncate_follows_no_name_that_has_moved);
 	tcase_add_loop_test(tests, link_that_shares_a_commit_with_the_grant_is_counted, 0, 8);

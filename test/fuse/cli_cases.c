@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm's commands on a machine that has etlmfs, and neither etlmd nor GFS2. */
-#include <arpa/inet.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "cli/client.h"
 #include "fs/format/keys.h"
 #include "fuse/rig.h"
 
@@ -32,34 +30,13 @@ static void expect_failure(struct outcome outcome, int exit_code, const char *ca
 /* As on another machine: it shares etcd, but knows of no mount here. */
 static void configure_elsewhere(const char *endpoint)
 {
-	const char *text = get_bytes(workspace.config_path, NULL);
-	const char *usual = strstr(text, "endpoints = ") + strlen("endpoints = ");
-
 	put_text("far.conf",
 		 TEXT("[cluster]\nname = c\n[etcd]\nendpoints = %s\n[daemon]\nsocket = %s\n",
-		      endpoint ? endpoint : TEXT("%.*s", (int)strcspn(usual, "\n"), usual),
+		      endpoint ? endpoint : etcd_endpoint(),
 		      endpoint ? workspace.socket_path : TEXT("%s/far/s", workspace.folder)));
 }
 
 #define FAR(...) workspace_run(WORDS("etlm", "--config", "far.conf", __VA_ARGS__))
-
-/* A @value of NULL deletes it. */
-static void write_key(const char *key, const char *value)
-{
-	struct etcd_txn *txn = etcd_txn_new(workspace.arena);
-	struct config config;
-	struct client client;
-	char error[512];
-
-	if (value)
-		etcd_put(&txn->then, key, value);
-	else
-		etcd_delete(&txn->then, etcd_key(key));
-	ck_assert(!config_load(&config, workspace.config_path, error, sizeof(error)));
-	ck_assert(!client_init(&client, &config, 60000) && !client_txn(&client, txn, NULL, NULL));
-	client_fini(&client);
-	config_fini(&config);
-}
 
 static int take_both_locks(const char *path)
 {
@@ -253,12 +230,10 @@ END_TEST
 /* A command that touched the mount, or waited for etcd, would never end. */
 START_TEST(frozen_mount_and_frozen_etcd_hold_no_command_up)
 {
-	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	int silent = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_in address;
+	int silent = bind_loopback(&address);
 
-	OK(bind(silent, (struct sockaddr *)&address, sizeof(address)));
 	OK(listen(silent, SOMAXCONN));
-	OK(getsockname(silent, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }));
 	configure_elsewhere(TEXT("127.0.0.1:%u", ntohs(address.sin_port)));
 	mount_with('a', ",lease=600");
 	OK(kill(process_of('a'), SIGSTOP));

@@ -13,6 +13,7 @@
 
 #include "base/child.h"
 #include "base/clock.h"
+#include "cli/client.h"
 #include "cli/inquiry.h"
 #include "support/etcd_cluster.h"
 
@@ -175,9 +176,69 @@ void unmount_node(char node)
 {
 	struct outcome unmounted = workspace_run(WORDS("umount.fuse.etlmfs", TEXT("%c", node)));
 	const char *log = TEXT("%c.log", node);
+	const char *err = unmounted.err;
 
-	ck_assert_msg(!unmounted.exit_code && !*unmounted.err, "%s", unmounted.err);
+	/* On a busy machine it may say so first. */
+	if (strstr(err, "still waiting"))
+		err = strchr(err, '\n') + 1;
+	ck_assert_msg(!unmounted.exit_code && !*err, "%s", unmounted.err);
 	ck_assert_msg(await_exit(node) == 0, "%.3000s", get_bytes(log, NULL));
+}
+
+const char *etcd_endpoint(void)
+{
+	return shared->endpoint;
+}
+
+static void ask_etcd(const struct etcd_txn *txn, client_result_fn *take, void *arg)
+{
+	struct config config;
+	struct client client;
+	char error[512];
+
+	ck_assert(!config_load(&config, workspace.config_path, error, sizeof(error)));
+	ck_assert(!client_init(&client, &config, PATIENCE_MS) &&
+		  !client_txn(&client, txn, take, arg));
+	client_fini(&client);
+	config_fini(&config);
+}
+
+void write_key(const char *key, const char *value)
+{
+	struct etcd_txn *txn = etcd_txn_new(workspace.arena);
+
+	if (value)
+		etcd_put(&txn->then, key, value);
+	else
+		etcd_delete(&txn->then, etcd_key(key));
+	ask_etcd(txn, NULL, NULL);
+}
+
+static void take_key(void *kv, const struct etcd_result *result)
+{
+	ck_assert_uint_eq(result->results->count, 1);
+	*(const struct etcd_kv **)kv = etcd_copy_kvs(workspace.arena, result->results->kvs, 1);
+}
+
+const struct etcd_kv *read_key(const char *key)
+{
+	struct etcd_txn *txn = etcd_txn_new(workspace.arena);
+	const struct etcd_kv *kv = NULL;
+
+	etcd_get(&txn->then, etcd_key(key));
+	ask_etcd(txn, take_key, &kv);
+	return kv;
+}
+
+int bind_loopback(struct sockaddr_in *address)
+{
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	*address = (struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	OK(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
+	OK(bind(fd, (struct sockaddr *)address, sizeof(*address)));
+	OK(getsockname(fd, (struct sockaddr *)address, &(socklen_t){ sizeof(*address) }));
+	return fd;
 }
 
 int open_file(const char *path, int flags)

@@ -6,6 +6,7 @@
 #ifndef ETLM_TEST_FUSE_RIG_H
 #define ETLM_TEST_FUSE_RIG_H
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include "cli/workspace.h"
+#include "etcd/txn.h"
 
 #define MIB ((size_t)1 << 20)
 #define DISK_BYTES (64 * MIB)
@@ -43,6 +45,14 @@ pid_t process_of(char node);
 int await_exit(char node);
 /* The reply on its control socket. */
 json_t *status_of(char node);
+
+const char *etcd_endpoint(void);
+/* A @value of NULL deletes it. */
+void write_key(const char *key, const char *value);
+/* It must exist. */
+const struct etcd_kv *read_key(const char *key);
+/* A socket with a free port, which another can be bound to until one of them listens. */
+int bind_loopback(struct sockaddr_in *address);
 
 int open_file(const char *path, int flags);
 void put_bytes(const char *path, const void *bytes, size_t size);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "fs/mount/life.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -15,6 +16,7 @@
 #define LOOK_MS 250
 /* For the device's last jobs after a fence, and for giving up the slot. */
 #define PARTING_MS 10000
+#define SILENCE_MS 2000
 
 enum stage {
 	JOINING,
@@ -28,6 +30,11 @@ enum stage {
 
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
 
+/* One of the session's times, and the same on the clock that counts the machine's sleep. */
+struct moment {
+	uint64_t loop_ms, boot_ms;
+};
+
 /* Belongs to the loop's thread. */
 struct life {
 	struct reactor_guest guest;
@@ -38,9 +45,9 @@ struct life {
 
 	enum stage stage;
 	uint64_t since_ms;    /* of the stage */
-	uint64_t renewed_ms;  /* the session's, as last seen */
 	uint64_t detached_ms; /* until the connection is aborted; else 0 */
-	bool has_noted_boot, stop_asked, detaching;
+	struct moment present, vouched;
+	bool has_noted_boot, has_explained, stop_asked, detaching;
 
 	uv_loop_t loop;
 	uv_signal_t signals[ARRAY_SIZE(stop_signals)];
@@ -80,8 +87,10 @@ static void life_refuse(struct life *life, const struct problem *problem)
 /* The dead mount stays, so that nothing is written to the folder beneath it. */
 static void life_fence_self(struct life *life, const char *reason)
 {
-	log_line(LOG_ERROR, "fencing itself volume=%s node=%s reason=\"%s\"",
-		 life->volume->config.cluster, life->volume->config.node, reason);
+	log_line(LOG_ERROR,
+		 "fencing itself volume=%s node=%s reason=\"%s\" unpublished_bytes=%" PRIu64,
+		 life->volume->config.cluster, life->volume->config.node, reason,
+		 fs_status(life->fs).dirty_bytes);
 	life->host.writes_until_ms = 0;
 	life->outcome.exit_code = EXIT_FENCED;
 	fs_fail(life->fs);
@@ -89,19 +98,25 @@ static void life_fence_self(struct life *life, const char *reason)
 	life_enter(life, FAILING);
 }
 
-/* The session counts on the loop's clock, from when it sent the renewal. */
+static uint64_t moment_update(struct moment *moment, uint64_t loop_ms)
+{
+	if (loop_ms != moment->loop_ms)
+		*moment = (struct moment){ loop_ms, clock_boot_ms() - (clock_now_ms() - loop_ms) };
+	return moment->boot_ms;
+}
+
+/*
+ * Peers with only a timer wait for one lease after ours has ended, and for two after an order to
+ * fence us. An order leaves the lease alone, so renewals do not suffice.
+ */
 static void life_note_renewal(struct life *life)
 {
 	const struct session *session = life->session;
-	uint64_t age_ms = clock_now_ms() - session->renewed_ms;
+	const uint64_t present_ms = moment_update(&life->present, session->present_ms);
+	const uint64_t vouched_ms = moment_update(&life->vouched, session->vouched_ms);
 
-	/* A doomed node is granted a lease too, but cannot put its member key on it. */
-	if (!session->announced && life->stage != JOINING)
-		return;
-	if (session->renewed_ms != life->renewed_ms)
-		life->host.writes_until_ms =
-			clock_boot_ms() + 2000ULL * session->options->lease_s - age_ms;
-	life->renewed_ms = session->renewed_ms;
+	life->host.writes_until_ms =
+		MIN(present_ms, vouched_ms) + 2000ULL * session->options->lease_s;
 }
 
 /* A renewal that comes after the time is up does not count: peers may have acted on that. */
@@ -110,7 +125,7 @@ static void life_check_standing(struct life *life)
 	if (session_standing(life->session) != STANDING_GOOD)
 		life_fence_self(life, session_problem(life->session).text);
 	else if (clock_boot_ms() >= life->host.writes_until_ms)
-		life_fence_self(life, "no renewal for twice the lease");
+		life_fence_self(life, "etcd has not confirmed this node for twice the lease");
 	else if (life->stage != CLOSING && fs_has_failed(life->fs))
 		life_fence_self(life, "the file system has failed");
 	else
@@ -201,10 +216,24 @@ static void life_await_quiet(struct life *life)
 	attachment_abort(&life->channel.attachment);
 }
 
+/* Giving up sooner would lose data, and have peers fence the node. */
+static void life_explain_wait(struct life *life)
+{
+	const uint64_t now_ms = clock_boot_ms(), until_ms = life->host.writes_until_ms;
+
+	if (life->has_explained || now_ms < life->since_ms + SILENCE_MS)
+		return;
+	life->has_explained = true;
+	log_line(LOG_WARNING, "the unmount waits for etcd or the device volume=%s limit_s=%" PRIu64,
+		 life->volume->config.cluster, (until_ms - MIN(now_ms, until_ms)) / 1000);
+}
+
 static void life_advance(struct life *life)
 {
 	bool is_late = clock_boot_ms() >= life->since_ms + PARTING_MS;
 
+	if (life->stage == DRAINING || life->stage == CLOSING)
+		life_explain_wait(life);
 	if (life->stage == JOINING) {
 		life_join(life);
 	} else if (life->stage == SERVING && life->channel.has_ended) {

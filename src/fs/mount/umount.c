@@ -8,6 +8,7 @@
 #include <getopt.h>
 #include <libmount.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,12 +20,24 @@
 
 /* The process goes on if another namespace has the mount too. */
 #define PATIENCE_MS 15000
+#define SILENCE_S 2
 
 struct server {
 	int pidfd; /* or -1 */
 	dev_t number;
-	bool lost_data;
+	int error; /* of publishing */
 };
+
+/* On a thread, since no signal's handler runs during a call on the mount. */
+static void *explain_wait(void *mount_point)
+{
+	sleep(SILENCE_S);
+	dprintf(STDERR_FILENO,
+		"umount: %s: still waiting for etcd or the device; without etcd, the mount gives "
+		"up after twice its lease\n",
+		(const char *)mount_point);
+	return NULL;
+}
 
 static struct server publish_all(const char *mount_point)
 {
@@ -33,11 +46,14 @@ static struct server publish_all(const char *mount_point)
 	struct stat status;
 	int32_t pid;
 
-	if (root < 0)
+	/* ENOTCONN says that the mount was dead before. */
+	if (root < 0) {
+		server.error = errno == ECONNABORTED ? errno : 0;
 		return server;
+	}
 	syncfs(root);
 	if (ioctl(root, MOUNT_IOCTL_SYNC, &pid)) {
-		server.lost_data = errno == EIO;
+		server.error = errno;
 	} else if (!fstat(root, &status)) {
 		server.pidfd = pidfd_open(pid, 0);
 		server.number = status.st_dev;
@@ -59,21 +75,34 @@ static int unmount(struct libmnt_context *context, const char *mount_point)
 {
 	struct server server = { .pidfd = -1 };
 	char message[256] = "";
+	pthread_t explainer;
 	int exit_code;
 
 	/* These two are for a mount that hangs. */
-	if (!mnt_context_is_force(context) && !mnt_context_is_lazy(context))
+	if (!mnt_context_is_force(context) && !mnt_context_is_lazy(context)) {
+		if (!pthread_create(&explainer, NULL, explain_wait, (void *)mount_point))
+			pthread_detach(explainer);
 		server = publish_all(mount_point);
+	}
 	mnt_context_set_target(context, mount_point);
 	exit_code = mnt_context_get_excode(context, mnt_context_umount(context), message,
 					   sizeof(message));
 	if (*message)
 		fprintf(stderr, "umount: %s: %s\n", mount_point, message);
-	if (server.lost_data)
+	if (server.error == EIO)
 		fprintf(stderr, "umount: %s: written data has been lost; see the log\n",
 			mount_point);
-	if (!exit_code && server.pidfd >= 0 && !is_still_mounted(server.number))
-		poll(&(struct pollfd){ .fd = server.pidfd, .events = POLLIN }, 1, PATIENCE_MS);
+	if (server.error == ECONNABORTED || server.error == ENOTCONN)
+		fprintf(stderr,
+			"umount: %s: the mount has failed, and lost what it had not published; see "
+			"the log\n",
+			mount_point);
+	if (!exit_code && server.pidfd >= 0 && !is_still_mounted(server.number) &&
+	    !poll(&(struct pollfd){ .fd = server.pidfd, .events = POLLIN }, 1, PATIENCE_MS))
+		fprintf(stderr,
+			"umount: %s: unmounted, but its process goes on: it waits for etcd, or "
+			"another namespace has the mount\n",
+			mount_point);
 	return exit_code;
 }
 
