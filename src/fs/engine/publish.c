@@ -7,8 +7,8 @@
 #define STEP_MS 100
 #define MAX_PUBLISHERS 256
 
-#define LARGE_BYTES ((uint64_t)4 << 20)
-#define INODE_MAX_BYTES ((uint64_t)16 << 20)
+#define LARGE_BYTES ((uint64_t)8 << 20)
+#define INODE_MAX_BYTES ((uint64_t)32 << 20)
 #define MAX_BYTES ((uint64_t)64 << 20)
 
 static void inode_make_due(struct inode *inode)
