@@ -15,7 +15,7 @@ names the volume. The configuration says how to reach etcd, what the node is cal
 name and its metrics address are not used. No *etlmd* is needed.
 
 A mount is refused if etcd does not have this very volume, if the device is too small or its format too new, or if
-etcd gives no answer for 6 s. It waits while a failed node is being fenced, and for 15 s if another machine was the
+etcd gives no answer for 6 s, or with *\_netdev* for 75 s. It waits while a failed node is being fenced, and for 15 s if another machine was the
 last to have the node's name.
 
 One machine can mount a volume several times under different node names, unless its disk has reservations.

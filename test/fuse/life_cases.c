@@ -278,8 +278,29 @@ START_TEST(socket_and_metrics_report_the_file_system)
 }
 END_TEST
 
+static int let_etcd_come_up_late(const char *unused)
+{
+	(void)unused;
+	sleep(9);
+	relay_set(RELAY_ALL);
+	return 0;
+}
+
+START_TEST(mount_at_boot_waits_for_etcd)
+{
+	const char *relayed = relay_start();
+	pid_t starter;
+
+	relay_set(RELAY_NOTHING);
+	starter = start_child(let_etcd_come_up_late, NULL);
+	mount_with('a', TEXT("%s,_netdev", relayed));
+	ck_assert_int_eq(await_child(starter), 0);
+}
+END_TEST
+
 void add_life_cases(TCase *tcase)
 {
+	tcase_add_test(tcase, mount_at_boot_waits_for_etcd);
 	tcase_add_test(tcase, bad_mount_is_refused_with_its_cause);
 	tcase_add_test(tcase, newer_format_is_refused_in_the_label_and_in_etcd);
 	tcase_add_test(tcase, mount_after_a_crash_neither_awaits_nor_takes_over_the_old_lease);

@@ -257,6 +257,25 @@ class WithAnAgent(PackagesCase):
         SHARED.check_after_crash()
 
 
+class EtlmfsInFstab(PackagesCase):
+    @slow
+    def test_unsynced_file_outlasts_a_reboot(self) -> None:
+        node, file = self.node3, f"{SPARE.mount_point}/file"
+        disk = node.run(f"realpath {SPARE.device}").strip()
+        node.run(f"mkfs.etlmfs --name {SPARE.name} {disk} && mkdir -p {SPARE.mount_point} && "
+                 f"echo {disk} {SPARE.mount_point} etlmfs _netdev 0 0 >>/etc/fstab && "
+                 "systemctl daemon-reload && systemctl start mnt-spare.mount")
+        node.run(f"echo text >{file}")
+        power_off(node)
+        self.assert_in_order(console(node), "Unmounted mnt-spare.mount",
+                             "Stopping etlm-etcd.service")
+        node.power_on(self.lab.settings)
+        self.lab.stack.install(node, self.nodes, self.fence)
+        self.assertEqual(node.run(f"cat {file}"), "text\n")
+        node.run(f"umount {SPARE.mount_point} && fsck.etlmfs --data {disk}")
+        self.assertEqual(self.take_fenced(), [])
+
+
 class WithReservations(PackagesCase):
     fence = "reservation"
 

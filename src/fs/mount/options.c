@@ -120,6 +120,7 @@ static void take_list(struct mount_options *options, const char *list, bool slop
 	if (mnt_optstr_get_flags(list, &options->flags, mnt_get_builtin_optmap(MNT_LINUX_MAP)) ||
 	    mnt_split_optstr(list, NULL, NULL, &own, 0, 0))
 		problem_set(problem, EINVAL, "cannot read the options \"%.64s\"", list);
+	options->needs_network = !mnt_optstr_get_option(list, "_netdev", NULL, NULL);
 	for (char *rest = own;
 	     rest && !problem->error &&
 	     !mnt_optstr_next_option(&rest, &name, &name_size, &value, &value_size);) {

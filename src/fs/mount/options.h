@@ -19,7 +19,8 @@ struct mount_options {
 	unsigned lease_s;
 	unsigned long flags; /* for mount(2) */
 	bool foreground;
-	bool fake; /* "mount -f": do nothing */
+	bool needs_network; /* _netdev: it may be boot time, and etcd not up yet */
+	bool fake;	    /* "mount -f": do nothing */
 };
 
 /* Exits after --help, --version and a wrong word. mount_options_fini() is due either way. */

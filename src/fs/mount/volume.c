@@ -12,6 +12,8 @@
 
 /* It outlasts an election, and an etcd that starts along with the mount. */
 #define ETCD_PATIENCE_MS 6000
+/* For a quorum of machines that boot together. systemd gives a mount 90 s. */
+#define BOOT_PATIENCE_MS 75000
 #define RETRY_MS 250
 
 static void check_once(struct mount_volume *volume, const struct fs_label *label,
@@ -31,9 +33,9 @@ static void check_once(struct mount_volume *volume, const struct fs_label *label
 }
 
 static bool check_against_etcd(struct mount_volume *volume, const struct fs_label *label,
-			       struct problem *problem)
+			       bool at_boot, struct problem *problem)
 {
-	uint64_t deadline_ms = clock_now_ms() + ETCD_PATIENCE_MS;
+	uint64_t deadline_ms = clock_now_ms() + (at_boot ? BOOT_PATIENCE_MS : ETCD_PATIENCE_MS);
 
 	for (;; uv_sleep(RETRY_MS)) {
 		check_once(volume, label, problem);
@@ -87,7 +89,8 @@ bool mount_volume_open(struct mount_volume *volume, const struct mount_options *
 	if (!berth_take(&volume->berth, config, &volume->node, problem))
 		return false;
 	voters_recall(config);
-	return check_against_etcd(volume, &label, problem) && choose_fencing(volume, problem);
+	return check_against_etcd(volume, &label, options->needs_network, problem) &&
+	       choose_fencing(volume, problem);
 }
 
 void mount_volume_end_lease(const struct mount_volume *volume, int64_t lease)
