@@ -11,7 +11,7 @@ from labkit import paths
 from labkit.bench import chart, rounds, table
 from labkit.bench.catalogue import BENCHMARKS, HOST_BENCHMARKS, Benchmark
 from labkit.bench.results import (SECONDS, Ceiling, Comparison, Failure, Results, Sample, Summary,
-                                  Target, check_ceiling, compare, summarise)
+                                  Target, check_ceiling, compare, growth, summarise)
 from labkit.errors import LabError
 from labkit.settings import Settings
 from labkit.stacks import STACKS
@@ -50,6 +50,17 @@ class Medians(unittest.TestCase):
         self.assertEqual(result["etlm"].commits_per_operation, 0.5)
         self.assertIsNone(result["nolock"].commits_per_operation)
         self.assertIsNone(result["etlm"].ratio_to_dlm)
+
+
+class Growth(unittest.TestCase):
+    def test_ten_times_the_work_at_half_the_rate_takes_twenty_times_as_long(self) -> None:
+        small, large = (summarise({"etlm": [Sample(rate, "ops/s", peak_mib=mib)]})["etlm"]
+                        for rate, mib in ((100, 10), (50, 30)))
+        self.assertEqual(growth(small, large), (20, 3))
+
+    def test_a_time_is_compared_as_it_is(self) -> None:
+        both = summaries(SECONDS, small=[2], large=[8])
+        self.assertEqual(growth(both["small"], both["large"]), (4, None))
 
 
 class Targets(unittest.TestCase):

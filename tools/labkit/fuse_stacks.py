@@ -26,6 +26,7 @@ class _Fuse(Stack):
 
 class Etlmfs(_Fuse):
     uses_etcd = True
+    daemon = "mount.etlmfs"
     defers_commits = True
     runs_on_host = True
     has_reservations = True

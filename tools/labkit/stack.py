@@ -45,6 +45,8 @@ plaintext = yes
 
 class Stack:
     uses_etcd = False
+    # The process on each node that talks to it.
+    daemon = "etlmd"
     # Some time after the call that caused them, and sync(1) does not hurry them.
     defers_commits = False
     runs_in_guests = True

@@ -29,7 +29,7 @@ def _fio(bench: Workbench, folder: str, options: str, unit: str, mib: int = _FIO
         value = sum(way["iops"] if unit == "ops/s" else way["bw_bytes"] / 2**20 for way in both)
         return Sample(value, unit, sum(way["total_ios"] for way in both))
 
-    return bench.with_commits(measure)
+    return bench.with_costs(measure)
 
 
 def _write_large_file(bench: Workbench) -> tuple[str, Sample]:
@@ -87,9 +87,14 @@ def mail_spool(bench: Workbench) -> Sample:
 
 
 def dbench(bench: Workbench) -> Sample:
+    return bench.with_costs(lambda: _dbench(bench))
+
+
+def _dbench(bench: Workbench) -> Sample:
     # It reads its script as it goes, and that comes from the host.
     output = bench.node.run("cat /usr/share/dbench/client.txt >/dev/null && "
-                            f"dbench -t {_DBENCH_S} -D {new_folder(bench.node)} {_DBENCH_CLIENTS}")
+                            f"dbench -t {bench.scaled(_DBENCH_S)} -D {new_folder(bench.node)} "
+                            f"{_DBENCH_CLIENTS}")
     throughput = re.search(r"^Throughput (\S+) MB/sec", output, re.MULTILINE)
     # It carries on after most failures, naming the line of its script in brackets.
     if not throughput or re.search(r"^\[\d+\] |ERROR", output, re.MULTILINE):

@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import applications, membership, sharing, source, trees
+from . import applications, membership, multitude, sharing, source, trees
 from .results import Ceiling, Sample, Target
 from .workbench import Workbench
 
@@ -65,6 +65,16 @@ BENCHMARKS = {
 _TWICE_GLUSTER = Target(2, "gluster", "etlmfs")
 _NEAR_PASSTHROUGH = Target(0.8, "passthrough", "etlmfs")
 
+# They take minutes.
+ONLY_ON_REQUEST = {
+    "many-create": Benchmark(multitude.create, _ETLMFS, []),
+    "many-du": Benchmark(multitude.du, _ETLMFS, []),
+    "many-fsck": Benchmark(multitude.fsck, _ETLMFS, []),
+    "many-unlink": Benchmark(multitude.unlink, _ETLMFS, []),
+    "wide-create": Benchmark(multitude.wide_create, _ETLMFS, []),
+    "wide-du": Benchmark(multitude.wide_du, _ETLMFS, []),
+}
+
 # For --host. docs/lab.md describes these.
 HOST_BENCHMARKS = {
     "untar": Benchmark(source.untar, _SHARED_FUSE, [_TWICE_GLUSTER],
@@ -76,6 +86,7 @@ HOST_BENCHMARKS = {
     "seq-read": Benchmark(applications.cold_read, _ALL_FUSE, [_NEAR_PASSTHROUGH]),
     "cached-io": Benchmark(applications.cached_io, _ETLMFS, [],
                            Ceiling(0, "etlmfs", of_commits=True)),
+    **ONLY_ON_REQUEST,
     "failover": Benchmark(membership.failover, _ETLMFS, [], Ceiling(3, "etlmfs")),
 }
 

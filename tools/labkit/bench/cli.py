@@ -9,8 +9,8 @@ from ..errors import LabError
 from ..settings import KERNELS, Settings
 from ..stacks import STACKS, Gfs2
 from . import chart, table
-from .catalogue import BENCHMARKS, HOST_BENCHMARKS, benchmarks
-from .results import Results
+from .catalogue import BENCHMARKS, HOST_BENCHMARKS, ONLY_ON_REQUEST, benchmarks
+from .results import GROWTH, Results
 from .rounds import Plan, Rounds
 
 _FILE_BYTES = {"1K": 1 << 10, "64K": 64 << 10, "4M": 4 << 20}
@@ -30,7 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--host", action="store_true",
                         help="with no virtual machine: etlmfs, GlusterFS and libfuse's passthrough")
     parser.add_argument("--scale", type=float, default=1, metavar="FACTOR",
-                        help="multiply the source tree, the large file and shared-create's time")
+                        help="multiply each workload's files, bytes or time")
+    parser.add_argument("--growth", action="store_true",
+                        help=f"run again at {GROWTH} times the scale, and compare time and memory")
 
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
@@ -64,12 +66,16 @@ def _plan(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> Pla
         parser.error("--etcd-delay must not be negative")
     if not 0.01 <= arguments.scale <= 100:
         parser.error("--scale must be from 0.01 to 100")
+    if arguments.growth and arguments.json:
+        parser.error("--growth does not go with --json")
     if arguments.host and (arguments.chart or arguments.etcd_in_guests):
         parser.error("--chart and --etcd-in-guests do not go with --host")
     settings = Settings(kernel=arguments.kernel, on_host=arguments.host, scale=arguments.scale,
                         etcd_delay_ms=arguments.etcd_delay, etcd_in_guests=arguments.etcd_in_guests,
                         spread_folders=not arguments.no_spread)
     workloads = _choose(parser, arguments.only, list(benchmarks(arguments.host)))
+    if not arguments.only:
+        workloads = [name for name in workloads if name not in ONLY_ON_REQUEST]
     stacks = _choose(parser, arguments.stack,
                      [name for name, stack in STACKS.items() if stack.runs_with(settings)])
     if not arguments.host and not arguments.stack:
@@ -104,6 +110,18 @@ def _print(results: Results, arguments: argparse.Namespace) -> None:
     print(results.to_json() if arguments.json else table.render(results), end="", flush=True)
 
 
+def _run(plan: Plan, arguments: argparse.Namespace) -> Results:
+    rounds = Rounds(plan)
+    try:
+        with contextlib.closing(rounds.run()) as steps:
+            for _ in steps:
+                _write_files(rounds.results(), arguments)
+    finally:
+        # Also after an interruption.
+        _print(rounds.results(), arguments)
+    return rounds.results()
+
+
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args()
@@ -113,12 +131,11 @@ def main() -> int:
         _print(results, arguments)
         return 0
 
-    rounds = Rounds(_plan(parser, arguments))
-    try:
-        with contextlib.closing(rounds.run()) as steps:
-            for _ in steps:
-                _write_files(rounds.results(), arguments)
-    finally:
-        # Also after an interruption.
-        _print(rounds.results(), arguments)
-    return 1 if rounds.results().failures else 0
+    plans = [_plan(parser, arguments)]
+    if arguments.growth:
+        arguments.scale *= GROWTH
+        plans.append(_plan(parser, arguments))
+    runs = [_run(plan, arguments) for plan in plans]
+    if arguments.growth:
+        print(f"\n{table.render_growth(*runs)}", end="")
+    return 1 if any(results.failures for results in runs) else 0

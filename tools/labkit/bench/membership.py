@@ -21,7 +21,7 @@ _LOCKS_PER_FILE = 2
 def _mean(samples: list[Sample]) -> Sample:
     commits = [sample.commits for sample in samples if sample.commits is not None]
     return Sample(mean(sample.value for sample in samples), SECONDS, len(samples),
-                  sum(commits) if commits else None)
+                  sum(commits) if commits else None, samples[-1].peak_mib)
 
 
 def _time_mount(bench: Workbench, node: Node) -> Sample:
@@ -47,12 +47,12 @@ def _with_many_locks(bench: Workbench) -> tuple[list[Sample], Sample]:
 
     The node takes the locks while it is alone, which on DLM is several times quicker.
     """
-    peers = bench.lab.mounters[1:]
+    peers, wanted = bench.lab.mounters[1:], bench.scaled(_MANY_LOCKS)
     on_each(peers, SHARED.unmount)
-    bench.workload("create", [bench.node], new_folder(bench.node), _MANY_LOCKS // _LOCKS_PER_FILE,
+    bench.workload("create", [bench.node], new_folder(bench.node), wanted // _LOCKS_PER_FILE,
                    limit_s=0, file_bytes=0).run()
     locks = int(bench.node.run("sync && grep -c '^G:' /sys/kernel/debug/gfs2/*/glocks"))
-    if locks < _MANY_LOCKS:
+    if locks < wanted:
         raise LabError(f"{bench.node.name} has cached only {locks} locks")
     mounts = [_time_mount(bench, peer) for peer in peers]
     unmount = _time_unmount(bench)

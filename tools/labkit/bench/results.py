@@ -11,6 +11,9 @@ SECONDS = "s"
 LIMITS = ("grant", "nolock")
 # Of the always-grant module's speed, where that module itself misses a target.
 SHARE_OF_GRANT = 0.85
+# So many times the work may take so many times the time and the memory.
+GROWTH = 10
+MOST_GROWTH = 12
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Sample:
     unit: str
     operations: int = 1
     commits: int | None = None
+    # The most resident memory that a node's daemon had.
+    peak_mib: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Summary:
     # Of the medians, so that for a time less is better.
     ratio_to_dlm: float | None
     commits_per_operation: float | None
+    peak_mib: float | None
 
     def speed_of(self, value: float) -> float:
         """How many times faster than this median the value is."""
@@ -129,10 +135,11 @@ def summarise(by_stack: Mapping[str, Sequence[Sample]]) -> dict[str, Summary]:
     for stack, own in values.items():
         commits = [sample.commits / sample.operations for sample in by_stack[stack]
                    if sample.commits is not None]
+        peaks = [sample.peak_mib for sample in by_stack[stack] if sample.peak_mib is not None]
         summaries[stack] = Summary(
             by_stack[stack][0].unit, median(own), min(own), max(own), own,
             median(own) / median(values["dlm"]) if "dlm" in values else None,
-            median(commits) if commits else None)
+            median(commits) if commits else None, median(peaks) if peaks else None)
     return summaries
 
 
@@ -151,6 +158,12 @@ def compare(workload: str, target: Target, summaries: Mapping[str, Summary]) -> 
     holds = None if required is None or speed is None else speed >= required
     return Comparison(workload, target.against, speeds, spread, target.speed, required, holds,
                       target.stack)
+
+
+def growth(small: Summary, large: Summary) -> tuple[float, float | None]:
+    """How many times the time and the memory that GROWTH times the work has taken."""
+    time = (1 if large.unit == SECONDS else GROWTH) / small.speed_of(large.median)
+    return time, large.peak_mib / small.peak_mib if large.peak_mib and small.peak_mib else None
 
 
 def check_ceiling(workload: str, ceiling: Ceiling, samples: Sequence[Sample]) -> CeilingCheck:

@@ -3,7 +3,7 @@
 
 from ..workload import Report, new_folder
 from .results import Sample
-from .workbench import LIMIT_S, NODES, Workbench, total_rate
+from .workbench import NODES, Workbench, total_rate
 
 _CHURN_EACH = 300
 _TURNS_EACH = 20
@@ -45,14 +45,14 @@ def churn(bench: Workbench) -> Sample:
     """Not for a fixed time, in which a node whose peers had stalled would race ahead."""
     folder = new_folder(bench.node)
     bench.workload("fill", [bench.node], folder, limit_s=0).run()
-    return bench.rate(bench.workload("churn", bench.players, folder, _CHURN_EACH, limit_s=0))
+    return bench.rate(bench.workload("churn", bench.players, folder, bench.scaled(_CHURN_EACH),
+                                     limit_s=0))
 
 
 def shared_create(bench: Workbench) -> Sample:
-    return bench.rate(bench.workload("crowd", bench.players, new_folder(bench.node),
-                                     limit_s=LIMIT_S * bench.lab.settings.scale))
+    return bench.rate(bench.workload("crowd", bench.players, new_folder(bench.node)))
 
 
 def turns(bench: Workbench) -> Sample:
     return bench.rate(bench.workload("turns", [bench.node, bench.peer], new_folder(bench.node),
-                                     _TURNS_EACH, limit_s=0))
+                                     bench.scaled(_TURNS_EACH), limit_s=0))

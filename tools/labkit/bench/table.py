@@ -4,7 +4,7 @@
 from collections.abc import Iterator, Sequence
 
 from . import wording
-from .results import LIMITS, Results
+from .results import LIMITS, MOST_GROWTH, Results, growth
 from .wording import figure, times
 
 # The first of them that has run is the yardstick.
@@ -48,6 +48,22 @@ def _ceilings(results: Results) -> Iterator[list[str]]:
     for check in results.ceilings:
         yield [check.workload, check.stack, f"{check.worst:.4g}", check.unit, f"{check.most:g}",
                wording.VERDICTS[check.holds]]
+
+
+def _growth(small: Results, large: Results) -> Iterator[list[str]]:
+    yield ["workload", "stack", "small", "large", "unit", "time", "MiB", "MiB", "memory", "verdict"]
+    for name, by_stack in large.workloads.items():
+        for stack, after in by_stack.items():
+            if before := small.workloads[name].get(stack):
+                time, memory = growth(before, after)
+                yield [name, stack, figure(before.median), figure(after.median), after.unit,
+                       times(time), *(figure(own.peak_mib) if own.peak_mib else ""
+                                      for own in (before, after)),
+                       times(memory), wording.VERDICTS[max(time, memory or 0) <= MOST_GROWTH]]
+
+
+def render_growth(small: Results, large: Results) -> str:
+    return _align("<<>><>>>><", list(_growth(small, large))) + "\n"
 
 
 def render(results: Results) -> str:

@@ -26,7 +26,7 @@ class _Tree:
 
     @staticmethod
     def plan(bench: Workbench, owner: Node, files: int) -> "_Tree":
-        files = min(files, files * _MOST_BYTES_AT_FULL_NUMBER // bench.file_bytes)
+        files = bench.scaled(min(files, files * _MOST_BYTES_AT_FULL_NUMBER // bench.file_bytes))
         return _Tree(bench, new_folder(owner), files, set())
 
     def workload(self, name: str, nodes: Sequence[Node], limit_s: float = LIMIT_S) -> Workload:

@@ -2,6 +2,7 @@
 """One lab as the workloads see it: who plays which part, and how work is timed."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -56,16 +57,26 @@ class Workbench:
 
     def workload(self, name: str, nodes: Sequence[Node], folder: str, operations: int = ENDLESS,
                  limit_s: float = LIMIT_S, file_bytes: int = FILE_BYTES) -> Workload:
-        return Workload(name, nodes, folder, operations, self.seed, limit_s=limit_s,
-                        file_bytes=file_bytes, timeout_s=self._timeout_s)
+        return Workload(name, nodes, folder, operations, self.seed,
+                        limit_s=limit_s * self.lab.settings.scale, file_bytes=file_bytes,
+                        timeout_s=self._timeout_s)
 
-    def with_commits(self, measure: Callable[[], Sample]) -> Sample:
+    def _peak_kib(self, then_reset: bool) -> int:
+        """Of the largest of the nodes' daemons."""
+        script = (f"for pid in $(pidof {self.lab.stack.daemon}); do grep VmHWM /proc/$pid/status; "
+                  f"{'echo 5 >/proc/$pid/clear_refs;' if then_reset else ''} done")
+        return max(int(kib) for node in self.lab.running_nodes()
+                   for kib in re.findall(r"\d+", node.run(script)) or [0])
+
+    def with_costs(self, measure: Callable[[], Sample]) -> Sample:
         if not self.lab.stack.uses_etcd:
             return measure()
+        self._peak_kib(then_reset=True)
         first_revision = etcd.revision()
         sample = measure()
         self._await_deferred_commits()
-        return replace(sample, commits=etcd.revision() - first_revision)
+        return replace(sample, commits=etcd.revision() - first_revision,
+                       peak_mib=self._peak_kib(then_reset=False) / 1024)
 
     def rate(self, *workloads: Workload,
              combine: Callable[[list[Report]], Sample] = total_rate) -> Sample:
@@ -77,7 +88,7 @@ class Workbench:
                 workload.await_done()
             return combine([report for workload in workloads for report in workload.finish()])
 
-        return self.with_commits(measure)
+        return self.with_costs(measure)
 
     def duration(self, node: Node, command: str) -> Sample:
         """On the guest's clock."""
@@ -86,7 +97,7 @@ class Workbench:
                                   "echo $start $EPOCHREALTIME", self._timeout_s).split()
             return Sample(float(end) - float(start), SECONDS)
 
-        return self.with_commits(measure)
+        return self.with_costs(measure)
 
     def remount(self, nodes: Iterable[Node]) -> None:
         """Dropping caches forgets less: DLM keeps unused resources, and etlm keeps claims."""
