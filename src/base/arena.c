@@ -9,12 +9,17 @@
 
 #include "base/must.h"
 
-#define obstack_chunk_alloc malloc
+#define obstack_chunk_alloc chunk_new
 #define obstack_chunk_free free
 
 struct arena {
 	struct obstack stack;
 };
+
+static void *chunk_new(size_t size)
+{
+	return must_have(malloc(size));
+}
 
 struct arena *arena_new(void)
 {

@@ -118,7 +118,8 @@ static struct fiber *fiber_new(struct fibers *fibers)
 	char *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
 
-	ASSERT(memory != MAP_FAILED && mprotect(memory, GUARD_BYTES, PROT_NONE) == 0);
+	if (memory == MAP_FAILED || mprotect(memory, GUARD_BYTES, PROT_NONE))
+		must_fail_for_memory();
 	fiber->fibers = fibers;
 	fiber->stack = memory + GUARD_BYTES;
 	fiber_prepare(fiber);

@@ -13,9 +13,8 @@ int folders_make_for(const char *path)
 	int error = 0;
 
 	for (const char *end = path; !error && (end = strchr(end + 1, '/'));) {
-		char *folder = strndup(path, end - path);
+		char *folder = must_have(strndup(path, end - path));
 
-		ASSERT(folder);
 		if (mkdir(folder, S_IRWXU) && errno != EEXIST)
 			error = -errno;
 		free(folder);

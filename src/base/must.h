@@ -10,12 +10,19 @@
 /* For our own invariants only. It stays in release builds. */
 #define ASSERT(condition) ((condition) ? (void)0 : must_fail(__FILE__, __LINE__, #condition))
 
+/* ENOMEM's number. To fsck's callers it says that the check has failed. */
+#define EXIT_NO_MEMORY 12
+
 _Noreturn void must_fail(const char *file, int line, const char *what);
 
 /*
- * The kernel and etcd hold all state that matters, so a process without memory
- * does best to end and start again. None of these returns NULL.
+ * The kernel and etcd hold all state that matters, so a process without memory does best to end
+ * and start again. This says so and exits with EXIT_NO_MEMORY, at once and from any thread.
  */
+_Noreturn void must_fail_for_memory(void);
+
+/* Returns the result of an allocation, unless that is NULL. */
+void *must_have(void *memory) __attribute__((returns_nonnull));
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_copy_text(const char *text) __attribute__((returns_nonnull));

@@ -23,6 +23,10 @@ target_link_libraries(etlm_monitor PUBLIC etlm_logger etlm_node
 add_library(etlm_voter_notes STATIC voter_notes.c)
 target_link_libraries(etlm_voter_notes PUBLIC etlm_config etlm_grpc)
 
-add_executable(etlmd arguments.c main.c)
-target_link_libraries(etlmd PRIVATE etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
+add_library(etlmd_main OBJECT arguments.c main.c)
+target_link_libraries(etlmd_main PUBLIC etlm_config etlm_control etlm_fence etlm_informant etlm_kernel
                       etlm_monitor etlm_reactor etlm_voter_notes)
+target_link_libraries(etlmd_main PUBLIC etlm_allocator)
+
+add_executable(etlmd)
+target_link_libraries(etlmd PRIVATE etlmd_main)

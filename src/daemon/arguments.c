@@ -25,7 +25,8 @@ static const char usage[] =
 	"Exit codes:\n"
 	"  0  stopped by SIGTERM or SIGINT\n"
 	"  1  it could not start or go on, and the log says why\n"
-	"  2  a mistake in the command line or the configuration\n";
+	"  2  a mistake in the command line or the configuration\n"
+	" 12  it ran out of memory\n";
 
 static const struct option options[] = {
 	{ "config", required_argument, NULL, 'c' },

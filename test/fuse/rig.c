@@ -335,11 +335,9 @@ Suite *test_suite(void)
 	static const struct {
 		const char *name;
 		void (*add)(TCase *tcase);
-	} groups[] = { { "names", add_name_cases },
-		       { "data", add_data_cases },
-		       { "locks", add_lock_cases },
-		       { "life", add_life_cases },
-		       { "cli", add_cli_cases } };
+	} groups[] = { { "names", add_name_cases },    { "data", add_data_cases },
+		       { "locks", add_lock_cases },    { "life", add_life_cases },
+		       { "memory", add_memory_cases }, { "cli", add_cli_cases } };
 	Suite *suite = suite_create("fuse");
 
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {

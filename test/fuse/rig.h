@@ -72,6 +72,7 @@ void add_cli_cases(TCase *tcase);
 void add_data_cases(TCase *tcase);
 void add_life_cases(TCase *tcase);
 void add_lock_cases(TCase *tcase);
+void add_memory_cases(TCase *tcase);
 void add_name_cases(TCase *tcase);
 
 #endif

@@ -4,14 +4,12 @@
 
 #include "daemon/reactor.h"
 #include "etcd/grpc_transport.h"
+#include "reactor/workload.h"
 #include "sim/fifo.h"
-#include "sim/habits.h"
 #include "sim/trace.h"
 #include "support/etcd_cluster.h"
 #include "support/suite.h"
 
-#define DAEMONS 3
-#define NAMES 8
 #define ACTIONS 1500
 
 struct daemon {
@@ -19,7 +17,6 @@ struct daemon {
 	struct fencer fencer;
 	struct fifo jobs;
 	struct sim_kernel kernel;
-	struct sim_space *space;
 	struct reactor *reactor;
 	struct node_options options;
 };
@@ -28,7 +25,6 @@ static struct etcd_cluster *etcd;
 static uv_loop_t loop;
 static uv_timer_t tick;
 static struct daemon daemons[DAEMONS];
-static struct resource resources[NAMES];
 
 static void link_send(struct kernel_link *link, const void *bytes, size_t size)
 {
@@ -73,7 +69,7 @@ static void wake(uv_timer_t *timer)
 	(void)timer;
 }
 
-static void turn(void)
+void turn(void)
 {
 	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
 		struct fence_job job;
@@ -105,8 +101,7 @@ static void setup(void)
 	uv_timer_start(&tick, wake, 1, 1);
 
 	sim_seed(1);
-	for (unsigned i = 0; i < NAMES; i++)
-		resources[i].name = (struct etlm_name){ i < 5 ? ETLM_INODE : ETLM_RGRP, i * 0x600 };
+	workload_init();
 	for (unsigned i = 0; i < DAEMONS; i++) {
 		struct daemon *daemon = &daemons[i];
 
@@ -119,18 +114,18 @@ static void setup(void)
 		daemon_start(daemon);
 		while (!node_status(reactor_node(daemon->reactor)).registered)
 			turn();
-		daemon->space = sim_kernel_mount(&daemon->kernel, "real", "one");
-		while (!daemon->space->table.mount.generation && !daemon->space->refusal)
+		spaces[i] = sim_kernel_mount(&daemon->kernel, "real", "one");
+		while (!spaces[i]->table.mount.generation && !spaces[i]->refusal)
 			turn();
-		ck_assert_uint_eq(daemon->space->table.mount.slot, i + 1);
+		ck_assert_uint_eq(spaces[i]->table.mount.slot, i + 1);
 	}
 }
 
 static void teardown(void)
 {
-	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
-		sim_space_close(daemon->space);
-		while (!daemon->space->left)
+	for (unsigned i = 0; i < DAEMONS; i++) {
+		sim_space_close(spaces[i]);
+		while (!spaces[i]->left)
 			turn();
 	}
 	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++) {
@@ -141,46 +136,6 @@ static void teardown(void)
 	uv_run(&loop, UV_RUN_DEFAULT);
 	ck_assert_int_eq(uv_loop_close(&loop), 0);
 	etcd_cluster_free(etcd);
-}
-
-/* Holders give way, until no request is left. */
-static void drain(void)
-{
-	for (bool busy = true; busy; turn()) {
-		busy = false;
-		for (unsigned i = 0; i < NAMES * DAEMONS; i++) {
-			struct client *client = client_of(&resources[i / DAEMONS], i % DAEMONS);
-
-			habit_yield(client);
-			busy |= client->busy;
-		}
-	}
-}
-
-/* The clients check exclusion and value blocks at each callback. */
-static void work(unsigned actions)
-{
-	const unsigned modes = ETLM_BIT(ETLM_NL) | ETLM_BIT(ETLM_PR) | ETLM_BIT(ETLM_EX);
-
-	while (actions--) {
-		unsigned node = sim_below(DAEMONS);
-
-		habit_act(client_of(&resources[sim_below(NAMES)], node), daemons[node].space,
-			  modes);
-		turn();
-	}
-}
-
-static void check_each_lock_can_be_had(void)
-{
-	drain();
-	for (unsigned i = 0; i < NAMES; i++) {
-		struct client *client = client_of(&resources[i], i % DAEMONS);
-
-		ck_assert_int_eq(client_lock(client, daemons[i % DAEMONS].space, ETLM_EX, 0), 0);
-		drain();
-		ck_assert_uint_eq(client->held, ETLM_EX);
-	}
 }
 
 START_TEST(locks_stay_exclusive_through_restarts_and_the_loss_of_an_etcd_member)
@@ -226,13 +181,13 @@ START_TEST(restored_snapshot_stops_all_locking_aloud)
 
 	etcd_cluster_take_snapshot(etcd);
 	for (unsigned i = 0; i <= 100; i++) {
-		ck_assert_int_eq(client_lock(client_of(rgrp, 0), daemons[0].space,
-					     i % 2 ? ETLM_NL : ETLM_EX, 0),
-				 0);
+		ck_assert_int_eq(
+			client_lock(client_of(rgrp, 0), spaces[0], i % 2 ? ETLM_NL : ETLM_EX, 0),
+			0);
 		drain();
 	}
 	etcd_cluster_restore_snapshot(etcd);
-	ck_assert_int_eq(client_lock(client_of(rgrp, 1), daemons[1].space, ETLM_EX, 0), 0);
+	ck_assert_int_eq(client_lock(client_of(rgrp, 1), spaces[1], ETLM_EX, 0), 0);
 	uv_update_time(&loop);
 	deadline_ms = uv_now(&loop) + 60000;
 	for (struct daemon *daemon = daemons; daemon < daemons + DAEMONS; daemon++)

@@ -11,3 +11,12 @@ pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
 add_library(mock_etcd STATIC mock_etcd.c)
 target_link_libraries(mock_etcd
   PUBLIC etlm_base etlm_proto PkgConfig::LIBUV PkgConfig::CHECK PRIVATE PkgConfig::NGHTTP2)
+
+add_library(countdown_preload MODULE countdown_preload.c)
+target_compile_options(countdown_preload PRIVATE -fno-sanitize=all)
+target_link_options(countdown_preload PRIVATE -fno-sanitize=all)
+
+add_library(countdown STATIC countdown.c)
+target_link_libraries(countdown PUBLIC sim_base PkgConfig::CHECK)
+target_compile_definitions(countdown PRIVATE PRELOAD_PATH="$<TARGET_FILE:countdown_preload>")
+add_dependencies(countdown countdown_preload)

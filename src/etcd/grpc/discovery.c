@@ -68,7 +68,7 @@ static void discovery_replied(struct rpc *rpc, const void *message, struct arena
 		}
 	}
 	free(rpc->client->discovery.voters);
-	ASSERT((rpc->client->discovery.voters = strdup(voters)));
+	rpc->client->discovery.voters = must_copy_text(voters);
 	endpoints_set_discovered(endpoints, addresses, count);
 }
 

@@ -82,8 +82,7 @@ static struct ring_entry *ring_append(struct endpoints *endpoints, const char *a
 {
 	struct ring_entry *entry = APPEND(endpoints->ring, endpoints->count);
 
-	entry->address = strdup(address);
-	ASSERT(entry->address);
+	entry->address = must_copy_text(address);
 	return entry;
 }
 

@@ -40,8 +40,7 @@ void login_fini(struct login *login)
 static void login_set_token(struct login *login, const char *token)
 {
 	free(login->token);
-	login->token = token ? strdup(token) : NULL;
-	ASSERT(login->token || !token);
+	login->token = token ? must_copy_text(token) : NULL;
 	login->serial++;
 }
 

@@ -32,8 +32,7 @@ static void rpc_free(uv_handle_t *deadline)
 static void overrule(struct rpc *rpc, const char *why)
 {
 	free(rpc->why);
-	rpc->why = strdup(why);
-	ASSERT(rpc->why);
+	rpc->why = must_copy_text(why);
 }
 
 static void end_unsent(uv_timer_t *deadline)

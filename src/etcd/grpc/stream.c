@@ -242,8 +242,7 @@ struct stream *stream_open(uv_loop_t *loop, const char *address, struct tls_file
 	char *host;
 
 	ASSERT(port);
-	host = strndup(address + brackets, port - address - 2 * brackets);
-	ASSERT(host);
+	host = must_have(strndup(address + brackets, port - address - 2 * brackets));
 	stream->events = events;
 	stream->arg = arg;
 	stream->loop = loop;

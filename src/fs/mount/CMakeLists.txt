@@ -11,7 +11,7 @@ add_executable(mount.etlmfs
   attachment.c berth.c channel.c host.c kernel_caches.c life.c main.c options.c report.c
   serve_files.c serve_inodes.c serve_locks.c serve_names.c spokesman.c volume.c)
 target_compile_definitions(mount.etlmfs PRIVATE FUSE_USE_VERSION=35)
-target_link_libraries(mount.etlmfs PRIVATE
+target_link_libraries(mount.etlmfs PRIVATE etlm_allocator
   etlm_control etlm_crew etlm_fence etlm_fs_engine etlm_fs_inspect etlm_fs_locks etlm_fs_registry
   etlm_informant etlm_monitor etlm_reactor etlm_voter_notes PkgConfig::FUSE
   PkgConfig::LIBMOUNT PkgConfig::UUID)
