@@ -48,16 +48,17 @@ void endpoints_rotate(struct endpoints *endpoints)
 	endpoints->current = (endpoints->current + 1) % endpoints->count;
 }
 
-void endpoints_move_to(struct endpoints *endpoints, struct channel *channel)
+bool endpoints_move_to(struct endpoints *endpoints, struct channel *channel)
 {
 	const struct ring_entry *entry = endpoints_find(endpoints, channel->address);
 
 	if (!entry)
-		return;
+		return false;
 	channel->references++;
 	leave_channel(endpoints);
 	endpoints->channel = channel;
 	endpoints->current = entry - endpoints->ring;
+	return true;
 }
 
 void endpoints_drop_dead_channel(struct endpoints *endpoints)

@@ -41,8 +41,8 @@ void endpoints_set_discovered(struct endpoints *endpoints, const char *const *ad
  * dials at once, with no backoff to sit out and no dead connection to wait on.
  */
 void endpoints_rotate(struct endpoints *endpoints);
-/* Later calls use @channel, unless its address has left the ring. */
-void endpoints_move_to(struct endpoints *endpoints, struct channel *channel);
+/* Later calls use @channel. False if its address has left the ring. */
+bool endpoints_move_to(struct endpoints *endpoints, struct channel *channel);
 /* Lets go of the channel if it has neither calls nor a connection. */
 void endpoints_drop_dead_channel(struct endpoints *endpoints);
 

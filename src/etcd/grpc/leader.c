@@ -17,8 +17,8 @@ static void leader_replied(struct rpc *rpc, const void *message, struct arena *a
 	const bool leads = status->header && status->header->member == status->leader;
 
 	(void)arena;
-	if (leads && !is_in_use)
-		endpoints_move_to(endpoints, rpc->channel);
+	if (leads && !is_in_use && endpoints_move_to(endpoints, rpc->channel))
+		rpc_client_end_streams(rpc->client);
 	for (size_t i = 0; !leads && is_in_use && i < endpoints->count; i++)
 		if (i != endpoints->current)
 			leader_ask(rpc->client, endpoints->ring[i].address);

@@ -163,8 +163,7 @@ static void resend(struct rpc *rpc)
 	dispatch(rpc);
 }
 
-/* Other calls are left to finish, since cutting them short would make their outcome unknown. */
-static void leave_endpoint(struct rpc_client *client)
+void rpc_client_end_streams(struct rpc_client *client)
 {
 	struct rpc *rpc;
 
@@ -172,7 +171,6 @@ static void leave_endpoint(struct rpc_client *client)
 		if (rpc->method->streams)
 			cancel(rpc, "moved to another endpoint");
 	}
-	endpoints_rotate(&client->endpoints);
 }
 
 /* Returns false if the call goes on after all. */
@@ -191,8 +189,10 @@ static bool settle_failure(struct rpc *rpc, const char *why)
 		failure.status = -EAGAIN;
 	/* Calls that fail together move the client only once. */
 	if (failure.blames_member && !rpc->method->in_background &&
-	    rpc->channel == rpc->client->endpoints.channel)
-		leave_endpoint(rpc->client);
+	    rpc->channel == rpc->client->endpoints.channel) {
+		rpc_client_end_streams(rpc->client);
+		endpoints_rotate(&rpc->client->endpoints);
+	}
 	rpc->silent = true;
 	rpc->method->failed(rpc, failure.status, why);
 	return true;

@@ -85,6 +85,8 @@ static inline struct rpc_client *rpc_client_of(struct etcd_transport *transport)
 /* Runs @read on another thread, then @take on the loop, even if the client is closing by then. */
 void rpc_client_read_files(struct rpc_client *client, void *(*read)(const struct etcd_access *),
 			   void (*take)(struct rpc_client *, void *result));
+/* For a move. Other calls may finish, since cutting them short would make their outcome unknown. */
+void rpc_client_end_streams(struct rpc_client *client);
 /* Sends the calls that need wait no longer. */
 void rpc_client_resume(struct rpc_client *client);
 /* Makes the calls that wait for this fail soon. */
