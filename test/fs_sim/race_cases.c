@@ -82,6 +82,22 @@ START_TEST(failed_flush_costs_no_later_write)
 }
 END_TEST
 
+/* Nobody may read what close() says, as when a child ends. */
+START_TEST(close_does_not_keep_a_loss_from_fsync)
+{
+	script_start(0, 0, 0);
+	open_file(a, 0, "file", 0);
+	write_text(a, 0, 0, "lost");
+	rig->fails_next_flush = true;
+	rig_run(rig, 1000);
+	ck_assert_int_eq(SYS(a, .kind = SYS_CLOSE), -EIO);
+	open_file(a, 0, "file", 0);
+	ck_assert_int_eq(SYS(a, .kind = SYS_FSYNC), -EIO);
+	MUST(a, .kind = SYS_FSYNC);
+	MUST(a, .kind = SYS_CLOSE);
+}
+END_TEST
+
 /* With an odd @_i the loss comes first, and the file is forgotten before the rename. */
 START_TEST(file_that_has_lost_its_writes_replaces_no_other)
 {
@@ -174,6 +190,7 @@ void add_race_cases(Suite *suite)
 
 	tcase_add_loop_test(tests, open_never_goes_through_a_folder_that_has_moved, 0, 2);
 	tcase_add_test(tests, open_that_loses_every_race_finds_a_file);
+	tcase_add_test(tests, close_does_not_keep_a_loss_from_fsync);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

@@ -46,9 +46,11 @@ int vnode_refresh(struct vfs *vfs, struct vnode *vnode)
 	if (*vfs->now_ms < vnode->stat_until_ms)
 		return 0;
 	error = fs_getattr(vfs->fs, vnode->stat.st_ino, &found);
-	if (!error)
-		vnode_take_stat(vfs, vnode, &found);
-	return error;
+	if (error)
+		return error;
+	fs_enforce_attrs(vfs->fs, vnode->stat.st_ino, &found);
+	vnode_take_stat(vfs, vnode, &found);
+	return 0;
 }
 
 static int take_bytes(struct call *call, int error, const struct fs_bytes *bytes)
@@ -68,8 +70,11 @@ static int vfs_setattr(struct vfs *vfs, struct vnode *vnode, const struct call *
 
 	if (call->flags & FS_SET_SIZE && !S_ISREG(vnode->stat.st_mode))
 		return S_ISDIR(vnode->stat.st_mode) ? -EISDIR : -EINVAL;
-	error = fs_setattr(vfs->fs, vnode->stat.st_ino, call->flags | by_path, &call->values,
-			   &found);
+	/* For the check of permission. */
+	error = by_path ? vnode_refresh(vfs, vnode) : 0;
+	if (!error)
+		error = fs_setattr(vfs->fs, vnode->stat.st_ino, call->flags | by_path,
+				   &call->values, &found);
 	if (error)
 		return error;
 	vnode_take_stat(vfs, vnode, &found);

@@ -261,5 +261,9 @@ struct call whim_call(const struct taste *taste, const struct reference *referen
 	} else {
 		whim_on_names(&whim);
 	}
+	/* The model knows no sticky folders. */
+	if (whim.call.kind == SYS_UNLINK || whim.call.kind == SYS_RMDIR ||
+	    whim.call.kind == SYS_RENAME)
+		whim.call.caller.uid = 0;
 	return whim.call;
 }

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
@@ -138,6 +139,30 @@ START_TEST(mapped_store_does_not_undo_a_peers_later_write)
 	}
 	OK(munmap(map, PAGE));
 	OK(close(a) | close(b) | close(c));
+}
+END_TEST
+
+START_TEST(mapping_is_fresh_under_a_lock)
+{
+	const size_t size = 24 * MIB;
+	volatile const char *map;
+	int a, b;
+
+	mount_nodes("ab");
+	put_bytes("a/f", random_bytes(size), size);
+	a = open_file("a/f", O_WRONLY);
+	b = open_file("b/f", O_RDONLY);
+	map = mmap(NULL, size, PROT_READ, MAP_SHARED, b, 0);
+	ck_assert(map != MAP_FAILED);
+	for (char round = 'a'; round != 'f'; round++) {
+		for (size_t at = 0; at < size; at += PAGE)
+			(void)map[at];
+		write_at(a, &round, 1, size - 1);
+		OK(flock(b, LOCK_SH));
+		ck_assert_int_eq(map[size - 1], round);
+		OK(flock(b, LOCK_UN));
+	}
+	OK(munmap((void *)map, size) | close(a) | close(b));
 }
 END_TEST
 
@@ -336,6 +361,7 @@ void add_data_cases(TCase *tcase)
 	tcase_add_test(tcase, open_and_mapped_files_follow_a_peers_writes);
 	tcase_add_loop_test(tcase, seek_finds_the_end_while_the_pages_are_dropped, 0, 2);
 	tcase_add_loop_test(tcase, mapped_store_does_not_undo_a_peers_later_write, 0, 2);
+	tcase_add_test(tcase, mapping_is_fresh_under_a_lock);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);
 	tcase_add_test(tcase, synced_writes_outlast_a_crash_and_the_node_returns_at_once);

@@ -2,9 +2,11 @@
 /* Names and attributes, made on one node and seen on another. */
 #include <dirent.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 
 #include "fuse/rig.h"
@@ -170,6 +172,57 @@ START_TEST(peers_chmod_holds_at_once_for_a_file_that_was_read)
 }
 END_TEST
 
+static int write_for_ever(const char *path)
+{
+	static char bytes[MIB];
+	const int fd = open(path, O_WRONLY);
+
+	while (write(fd, bytes, sizeof(bytes)) > 0)
+		if (lseek(fd, 0, SEEK_CUR) > 16 * (off_t)MIB &&
+		    (ftruncate(fd, 0) | lseek(fd, 0, SEEK_SET)))
+			break;
+	return errno;
+}
+
+/* The kernel ignores all attributes that it is given during a write. */
+START_TEST(peers_chmod_holds_at_once_for_a_file_that_is_being_written)
+{
+	pid_t writer;
+
+	mount_nodes("ab");
+	put_text("a/f", "");
+	writer = start_child(write_for_ever, "b/f");
+	for (int round = 0; round < 10; round++) {
+		OK(chmod("a/f", 0644));
+		AWAIT(!await_child(start_child(open_as_nobody, "b/f")));
+		OK(chmod("a/f", 0600));
+		ck_assert_int_eq(await_child(start_child(open_as_nobody, "b/f")), EACCES);
+	}
+	OK(kill(writer, SIGKILL) | waitpid(writer, NULL, 0));
+}
+END_TEST
+
+START_TEST(former_owner_cannot_take_a_name_from_a_sticky_folder)
+{
+	mount_nodes("ab");
+	OK(mkdir("a/d", 0) | chmod("a/d", 01777));
+	for (int way = 0; way < 3; way++) {
+		put_text("a/d/f", "");
+		put_text("a/d/own", "");
+		OK(chown("a/d/f", NOBODY, 0) | chown("a/d/own", NOBODY, 0));
+		ck_assert_str_eq(listing_of("b/d"), "./../f/own/");
+		OK(chown("a/d/f", 0, 0) | seteuid(NOBODY));
+		if (way == 0)
+			FAILS(unlink("b/d/f"), EPERM);
+		else if (way == 1)
+			FAILS(rename("b/d/f", "b/d/new"), EPERM);
+		else
+			FAILS(rename("b/d/own", "b/d/f"), EPERM);
+		OK(unlink("b/d/own") | seteuid(0));
+	}
+}
+END_TEST
+
 static int open_flags;
 
 static int write_as_nobody(const char *path)
@@ -273,6 +326,8 @@ void add_name_cases(TCase *tcase)
 	tcase_add_test(tcase, any_name_that_posix_allows_works);
 	tcase_add_test(tcase, owners_modes_times_and_xattrs_are_shared);
 	tcase_add_test(tcase, peers_chmod_holds_at_once_for_a_file_that_was_read);
+	tcase_add_test(tcase, peers_chmod_holds_at_once_for_a_file_that_is_being_written);
+	tcase_add_test(tcase, former_owner_cannot_take_a_name_from_a_sticky_folder);
 	tcase_add_test(tcase, each_way_to_change_a_program_takes_its_privileges);
 	tcase_add_test(tcase, former_owner_cannot_change_attributes);
 	tcase_add_test(tcase, changes_take_the_privileges_that_a_peer_gave);

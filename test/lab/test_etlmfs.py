@@ -26,6 +26,19 @@ input()
 os.fsync(file)
 """
 
+_FOLLOWER = """
+import os, sys
+appender = os.open(sys.argv[1], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+reader, left = os.open(sys.argv[1], os.O_RDONLY), 3000 * 10
+if not os.fork():
+    for _ in range(3000):
+        os.write(appender, b"x" * 10)
+    os._exit(0)
+while left:
+    left -= len(news := os.read(reader, 4096))
+    assert b"\\0" not in news, "zeros"
+"""
+
 
 class EtlmfsCase(LabCase):
     stacks = ETLMFS_ONLY
@@ -57,6 +70,12 @@ class Session(EtlmfsCase):
         self.assertEqual([node.run(f"cat {self.path}") for node in self.nodes], ["newer"] * 3)
         self.assertEqual(Etlmfs.end_mount(self.node3), Etlmfs.exit_lost_writes)
         self.assert_volume_is_clean()
+
+
+class Appends(EtlmfsCase):
+    def test_reader_on_the_same_node_sees_no_zeros(self) -> None:
+        """Linux 6.1 keeps the pages that a write passes by."""
+        self.node3.run(f"python3 -c {shlex.quote(_FOLLOWER)} {self.path}", timeout_s=120)
 
 
 class Fencing(EtlmfsCase):

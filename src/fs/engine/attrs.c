@@ -95,8 +95,10 @@ static int inode_set(struct inode *inode, void *arg)
 	if (inode_refuses(inode, setting))
 		return -EPERM;
 	if (setting->which & FS_SET_SIZE) {
-		int error = trim_to_size(inode, values->st_size);
+		int error = setting->which & FS_SET_BY_PATH ? access_check(inode, S_IWOTH) : 0;
 
+		if (!error)
+			error = trim_to_size(inode, values->st_size);
 		if (error)
 			return error;
 	}

@@ -220,20 +220,6 @@ int fs_symlink(struct fs *fs, uint64_t folder, const char *name, const char *tar
 	return creation_make(&creation, fs, folder, name, made);
 }
 
-/* Without the caller's other groups, this may refuse what the kernel would allow. */
-static bool caller_may_write(const struct fs_attr *attr)
-{
-	const struct fs_caller caller = fs_caller();
-	const uint32_t owner = S_IRUSR | S_IWUSR, group = S_IRGRP | S_IWGRP;
-	uint32_t needed = group | S_IROTH | S_IWOTH;
-
-	if (caller.uid == attr->uid)
-		needed = owner;
-	else if (caller.gid == attr->gid)
-		needed = group;
-	return !caller.uid || (attr->mode & needed) == needed;
-}
-
 /*
  * A peer has made the name since the kernel looked. The kernel would walk again only once, and can
  * lose that race too; so the file is opened here, unless the kernel's checks could matter.
@@ -251,7 +237,8 @@ static int open_existing(struct fs *fs, uint64_t folder, const char *name, int f
 		return error == -ENOENT ? -EAGAIN : error;
 	*file = file_new(inode, flags);
 	error = S_ISREG(inode->attr.mode) ? file_open(*file, flags & ~O_TRUNC) : -ESTALE;
-	if (!error && (!caller_may_write(&inode->attr) || inode->attr.mode & (S_ISUID | S_ISGID) ||
+	if (!error && (!caller_may(&inode->attr, S_IROTH | S_IWOTH) ||
+		       inode->attr.mode & (S_ISUID | S_ISGID) ||
 		       (sticky && inode->attr.uid != fs_caller().uid)))
 		error = -ESTALE;
 	if (!error && flags & O_TRUNC)

@@ -12,7 +12,7 @@ struct fs_file *file_new(struct inode *inode, int flags)
 
 	file->inode = inode_get(inode->fs, inode->number);
 	file->writes = (flags & O_ACCMODE) != O_RDONLY;
-	file->losses_seen = inode->losses_reported;
+	file->told = inode->told;
 	if (inode->outdated)
 		caches_drop_pages(inode);
 	inode->opens++;
@@ -38,10 +38,17 @@ void fs_release(struct fs_file *file)
 	inode_put(inode);
 }
 
-static int inode_empty(struct inode *inode, void *arg)
+static uint32_t access_of(int flags)
 {
-	(void)arg;
-	return trim_to_size(inode, 0);
+	return ((flags & O_ACCMODE) != O_WRONLY ? S_IROTH : 0) |
+	       ((flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC ? S_IWOTH : 0);
+}
+
+static int inode_empty(struct inode *inode, void *flags)
+{
+	const int error = access_check(inode, access_of(*(int *)flags));
+
+	return error ? error : trim_to_size(inode, 0);
 }
 
 int file_open(struct fs_file *file, int flags)
@@ -50,7 +57,7 @@ int file_open(struct fs_file *file, int flags)
 	int error;
 
 	if (flags & O_TRUNC) {
-		error = inode_modify(inode, ENTER_OPEN, inode_empty, NULL);
+		error = inode_modify(inode, ENTER_OPEN, inode_empty, &flags);
 	} else {
 		error = inode_enter(inode,
 				    (flags & O_ACCMODE) == O_WRONLY ? FS_EXCLUSIVE : FS_SHARED,
@@ -97,6 +104,8 @@ int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file)
 	if (!error) {
 		*file = file_new(inode, flags);
 		error = file_open(*file, flags);
+		if (!error)
+			error = access_check(inode, access_of(flags));
 		if (error)
 			fs_release(*file);
 	}
@@ -104,11 +113,13 @@ int fs_open(struct fs *fs, uint64_t number, int flags, struct fs_file **file)
 	return path_end(fs, error);
 }
 
-static int inode_report_loss(struct inode *inode, unsigned *seen)
+static int inode_report_loss(struct inode *inode, struct losses_told *told, bool by_fsync)
 {
-	if (*seen == inode->losses)
+	if ((by_fsync ? told->by_fsync : told->by_close) == inode->losses)
 		return 0;
-	*seen = inode->losses_reported = inode->losses;
+	told->by_close = inode->told.by_close = inode->losses;
+	if (by_fsync)
+		told->by_fsync = inode->told.by_fsync = inode->losses;
 	return -EIO;
 }
 
@@ -120,7 +131,7 @@ int fs_flush(struct fs_file *file)
 	/* Only the lock can tell whether they still can be published. */
 	if (LISTED(inode, unpublished) && !lock_is_trusted(inode))
 		error = publish_inode(inode);
-	return error || !file->writes ? error : inode_report_loss(inode, &file->losses_seen);
+	return error || !file->writes ? error : inode_report_loss(inode, &file->told, false);
 }
 
 int fs_fsync(struct fs *fs, uint64_t number, struct fs_file *file)
@@ -129,8 +140,7 @@ int fs_fsync(struct fs *fs, uint64_t number, struct fs_file *file)
 	int error = publish_inode(inode);
 
 	if (!error)
-		error = inode_report_loss(inode,
-					  file ? &file->losses_seen : &inode->losses_reported);
+		error = inode_report_loss(inode, file ? &file->told : &inode->told, true);
 	inode_put(inode);
 	return error;
 }

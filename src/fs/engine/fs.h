@@ -139,11 +139,16 @@ int fs_read(struct fs_file *file, uint64_t offset, size_t size, struct fs_bytes 
 int fs_write(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
 /* The same for pages that were stored to through a mapping. */
 int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
+/*
+ * Waits until the kernel has no pages from before a recall, or with @drops from before this call.
+ * The caller has no page locked.
+ */
+void fs_await_pages(struct fs *fs, uint64_t number, bool drops);
 /* @mode is 0, FALLOC_FL_KEEP_SIZE, or that with FALLOC_FL_PUNCH_HOLE. */
 int fs_fallocate(struct fs_file *file, int mode, uint64_t offset, uint64_t size);
 /* Makes an inode's data and attributes durable. @file is NULL for a folder. */
 int fs_fsync(struct fs *fs, uint64_t number, struct fs_file *file);
-/* For close(). Like fs_fsync(), it reports once, with -EIO, that writes have been lost. */
+/* For close(). It and fs_fsync() each report once, with -EIO, that writes have been lost. */
 int fs_flush(struct fs_file *file);
 /* On a fiber or off. No other call on @file is under way. */
 void fs_release(struct fs_file *file);

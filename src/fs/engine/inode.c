@@ -44,7 +44,7 @@ void inode_free(struct inode *inode)
 
 void inode_put(struct inode *inode)
 {
-	const bool has_loss_to_report = inode->losses != inode->losses_reported && !inode->gone;
+	const bool has_loss_to_report = inode->losses != inode->told.by_fsync && !inode->gone;
 
 	if (!--inode->refs && !inode->lookups && !inode->lock.mode && !inode->referenced &&
 	    !inode->covered && !LISTED(inode, unpublished) && !has_loss_to_report)

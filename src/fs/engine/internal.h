@@ -227,6 +227,9 @@ int path_check_lookup(const struct inode *folder, const char *name, bool known);
 int path_check_cached(const struct inode *inode);
 /* Whether the caller may be on its second walk, and so would see another -ESTALE. */
 bool path_is_walked_again(struct fs *fs);
+/* The same, until that walk has held its file. */
+bool path_wants_hold(struct fs *fs);
+void path_count_hold(struct fs *fs);
 /* Passes @error on, from an operation that ends a system call. */
 int path_end(struct fs *fs, int error);
 /* What a name was last seen to lead to; .inode is 0 for nothing, or no idea. */
@@ -421,5 +424,15 @@ void slot_replaced(const struct slot *slot, const struct change *change, struct 
 		   struct timespec now);
 void slot_counted(const struct slot *slot, const struct change *change, int step,
 		  struct timespec now);
+
+/* access.c */
+
+/* @as_others is of S_IROTH and S_IWOTH. */
+bool caller_may(const struct fs_attr *attr, uint32_t as_others);
+/* The attributes are current. If the kernel lacks them and they forbid it: -ESTALE, then -EACCES.
+ */
+int access_check(const struct inode *inode, uint32_t as_others);
+/* For a name that is to be removed or replaced. It may wait. */
+int access_check_sticky(const struct slot *slot);
 
 #endif

@@ -20,7 +20,7 @@ enum fs_job_kind {
 	FS_JOB_DROP_NAME,
 	/* Raises the size that the kernel has of .inode to .size. It may wait for requests. */
 	FS_JOB_RAISE_SIZE,
-	/* Has the kernel ask for the attributes of .inode until it has taken them in. */
+	/* Has the kernel ask for the attributes of .inode until it takes them in, or -EBUSY. */
 	FS_JOB_REFRESH_ATTRS,
 };
 

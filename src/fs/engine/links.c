@@ -50,6 +50,8 @@ static int name_remove(struct fs *fs, uint64_t folder, const char *name, bool of
 		if (!error)
 			error = removal_refusal(&slot, of_folder);
 		if (!error)
+			error = access_check_sticky(&slot);
+		if (!error)
 			error = link_commit(&slot, (struct fs_entry){ 0 }, &slot, -1, attempt);
 	}
 	slot_fini(&slot);

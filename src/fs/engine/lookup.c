@@ -83,11 +83,13 @@ static int lookup_and_hold(struct inode *folder, const char *name, struct inode 
 	for (;;) {
 		int error = lookup_name(folder, name, found, revision);
 
-		if (error || !S_ISREG((*found)->attr.mode) || !path_is_walked_again(folder->fs))
+		if (error || !S_ISREG((*found)->attr.mode) || !path_wants_hold(folder->fs))
 			return error;
 		error = file_hold(*found);
 		if (error)
 			inode_put(*found);
+		else
+			path_count_hold(folder->fs);
 		if (error != -ESTALE)
 			return error;
 	}

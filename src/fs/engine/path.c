@@ -13,12 +13,15 @@
 #define WALK_MS 100
 #define SLOW_WALK_MS 3000
 #define MAX_DEPTH 4096
+/* The kernel looks a name up twice if it has changed. Further lookups are of later calls. */
+#define MAX_HOLDS 2
 
 struct retry {
 	uint32_t pid;
 	uint64_t until_ms, told_ms;
 	int64_t revision; /* of the news early in the second walk, or 0 */
 	uint64_t repeat;  /* the hash of a lookup that may come again on the first walk */
+	unsigned holds;
 };
 
 /* Forgets those that have run out, on the way. */
@@ -77,6 +80,21 @@ int path_check(const struct inode *inode)
 bool path_is_walked_again(struct fs *fs)
 {
 	return retry_find(fs);
+}
+
+bool path_wants_hold(struct fs *fs)
+{
+	const struct retry *retry = retry_find(fs);
+
+	return retry && retry->holds < MAX_HOLDS;
+}
+
+void path_count_hold(struct fs *fs)
+{
+	struct retry *retry = retry_find(fs);
+
+	if (retry)
+		retry->holds++;
 }
 
 /* The kernel has asked us nothing on the way to an inode whose name it has cached. */

@@ -94,7 +94,7 @@ void publish_discard(struct inode *inode, const char *reason)
 			 inode->number, reason, inode_path(inode, arena));
 		arena_free(arena);
 		inode->losses++;
-		inode->upsets++;
+		inode->upsets.count++;
 		fs->status.lost_files++;
 		inode->paged = true;
 		caches_drop_pages(inode);

@@ -165,7 +165,11 @@ static int renaming_try(struct renaming *renaming, unsigned attempt)
 	if (error || from->inode == to->inode)
 		return error;
 	renaming->moves_revision = 0;
-	error = renaming_check_cycle(renaming, from, to->folder->number);
+	error = access_check_sticky(from);
+	if (!error)
+		error = access_check_sticky(to);
+	if (!error)
+		error = renaming_check_cycle(renaming, from, to->folder->number);
 	if (!error && renaming_exchanges(renaming))
 		error = renaming_check_cycle(renaming, to, from->folder->number);
 	/* Programs replace a file this way without fsync, and count on the old or the new. */

@@ -91,7 +91,11 @@ struct inode {
 	uint64_t dirty_bytes, dirty_ms;
 	TAILQ_HEAD(, segment) dirty_segments;
 	TAILQ_ENTRY(inode) unpublished, due;
-	unsigned losses, losses_reported;
+	/* Any close() may be one whose result nobody reads, so it does not count for fsync(). */
+	unsigned losses;
+	struct losses_told {
+		unsigned by_fsync, by_close;
+	} told;
 
 	/* What the kernel may have. */
 	uint64_t lookups;
@@ -104,9 +108,12 @@ struct inode {
 	bool paged, reread; /* since the last drop of pages began */
 	bool outdated;	    /* its pages are, and go when it is next opened */
 	bool outgrown;	    /* a peer has made it longer than the kernel may know */
-	/* How often a peer has shrunk it or changed who may use it; and of those the kernel knows.
-	 */
-	unsigned upsets, upsets_known;
+	/* The times that it has shrunk, or who may use it has changed, behind the kernel's back. */
+	struct {
+		unsigned count;
+		unsigned access, known; /* the last of the second kind, and that the kernel has */
+		bool being_told;
+	} upsets;
 	unsigned page_drops, name_drops, write_backs;
 	bool unnamed_here;
 	uint64_t stale_until_ms; /* a path may have led here by a name that is no more */
@@ -118,7 +125,7 @@ struct inode {
 struct fs_file {
 	struct inode *inode;
 	bool writes;
-	unsigned losses_seen;
+	struct losses_told told;
 	struct fs_file *prev, *next;
 };
 

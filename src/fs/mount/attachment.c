@@ -24,6 +24,7 @@
 
 #define READ_AHEAD_KIB "8192"
 #define GUARD_END_MS 1000
+#define CRASH_STACK_BYTES 65536
 /* The halves of the node's number, and its generation. */
 #define FUSE_HANDLE_TYPE 0x81
 
@@ -117,6 +118,31 @@ static void guard(const void *arg)
 	attachment_abort(orders->attachment);
 }
 
+static const struct attachment *crashing;
+
+static void abort_and_crash(int signal)
+{
+	attachment_abort(crashing);
+	raise(signal);
+}
+
+/* A crash waits for such a thread too, before the main thread ends and the guard could hear. */
+static void abort_on_crashes(const struct attachment *attachment)
+{
+	static const int signals[] = { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV };
+	static char stack[CRASH_STACK_BYTES];
+	const struct sigaction action = { .sa_handler = abort_and_crash,
+					  .sa_flags = (int)(SA_ONSTACK | SA_RESETHAND) };
+	struct sigaction old;
+
+	crashing = attachment;
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	/* A sanitizer's handler stays. */
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(signals[i], &action, NULL);
+}
+
 bool attachment_make(struct attachment *attachment, int fuse_fd,
 		     const struct mount_options *options, struct problem *problem)
 {
@@ -136,8 +162,10 @@ bool attachment_make(struct attachment *attachment, int fuse_fd,
 	if (error >= 0)
 		error = child_start(&attachment->guard, guard,
 				    &(struct guard_orders){ attachment, getpid() });
-	if (!error)
+	if (!error) {
+		abort_on_crashes(attachment);
 		return true;
+	}
 	problem_set(problem, -error, "cannot take control of the FUSE connection: %s",
 		    strerror(-error));
 	if (attachment->abort_fd >= 0)
@@ -196,4 +224,5 @@ void attachment_fini(struct attachment *attachment)
 	child_kill(&attachment->guard);
 	child_await(&attachment->guard, clock_now_ms() + GUARD_END_MS);
 	close(attachment->abort_fd);
+	attachment->abort_fd = -1;
 }

@@ -12,7 +12,7 @@
 #include "base/must.h"
 
 /* Only a recall, or a write on this node, that overlaps an attempt can spoil it. */
-#define REFRESH_ATTEMPTS 100
+#define REFRESH_ATTEMPTS 20
 
 /*
  * Only a store of at least one byte moves the size whatever else happens. The kernel does that
@@ -41,36 +41,38 @@ static bool kernel_takes_attrs(int fd)
 
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &told) ||
 	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, &kept))
-		return true;
+		return false;
 	return told.stx_size == kept.stx_size && told.stx_mode == kept.stx_mode &&
 	       told.stx_uid == kept.stx_uid && told.stx_gid == kept.stx_gid;
 }
 
 /* No notice lowers a size or sets a mode, so this process has to call stat() like any other. */
-static void refresh_attrs(const struct attachment *attachment, uint64_t inode)
+static int refresh_attrs(const struct attachment *attachment, uint64_t inode)
 {
 	static atomic_flag has_warned = ATOMIC_FLAG_INIT;
 	const int fd = attachment_open_inode(attachment, inode);
+	bool taken = false;
 
 	if (fd < 0) {
 		if (fd != -ESTALE && !atomic_flag_test_and_set(&has_warned))
 			log_line(LOG_WARNING, "cannot refresh the kernel's attributes error=\"%s\"",
 				 strerror(-fd));
-		return;
+		return fd;
 	}
-	for (unsigned i = 0; i < REFRESH_ATTEMPTS && !kernel_takes_attrs(fd); i++)
-		;
+	for (unsigned i = 0; i < REFRESH_ATTEMPTS && !taken; i++)
+		taken = kernel_takes_attrs(fd);
 	close(fd);
+	return taken ? 0 : -EBUSY;
 }
 
 /* The notices fail only for what the kernel does not have. */
 void kernel_caches_run(struct fuse_session *fuse, const struct attachment *attachment,
-		       const struct fs_job *job)
+		       struct fs_job *job)
 {
 	if (job->kind == FS_JOB_RAISE_SIZE)
 		raise_size(fuse, job);
 	else if (job->kind == FS_JOB_REFRESH_ATTRS)
-		refresh_attrs(attachment, job->inode);
+		job->error = refresh_attrs(attachment, job->inode);
 	else if (job->kind == FS_JOB_DROP_NAME)
 		fuse_lowlevel_notify_inval_entry(fuse, job->inode, job->name, strlen(job->name));
 	else

@@ -10,6 +10,6 @@
 
 /* On a thread that may wait for requests to be answered, and needs no working directory. */
 void kernel_caches_run(struct fuse_session *fuse, const struct attachment *attachment,
-		       const struct fs_job *job);
+		       struct fs_job *job);
 
 #endif

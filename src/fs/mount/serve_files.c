@@ -137,6 +137,9 @@ static void serve_write(fuse_req_t request, fuse_ino_t inode, const char *bytes,
 	if (refused(request, error))
 		return;
 	handle->has_written |= is_direct;
+	/* Linux 6.1 would keep the last page, with zeros where these bytes are. */
+	if (is_direct)
+		fs_await_pages(channel->fs, inode, true);
 	fuse_reply_write(request, size);
 	/* The kernel has cached these bytes where it believed the end to be. */
 	if (flags & O_APPEND && !is_direct)

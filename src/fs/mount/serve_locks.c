@@ -32,6 +32,7 @@ static void interrupt(fuse_req_t request, void *call)
 /* A call that does not wait for a holder expects no EINTR. A peer answers it, or is fenced. */
 static void reply_set(fuse_req_t request, struct lock_call *call, bool waits)
 {
+	const uint64_t number = call->plock.number;
 	int status;
 
 	call->plock.waits = waits;
@@ -40,6 +41,9 @@ static void reply_set(fuse_req_t request, struct lock_call *call, bool waits)
 		fuse_req_interrupt_func(request, interrupt, call);
 	status = locks_call(channel_of(request)->locks, call);
 	fuse_req_interrupt_func(request, NULL, NULL);
+	/* A mapping asks for nothing before it is read. */
+	if (!status && call->plock.extent.mode != ETLM_NL)
+		fs_await_pages(fs_of(request), number & ~MOUNT_FLOCK_BIT, false);
 	fuse_reply_err(request, status == -EBUSY ? EAGAIN : -status);
 }
 
