@@ -27,10 +27,13 @@ void syntax_refuse(const struct syntax *syntax, const char *format, ...)
 }
 
 /* What follows an "=" may be a secret, so it is not repeated. */
-static _Noreturn void refuse_option(const struct syntax *syntax, char *word)
+void syntax_refuse_option(const struct syntax *syntax, int found, char **argv)
 {
+	char *word = argv[optind - 1];
 	struct nearest nearest = { .typed = word + strspn(word, "-") };
 
+	if (found == ':')
+		syntax_refuse(syntax, "a value must follow \"%s\"", word);
 	*strchrnul(word, '=') = '\0';
 	if (optopt && strncmp(word, "--", 2) == 0)
 		syntax_refuse(syntax, "no value may follow \"%s\"", word);
@@ -62,9 +65,7 @@ int syntax_next(const struct syntax *syntax, int argc, char **argv)
 		printf("%s " ETLM_VERSION "\n", syntax->program);
 	if (found == 'h' || found == 'V')
 		exit(EXIT_SUCCESS);
-	if (found == ':')
-		syntax_refuse(syntax, "a value must follow \"%s\"", argv[optind - 1]);
-	if (found == '?')
-		refuse_option(syntax, argv[optind - 1]);
+	if (found == ':' || found == '?')
+		syntax_refuse_option(syntax, found, argv);
 	return found;
 }

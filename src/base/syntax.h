@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The options of a program without commands. A mistake in them ends the process. */
+/* A program's options. A mistake in them ends the process. */
 #ifndef ETLM_BASE_SYNTAX_H
 #define ETLM_BASE_SYNTAX_H
 
@@ -14,8 +14,10 @@ struct syntax {
 	int exit_code;
 };
 
-/* As getopt_long(). */
+/* As getopt_long(), for a program without commands. */
 int syntax_next(const struct syntax *syntax, int argc, char **argv);
+/* @found is the ':' or '?' that getopt_long() has just returned for @argv. */
+_Noreturn void syntax_refuse_option(const struct syntax *syntax, int found, char **argv);
 _Noreturn void syntax_refuse(const struct syntax *syntax, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

@@ -2,7 +2,7 @@ pkg_check_modules(SMARTCOLS REQUIRED IMPORTED_TARGET smartcols)
 pkg_check_modules(UUID REQUIRED IMPORTED_TARGET uuid)
 
 add_library(etlm_client STATIC client.c)
-target_link_libraries(etlm_client PUBLIC etlm_config etlm_grpc etlm_schema)
+target_link_libraries(etlm_client PUBLIC etlm_config etlm_grpc etlm_schema PRIVATE etlm_print)
 
 add_library(etlm_print STATIC print.c text.c)
 target_link_libraries(etlm_print PUBLIC etlm_base PkgConfig::JANSSON PRIVATE PkgConfig::SMARTCOLS)

@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 #include "base/must.h"
+#include "cli/text.h"
 #include "config/endpoint.h"
+#include "etcd/failure.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/schema.h"
 
@@ -125,6 +127,13 @@ void client_fini(struct client *client)
 	uv_run(&client->loop, UV_RUN_DEFAULT);
 	uv_loop_close(&client->loop);
 	arena_free(client->arena);
+}
+
+const char *client_explain(const struct client *client)
+{
+	return arena_printf(client->arena, "%s: %s",
+			    failure_headline(client->error, "etcd does not answer"),
+			    text_escape(client->arena, client->error, strlen(client->error)));
 }
 
 struct poll {

@@ -28,6 +28,9 @@ struct client {
 int client_init(struct client *client, const struct config *config, unsigned patience_ms);
 void client_fini(struct client *client);
 
+/* Why the last call failed, in printable text that lives until client_fini(). */
+const char *client_explain(const struct client *client);
+
 struct client_endpoint {
 	const char *address;
 	struct etcd_reply reply; /* to a status call; .error says why there is none */

@@ -17,12 +17,7 @@
 
 void invocation_refuse(const char *what, const char *word)
 {
-	char message[MESSAGE_BYTES];
-
-	snprintf(message, sizeof(message), "%s \"%s\"", what, word);
-	log_make_printable(message);
-	fprintf(stderr, "error: %s\nTry \"etlm --help\".\n", message);
-	exit(EXIT_USAGE);
+	syntax_refuse(&(struct syntax){ COMMAND_SYNTAX }, "%s \"%s\"", what, word);
 }
 
 const struct config *invocation_config(struct invocation *invocation)
@@ -33,11 +28,8 @@ const struct config *invocation_config(struct invocation *invocation)
 	if (invocation->config.texts)
 		return &invocation->config;
 	status = config_load(&invocation->config, invocation->config_path, error, sizeof(error));
-	if (status) {
-		invocation_fail(invocation, "%s", error);
-		/* A silent metadata service is no mistake in the file. */
-		exit(status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE);
-	}
+	if (status)
+		exit(invocation_fail_to_load(invocation, status, error));
 	voters_recall(&invocation->config);
 	return &invocation->config;
 }
@@ -61,10 +53,10 @@ const char *invocation_option(const struct invocation *invocation, const char *n
 }
 
 unsigned invocation_number(const struct invocation *invocation, const char *name, unsigned min,
-			   unsigned max)
+			   unsigned max, unsigned fallback)
 {
 	const char *word = invocation_option(invocation, name);
-	unsigned number = 0;
+	unsigned number = fallback;
 
 	if (word && !value_read_number(word, min, max, &number))
 		invocation_refuse(arena_printf(invocation->arena,
@@ -75,11 +67,11 @@ unsigned invocation_number(const struct invocation *invocation, const char *name
 }
 
 unsigned invocation_duration_ms(const struct invocation *invocation, const char *name,
-				unsigned min_ms, unsigned max_ms)
+				unsigned min_ms, unsigned max_ms, unsigned fallback_ms)
 {
 	const char *word = invocation_option(invocation, name);
 	struct arena *arena = invocation->arena;
-	unsigned ms = 0;
+	unsigned ms = fallback_ms;
 
 	if (word && !value_read_duration(word, min_ms, max_ms, &ms))
 		invocation_refuse(arena_printf(arena, "--%s takes %s, not", name,
@@ -88,16 +80,28 @@ unsigned invocation_duration_ms(const struct invocation *invocation, const char 
 	return ms;
 }
 
-void invocation_print(const struct invocation *invocation, json_t *result,
-		      void (*print)(const json_t *result))
+static void print_as(const struct invocation *invocation, json_t *result,
+		     void (*print)(const json_t *result), size_t layout)
 {
 	if (invocation->as_json) {
-		json_dumpf(result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		json_dumpf(result, stdout, layout | JSON_ENSURE_ASCII);
 		putchar('\n');
 	} else if (print) {
 		print(result);
 	}
 	json_decref(result);
+}
+
+void invocation_print(const struct invocation *invocation, json_t *result,
+		      void (*print)(const json_t *result))
+{
+	print_as(invocation, result, print, JSON_INDENT(2));
+}
+
+void invocation_print_report(const struct invocation *invocation, json_t *report,
+			     void (*print)(const json_t *report))
+{
+	print_as(invocation, report, print, JSON_REAL_PRECISION(4));
 }
 
 int invocation_fail(const struct invocation *invocation, const char *format, ...)
@@ -112,4 +116,11 @@ int invocation_fail(const struct invocation *invocation, const char *format, ...
 	fprintf(stderr, "error: %s\n", message);
 	invocation_print(invocation, json_pack("{ss}", "error", message), NULL);
 	return EXIT_FAILURE;
+}
+
+int invocation_fail_to_load(const struct invocation *invocation, int status, const char *error)
+{
+	invocation_fail(invocation, "%s", error);
+	/* A silent metadata service is no mistake in the file. */
+	return status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE;
 }

@@ -6,9 +6,10 @@
 #include <jansson.h>
 
 #include "base/arena.h"
+#include "base/syntax.h"
 #include "config/config.h"
 
-#define EXIT_USAGE 2
+#define COMMAND_SYNTAX .program = "etlm", .exit_code = EXIT_USAGE
 #define COMMAND_MAX_OPTIONS 16
 #define OPTIONS(...) ((const struct command_option[]){ __VA_ARGS__, { 0 } })
 
@@ -51,17 +52,22 @@ const struct config *invocation_config(struct invocation *invocation);
 const char *invocation_node(const struct invocation *invocation);
 /* NULL if the option is absent, and "" for a switch that is there. */
 const char *invocation_option(const struct invocation *invocation, const char *name);
-/* These two return 0 if the option is absent. */
+/* These two return @fallback if the option is absent. */
 unsigned invocation_number(const struct invocation *invocation, const char *name, unsigned min,
-			   unsigned max);
+			   unsigned max, unsigned fallback);
 unsigned invocation_duration_ms(const struct invocation *invocation, const char *name,
-				unsigned min_ms, unsigned max_ms);
+				unsigned min_ms, unsigned max_ms, unsigned fallback_ms);
 
 /* Prints @result, as JSON or else with @print, and releases it. */
 void invocation_print(const struct invocation *invocation, json_t *result,
 		      void (*print)(const json_t *result));
+/* The same for one of a series of reports, which in JSON takes one line. */
+void invocation_print_report(const struct invocation *invocation, json_t *report,
+			     void (*print)(const json_t *report));
 /* Says why on standard error, and with --json also as {"error": ...}. Returns EXIT_FAILURE. */
 int invocation_fail(const struct invocation *invocation, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* The same for the @status and @error of config_load(). Returns the exit code. */
+int invocation_fail_to_load(const struct invocation *invocation, int status, const char *error);
 
 #endif

@@ -237,9 +237,7 @@ static void seek_in_etcd(const void *arg)
 	if (finder->scope == SCOPE_ANY_VOLUME && failure_headline(client.error, NULL))
 		report_volume(finder->sought, false);
 	else
-		report_failure(json_sprintf("%s: %s",
-					    failure_headline(client.error, "etcd does not answer"),
-					    finder_escape(finder, client.error)));
+		report_failure(json_string(client_explain(&client)));
 }
 
 static json_t *finder_seek(const struct finder *finder)

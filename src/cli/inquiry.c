@@ -40,10 +40,9 @@ static size_t inquiry_receive(void *buffer, size_t size, void *arg)
 {
 	struct inquiry *inquiry = arg;
 	struct pollfd readable = { .fd = inquiry->socket, .events = POLLIN };
-	uint64_t now = clock_now_ms();
 	ssize_t received;
 
-	poll(&readable, 1, now < inquiry->deadline_ms ? (int)(inquiry->deadline_ms - now) : 0);
+	poll(&readable, 1, (int)clock_left_ms(inquiry->deadline_ms));
 	received = recv(inquiry->socket, buffer, size, 0);
 	if (received < 0)
 		inquiry->error = errno;
@@ -89,6 +88,14 @@ json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not)
 	json_decref(reply);
 	*why_not = explain(0);
 	return NULL;
+}
+
+json_t *inquiry_status(const char *path, unsigned patience_ms, const char **why_not)
+{
+	struct inquiry inquiry;
+
+	inquiry_start(&inquiry, path, patience_ms);
+	return inquiry_finish(&inquiry, why_not);
 }
 
 json_t *inquiry_ask(const char *path, const char *request, unsigned patience_ms,

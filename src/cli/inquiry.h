@@ -18,6 +18,9 @@ void inquiry_start(struct inquiry *inquiry, const char *path, unsigned patience_
 /* The daemon's object; or NULL, with the reason in @why_not. */
 json_t *inquiry_finish(struct inquiry *inquiry, const char **why_not);
 
+/* Both halves at once. */
+json_t *inquiry_status(const char *path, unsigned patience_ms, const char **why_not);
+
 /* Sends any request, a line with its newline, and returns the reply in the same way. */
 json_t *inquiry_ask(const char *path, const char *request, unsigned patience_ms,
 		    const char **why_not);

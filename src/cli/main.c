@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/must.h"
-#include "base/nearest.h"
 #include "cli/catalogue.h"
 
 /* For the shell's completion. */
@@ -34,28 +33,10 @@ static void parser_add(struct parser *parser, const struct command_option *optio
 	}
 }
 
-/* What follows an "=" may be a secret, so it is not repeated. */
-static _Noreturn void parser_refuse(const struct parser *parser, const char *word)
-{
-	struct arena *arena = parser->invocation->arena;
-	const char *option = arena_copy(arena, word, strcspn(word, "="));
-	struct nearest nearest = { .typed = option + strspn(option, "-") };
-
-	if (optopt && strncmp(word, "--", 2) == 0)
-		invocation_refuse("no value may follow", option);
-	if (optopt)
-		invocation_refuse("unknown option", arena_printf(arena, "-%c", optopt));
-	for (size_t i = 0; i < parser->option_count; i++)
-		nearest_offer(&nearest, parser->options[i].name);
-	if (!nearest.word)
-		invocation_refuse("unknown option", option);
-	invocation_refuse(arena_printf(arena, "unknown option \"%s\"; the nearest is", option),
-			  arena_printf(arena, "--%s", nearest.word));
-}
-
 /* Returns the words that are no options. With @letters that start with "+", it stops at one. */
 static char **parser_read(struct parser *parser, char **words, const char *letters)
 {
+	const struct syntax syntax = { COMMAND_SYNTAX, .options = parser->options };
 	struct invocation *invocation = parser->invocation;
 	int count = 0, option;
 
@@ -74,10 +55,8 @@ static char **parser_read(struct parser *parser, char **words, const char *lette
 		} else if (option == 'v' || option == 'V') {
 			puts("etlm " ETLM_VERSION);
 			exit(EXIT_SUCCESS);
-		} else if (option == ':') {
-			invocation_refuse("a value must follow", words[optind - 1]);
 		} else {
-			parser_refuse(parser, words[optind - 1]);
+			syntax_refuse_option(&syntax, option, words);
 		}
 	}
 	return words + optind;

@@ -25,7 +25,6 @@
 #define COMMAND_PATIENCE_MS 1500
 #define SERVICE_PATIENCE_MS 30000
 #define BLANKS " \t\r\n"
-#define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Only the first failure is kept. Line 0 stands for the whole file. */
@@ -366,6 +365,17 @@ void config_fini(struct config *config)
 	if (config->texts)
 		arena_free(config->texts);
 	*config = (struct config){ 0 };
+}
+
+bool config_add_endpoint(struct config *config, const char *address)
+{
+	for (size_t i = 0; i < config->endpoint_count; i++) {
+		if (strcasecmp(config->endpoints[i], address) == 0)
+			return false;
+	}
+	*APPEND(config->endpoints, config->endpoint_count) =
+		arena_printf(config->texts, "%s", address);
+	return true;
 }
 
 const char *config_runtime_path(struct arena *arena, const struct config *config, const char *name)

@@ -93,6 +93,8 @@ int config_load_for_service(struct config *config, const char *path, char *error
 			    size_t error_size);
 void config_fini(struct config *config);
 
+/* Appends a copy of @address, "host:port". False if it is listed already. */
+bool config_add_endpoint(struct config *config, const char *address);
 /* The path of a file beside the daemon's socket, which lasts until a reboot. */
 const char *config_runtime_path(struct arena *arena, const struct config *config, const char *name);
 bool config_fences_by(const struct config *config, enum fence_method method);

@@ -63,20 +63,16 @@ static const char *read_node(struct loader *loader, char *value)
 
 static const char *add_endpoint(struct loader *loader, const char *text)
 {
-	struct config *config = loader->config;
 	struct endpoint endpoint;
 	const char *problem = endpoint_parse(loader->arena, text, &endpoint);
 
 	if (problem)
 		return problem;
-	for (size_t i = 0; i < config->endpoint_count; i++) {
-		if (strcasecmp(config->endpoints[i], endpoint.address) == 0)
-			return "is listed twice";
-	}
+	if (!config_add_endpoint(loader->config, endpoint.address))
+		return "is listed twice";
 	if (!endpoint.loopback && !loader->remote)
 		loader->remote = endpoint.address;
 	loader->schemes |= endpoint.scheme;
-	*APPEND(config->endpoints, config->endpoint_count) = keep(loader, endpoint.address);
 	return NULL;
 }
 

@@ -10,6 +10,11 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+size_t value_mark_size(const char *text)
+{
+	return strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+}
+
 static char *trim(char *text)
 {
 	size_t size = strlen(text);

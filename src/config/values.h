@@ -8,6 +8,11 @@
 
 #include "base/arena.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
+/* The size of the byte order mark that @text starts with, or 0. */
+size_t value_mark_size(const char *text);
+
 /* Drops the spaces around @text, in place, and then one pair of quotes and the spaces within. */
 char *value_unwrap(char *text);
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/must.h"
 #include "config/endpoint.h"
 
 /* The voters of another cluster, or of another etcd, must never be taken for ours. */
@@ -31,24 +30,11 @@ int voters_note(const struct config *config, const char *voters)
 	return status;
 }
 
-static void voters_add(struct config *config, const char *text)
-{
-	struct endpoint endpoint;
-
-	if (endpoint_parse(config->texts, text, &endpoint))
-		return;
-	for (size_t i = 0; i < config->endpoint_count; i++) {
-		if (strcasecmp(config->endpoints[i], endpoint.address) == 0)
-			return;
-	}
-	*APPEND(config->endpoints, config->endpoint_count) =
-		arena_printf(config->texts, "%s", endpoint.address);
-}
-
 void voters_recall(struct config *config)
 {
 	const char *path = config_runtime_path(config->texts, config, "voters");
 	FILE *note = config->access.discover ? fopen(path, "re") : NULL;
+	struct endpoint endpoint;
 	char text[512];
 
 	if (!note)
@@ -56,7 +42,8 @@ void voters_recall(struct config *config)
 	if (fgets(text, sizeof(text), note) &&
 	    strcmp(text, note_heading(config->texts, config)) == 0) {
 		while (fscanf(note, "%511s", text) == 1)
-			voters_add(config, text);
+			if (!endpoint_parse(config->texts, text, &endpoint))
+				config_add_endpoint(config, endpoint.address);
 	}
 	fclose(note);
 }

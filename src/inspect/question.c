@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "etcd/schema.h"
 
-bool interest_matches(const struct interest *interest, const struct lock_id *id,
-		      struct etlm_extent bytes)
+static bool interest_matches(const struct interest *interest, const struct lock_id *id,
+			     struct etlm_extent bytes)
 {
 	const struct lock_id *wanted = &interest->id;
 

@@ -23,9 +23,6 @@ struct question {
 	struct interest interests[QUESTION_MAX_INTERESTS]; /* the most urgent first */
 };
 
-bool interest_matches(const struct interest *interest, const struct lock_id *id,
-		      struct etlm_extent bytes);
-
 /* False if it is new and there is no room. */
 bool question_add(struct question *question, const struct interest *interest);
 /* The index of the first interest that matches, or the count of them. */

@@ -130,7 +130,7 @@ END_TEST
 START_TEST(lost_etcd_is_named)
 {
 	etcd_cluster_kill(start_with_absent_n2(), 0);
-	assert_fails("n2", "etcd is unreachable: 127.0.0.1:");
+	assert_fails("n2", "etcd does not answer: 127.0.0.1:");
 }
 END_TEST
 

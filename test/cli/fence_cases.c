@@ -148,9 +148,9 @@ START_TEST(fence_that_nobody_could_carry_out_changes_nothing)
 	assert_refused("n2", "the cluster is halted");
 
 	etcd_cluster_kill(etcd, 0);
-	assert_contains(expect(ETLM("fence", "n2"), 1), "etcd is unreachable: 127.0.0.1:");
+	assert_contains(expect(ETLM("fence", "n2"), 1), "etcd does not answer: 127.0.0.1:");
 	assert_contains(workspace_compact(ETLM("fence", "history", "--json").out),
-			"{'error':'etcd is unreachable");
+			"{'error':'etcd does not answer");
 }
 END_TEST
 
@@ -175,7 +175,7 @@ START_TEST(frozen_etcd_holds_no_command_up)
 
 	etcd_cluster_pause(put_pair(), 0);
 	start = time(NULL);
-	assert_contains(expect(ETLM("fence", "n2"), 1), "etcd is unreachable");
+	assert_contains(expect(ETLM("fence", "n2"), 1), "etcd does not answer");
 	/* Generous to a busy machine, and still far below the configured timeout. */
 	ck_assert_int_lt(time(NULL) - start, REAL_ETCD_TIMEOUT_MS / 1000 / 4);
 }

@@ -122,7 +122,7 @@ START_TEST(lost_etcd_is_named)
 
 	workspace_configure(endpoint, 200);
 	outages[_i](cluster, 0);
-	assert_fails(arena_printf(workspace.arena, "etcd is unreachable: %s: ", endpoint));
+	assert_fails(arena_printf(workspace.arena, "etcd does not answer: %s: ", endpoint));
 }
 END_TEST
 

@@ -137,7 +137,7 @@ START_TEST(trace_names_what_is_missing)
 	workspace_configure("127.0.0.1:1", 1000);
 	outcome = ETLM("trace", "--json");
 	ck_assert_int_eq(outcome.exit_code, 1);
-	ck_assert_str_eq(outcome.out, "");
+	assert_contains(outcome.out, "{\"error\": \"cannot trace");
 	assert_contains(outcome.err, has_module ? "it is not running" : "module is not loaded");
 }
 END_TEST

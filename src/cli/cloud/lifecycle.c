@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm lifecycle: takes this node out of the cluster before Auto Scaling terminates it. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -70,7 +69,8 @@ static int serve_hook(struct invocation *invocation, const char *loaded_path, un
 
 static int lifecycle_run(struct invocation *invocation)
 {
-	unsigned interval_ms = invocation_duration_ms(invocation, "interval", 50, 10000);
+	unsigned interval_ms =
+		invocation_duration_ms(invocation, "interval", 50, 10000, DEFAULT_INTERVAL_MS);
 	const char *path = invocation->config_path;
 	char error[512];
 	int status = config_load_for_service(&invocation->config, path, error, sizeof(error));
@@ -79,13 +79,10 @@ static int lifecycle_run(struct invocation *invocation)
 		path = spare_path(invocation);
 		status = config_load_for_service(&invocation->config, path, error, sizeof(error));
 	}
-	if (status) {
-		invocation_fail(invocation, "%s", error);
-		return status == -EHOSTUNREACH ? EXIT_FAILURE : EXIT_USAGE;
-	}
+	if (status)
+		return invocation_fail_to_load(invocation, status, error);
 	if (invocation->config.aws.enabled)
-		return serve_hook(invocation, path,
-				  interval_ms ? interval_ms : DEFAULT_INTERVAL_MS);
+		return serve_hook(invocation, path, interval_ms);
 	invocation_print(invocation, json_pack("{sb}", "enabled", false), print_result);
 	return EXIT_SUCCESS;
 }

@@ -30,7 +30,7 @@ static void read_keys(const void *arg)
 	struct client client;
 
 	if (client_init(&client, &view->domain->config, patience_ms(overview, 5)))
-		json_array_append_new(problems, survey_explain_silence(&client));
+		json_array_append_new(problems, json_string(client_explain(&client)));
 	else
 		etcd = survey_read(&client, is_etlmfs ? SURVEY_ETLMFS : SURVEY_OUTLINE, problems);
 	errand_report(json_pack("{sO so?}", "problems", problems, "etcd", etcd));
@@ -66,14 +66,14 @@ static void view_ask_daemons(struct view *view, struct arena *arena)
 const char *overview_start(struct overview *overview, struct invocation *invocation,
 			   const char *volume, enum survey_depth depth)
 {
-	unsigned timeout_ms =
-		invocation_duration_ms(invocation, "timeout", MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+	unsigned timeout_ms = invocation_duration_ms(invocation, "timeout", MIN_TIMEOUT_MS,
+						     MAX_TIMEOUT_MS, DEFAULT_TIMEOUT_MS);
 	const char *failure;
 	struct view *view;
 
 	invocation_config(invocation);
 	*overview = (struct overview){ .depth = depth };
-	overview->deadline_ms = clock_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS);
+	overview->deadline_ms = clock_now_ms() + timeout_ms;
 	failure = domains_find(&overview->domains, invocation, volume, SCOPE_ETLMFS,
 			       overview->deadline_ms - MIN_TIMEOUT_MS);
 	if (failure)

@@ -7,7 +7,6 @@
 #include "cli/health/stock.h"
 #include "cli/text.h"
 #include "cli/volume_names.h"
-#include "etcd/failure.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
 #include "fs/format/keys.h"
@@ -268,12 +267,6 @@ static json_t *survey_describe(const struct survey *survey, const struct client 
 	return summary;
 }
 
-json_t *survey_explain_silence(const struct client *client)
-{
-	return json_sprintf("%s: %s", failure_headline(client->error, "etcd does not answer"),
-			    text_escape(client->arena, client->error, strlen(client->error)));
-}
-
 json_t *survey_read(struct client *client, enum survey_depth depth, json_t *problems)
 {
 	const char *cluster = client->config->cluster;
@@ -292,7 +285,7 @@ json_t *survey_read(struct client *client, enum survey_depth depth, json_t *prob
 	json_t *summary = NULL;
 
 	if (survey_gather(&survey, client))
-		json_array_append_new(problems, survey_explain_silence(client));
+		json_array_append_new(problems, json_string(client_explain(client)));
 	else if (survey.format.problem)
 		json_array_append_new(problems, json_string(survey.format.problem));
 	else

@@ -15,7 +15,5 @@ enum survey_depth {
 
 /* The "etcd" object of docs/cli.md; or NULL, with a string added to the array @problems. */
 json_t *survey_read(struct client *client, enum survey_depth depth, json_t *problems);
-/* The problem of a client that has failed. */
-json_t *survey_explain_silence(const struct client *client);
 
 #endif

@@ -223,11 +223,11 @@ static unsigned option_type(const struct invocation *invocation)
 static int locks_run(struct invocation *invocation)
 {
 	const uint64_t deadline_ms = clock_now_ms() + option_patience_ms(invocation);
-	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT);
+	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT, DEFAULT_LIMIT);
 	const char *volume = domain_option(invocation);
 	struct listing listing = { .node = invocation_option(invocation, "node"),
 				   .type = option_type(invocation),
-				   .limit = limit ? limit : DEFAULT_LIMIT };
+				   .limit = limit };
 	struct domains domains;
 	const char *failure;
 	struct volumes volumes;

@@ -7,8 +7,6 @@
 
 unsigned option_patience_ms(const struct invocation *invocation)
 {
-	unsigned ms = invocation_duration_ms(invocation, "patience", MIN_PATIENCE_MS,
-					     QUESTION_MAX_BUDGET_MS);
-
-	return ms ? ms : DEFAULT_PATIENCE_MS;
+	return invocation_duration_ms(invocation, "patience", MIN_PATIENCE_MS,
+				      QUESTION_MAX_BUDGET_MS, DEFAULT_PATIENCE_MS);
 }

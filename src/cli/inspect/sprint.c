@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/must.h"
 #include "cli/format.h"
-#include "etcd/failure.h"
 
 /* A transport cannot cancel a call, so one that is late outlives its caller. */
 struct sprint_call {
@@ -194,9 +193,7 @@ int sprint_init(struct sprint *sprint, const struct config *config, uint64_t dea
 	uv_timer_init(&sprint->client.loop, &sprint->alarm);
 	sprint->alarm.data = sprint;
 	if (error)
-		return sprint_fail(sprint, error,
-				   failure_headline(sprint->client.error, "etcd does not answer"),
-				   sprint->client.error);
+		return sprint_fail(sprint, error, client_explain(&sprint->client), "");
 	return sprint_check_format(sprint, config->cluster);
 }
 

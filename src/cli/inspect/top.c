@@ -159,30 +159,21 @@ static void top_print(const json_t *report)
 }
 
 /* With a @count of 0, until a signal. */
-static void top_report(struct top *top, unsigned count, bool as_json)
+static void top_report(struct top *top, unsigned count, const struct invocation *invocation)
 {
 	top->began_ms = clock_now_ms();
 	do {
-		json_t *report;
-
 		top_watch_interval(top);
-		report = top_end_interval(top);
-		if (as_json) {
-			json_dumpf(report, stdout, JSON_ENSURE_ASCII);
-			putchar('\n');
-		} else {
-			top_print(report);
-		}
-		json_decref(report);
+		invocation_print_report(invocation, top_end_interval(top), top_print);
 	} while (fflush(stdout) == 0 && (!count || --count));
 }
 
 static int top_run(struct invocation *invocation)
 {
-	const unsigned interval_ms =
-		invocation_duration_ms(invocation, "interval", MIN_INTERVAL_MS, MAX_INTERVAL_MS);
-	const unsigned count = invocation_number(invocation, "count", 1, MAX_COUNT);
-	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT);
+	const unsigned interval_ms = invocation_duration_ms(invocation, "interval", MIN_INTERVAL_MS,
+							    MAX_INTERVAL_MS, DEFAULT_INTERVAL_MS);
+	const unsigned count = invocation_number(invocation, "count", 1, MAX_COUNT, 0);
+	const unsigned limit = invocation_number(invocation, "limit", 1, MAX_LIMIT, DEFAULT_LIMIT);
 	const char *volume = domain_option(invocation);
 	struct top *top = arena_alloc(invocation->arena, sizeof(*top));
 	int exit_code = EXIT_SUCCESS;
@@ -190,8 +181,8 @@ static int top_run(struct invocation *invocation)
 	const char *failure;
 	uint64_t deadline_ms;
 
-	top->interval_ms = interval_ms ? interval_ms : DEFAULT_INTERVAL_MS;
-	top->limit = limit ? limit : DEFAULT_LIMIT;
+	top->interval_ms = interval_ms;
+	top->limit = limit;
 	top->patience_ms = option_patience_ms(invocation);
 	invocation_config(invocation);
 	deadline_ms = clock_now_ms() + top->patience_ms;
@@ -205,7 +196,7 @@ static int top_run(struct invocation *invocation)
 	    volumes_find(&top->volumes, &top->sprint))
 		exit_code = invocation_fail(invocation, "%s", top->sprint.error);
 	else
-		top_report(top, count, invocation->as_json);
+		top_report(top, count, invocation);
 	sprint_fini(&top->sprint);
 	contention_fini(&top->contention);
 	return exit_code;

@@ -130,12 +130,11 @@ static int why_run(struct invocation *invocation)
 	const char *volume = domain_option(invocation), *failure;
 	struct mandate mandate = { .arena = invocation->arena,
 				   .began_ms = clock_now_ms(),
-				   .patience_ms = option_patience_ms(invocation),
-				   .long_ms = DEFAULT_LONG_MS };
+				   .patience_ms = option_patience_ms(invocation) };
 	struct domains domains;
 
-	if (invocation_option(invocation, "longer-than"))
-		mandate.long_ms = invocation_duration_ms(invocation, "longer-than", 0, MAX_LONG_MS);
+	mandate.long_ms =
+		invocation_duration_ms(invocation, "longer-than", 0, MAX_LONG_MS, DEFAULT_LONG_MS);
 	if (invocation->operand)
 		mandate_take_operand(&mandate, invocation->operand);
 	failure = domains_find(&domains, invocation, volume, SCOPE_ANY_VOLUME,

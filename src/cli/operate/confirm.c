@@ -188,7 +188,7 @@ static int confirm_run(struct invocation *invocation)
 	domain = domain_choose(invocation);
 	failure = muster_connect(&confirmation.client, &domain->config);
 	if (!failure && domain->is_etlmfs && stock_read(&confirmation.stock, &confirmation.client))
-		failure = muster_explain_silence(&confirmation.client);
+		failure = client_explain(&confirmation.client);
 	failure = failure ? failure : muster_read(&confirmation.muster, &confirmation.client);
 	failure = failure ? failure : confirmation_choose(&confirmation);
 	failure = failure ? failure : confirmation_record(&confirmation);

@@ -257,11 +257,8 @@ static int drain_run(struct invocation *invocation)
 	drain.stuck = json_array();
 	while (progress == WAITING) {
 		const char *why_not = NULL;
-		struct inquiry inquiry;
-		json_t *daemon;
+		json_t *daemon = inquiry_status(drain.config->socket, VIGIL_PATIENCE_MS, &why_not);
 
-		inquiry_start(&inquiry, drain.config->socket, VIGIL_PATIENCE_MS);
-		daemon = inquiry_finish(&inquiry, &why_not);
 		progress = drain_step(&drain, daemon, why_not);
 		json_decref(daemon);
 	}

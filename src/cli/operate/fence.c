@@ -199,12 +199,10 @@ static bool order_covers(const struct order *order, const json_t *item)
 static void order_add_failures(const struct order *order, json_t *reasons)
 {
 	json_t *daemon, *recovery;
-	struct inquiry inquiry;
 	const char *why_not;
 	size_t i;
 
-	inquiry_start(&inquiry, order->client.config->socket, VIGIL_PATIENCE_MS);
-	daemon = inquiry_finish(&inquiry, &why_not);
+	daemon = inquiry_status(order->client.config->socket, VIGIL_PATIENCE_MS, &why_not);
 	json_array_foreach(json_object_get(daemon, "recoveries"), i, recovery)
 		if (field_is(recovery, "node", order->node.text))
 			json_array_insert_new(reasons, 0, verdict_on_attempt(recovery));
@@ -285,7 +283,7 @@ static const char *order_describe(struct order *order, json_t **result)
 
 	failure = failure ? failure : order_check_nothing_left(order, &after);
 	if (!failure && history_read(&order->client, fences))
-		failure = muster_explain_silence(&order->client);
+		failure = client_explain(&order->client);
 	for (size_t i = json_array_size(fences); i--;)
 		if (!order_covers(order, json_array_get(fences, i)))
 			json_array_remove(fences, i);

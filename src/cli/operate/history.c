@@ -75,7 +75,7 @@ static const char *gather(struct client *client, const struct config *config, js
 		return failure;
 	if (format_read(&format, client, config->cluster) ||
 	    (!format.problem && history_read(client, fences)))
-		return muster_explain_silence(client);
+		return client_explain(client);
 	return format.problem;
 }
 

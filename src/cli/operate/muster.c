@@ -7,7 +7,6 @@
 #include "base/must.h"
 #include "cli/text.h"
 #include "cli/volume_names.h"
-#include "etcd/failure.h"
 #include "etcd/scan.h"
 
 /* For etcd's first reply, so that a command answers within 2 s without it. */
@@ -18,22 +17,10 @@ struct reading {
 	const char *prefix, *volume;
 };
 
-static const char *last_error(const struct client *client)
-{
-	return text_escape(client->arena, client->error, strlen(client->error));
-}
-
-const char *muster_explain_silence(const struct client *client)
-{
-	return arena_printf(client->arena, "%s: %s",
-			    failure_headline(client->error, "etcd is unreachable"),
-			    last_error(client));
-}
-
 const char *muster_connect(struct client *client, const struct config *config)
 {
 	if (client_init(client, config, MIN(config->timeout_ms, PATIENCE_MS)))
-		return muster_explain_silence(client);
+		return client_explain(client);
 	return NULL;
 }
 
@@ -119,7 +106,7 @@ const char *muster_read(struct muster *muster, struct client *client)
 	muster_fini(muster);
 	*muster = (struct muster){ .client = client };
 	if (format_read(&muster->format, client, cluster))
-		return muster_explain_silence(client);
+		return client_explain(client);
 	if (muster->format.problem)
 		return muster->format.problem;
 	if (read_prefix(muster, schema_halted_key(arena, cluster), take_halt) ||
@@ -127,7 +114,7 @@ const char *muster_read(struct muster *muster, struct client *client)
 			take_generation) ||
 	    read_prefix(muster, schema_census_prefix(arena, cluster), take_census_key) ||
 	    volume_names_visit(client, read_roster, muster))
-		return muster_explain_silence(client);
+		return client_explain(client);
 	if (muster->census.damaged)
 		return "a key that tells which nodes are live is unreadable; see \"etlm status\"";
 	return NULL;
@@ -231,6 +218,6 @@ const char *muster_explain_failure(const struct muster *muster, int error)
 		client->arena, "%s: %s",
 		client->in_doubt ? "it may or may not be recorded; run it again"
 				 : "nothing changed",
-		error ? last_error(client)
+		error ? text_escape(client->arena, client->error, strlen(client->error))
 		      : "the node or the cluster has just changed; see \"etlm status\"");
 }

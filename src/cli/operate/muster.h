@@ -53,7 +53,5 @@ struct etcd_txn *muster_txn(const struct muster *muster);
 int muster_commit(const struct muster *muster, const struct etcd_txn *txn, bool *applied);
 /* Why a write was not confirmed, given the status of client_insist(). */
 const char *muster_explain_failure(const struct muster *muster, int error);
-/* Why the client's last call failed. */
-const char *muster_explain_silence(const struct client *client);
 
 #endif

@@ -50,7 +50,7 @@ static const char *removal_read(struct removal *removal)
 	etcd_get(&txn->then, etcd_key(removal_key(removal, "seq")));
 	etcd_get(&txn->then, etcd_key(removal_key(removal, "gen")));
 	if (client_txn(&removal->client, txn, removal_take_marks, removal))
-		return muster_explain_silence(&removal->client);
+		return client_explain(&removal->client);
 	failure = muster_read(&removal->muster, &removal->client);
 	removal->removed &= !muster_knows(&removal->muster, &removal->node);
 	return failure ? failure : muster_check_sound(&removal->muster);

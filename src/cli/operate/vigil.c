@@ -17,11 +17,11 @@
 
 void vigil_init(struct vigil *vigil, const struct invocation *invocation)
 {
-	unsigned timeout_ms =
-		invocation_duration_ms(invocation, "timeout", MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+	unsigned timeout_ms = invocation_duration_ms(invocation, "timeout", MIN_TIMEOUT_MS,
+						     MAX_TIMEOUT_MS, DEFAULT_TIMEOUT_MS);
 
 	*vigil = (struct vigil){ .start_ms = clock_now_ms(), .said = json_object() };
-	vigil->deadline_ms = vigil->start_ms + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS);
+	vigil->deadline_ms = vigil->start_ms + timeout_ms;
 }
 
 void vigil_fini(struct vigil *vigil)

@@ -13,7 +13,6 @@
 #include "cli/setup/store.h"
 #include "config/values.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 #define ERROR_BYTES 1024
 
@@ -61,7 +60,7 @@ struct draft *draft_load(struct setup *setup)
 	if (!text)
 		return NULL;
 	draft->setup = setup;
-	draft->mark = strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? "" : UTF8_BOM;
+	draft->mark = value_mark_size(text) ? UTF8_BOM : "";
 	draft->ending = strstr(text, "\r\n") ? "\r" : "";
 	text += strlen(draft->mark);
 	for (unsigned number = 1; text && *text; number++) {

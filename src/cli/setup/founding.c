@@ -6,8 +6,6 @@
 #include <uuid/uuid.h>
 
 #include "cli/print.h"
-#include "cli/text.h"
-#include "etcd/failure.h"
 
 struct founding {
 	struct arena *arena;
@@ -59,10 +57,10 @@ const char *founding_ensure(struct arena *arena, const struct config *config, co
 	    (proposed ? founding_commit(&client, config->cluster, proposed, &found)
 		      : format_read(&found, &client, config->cluster)))
 		problem = arena_printf(
-			arena, "%s: %s",
-			client.in_doubt ? "the cluster may or may not exist now; run this again"
-					: failure_headline(client.error, "etcd is unreachable"),
-			text_escape(arena, client.error, strlen(client.error)));
+			arena, "%s%s",
+			client.in_doubt ? "the cluster may or may not exist now; run this again: "
+					: "",
+			client_explain(&client));
 	else if (found.problem)
 		problem = arena_printf(arena, "%s", found.problem);
 	memcpy(uuid, found.uuid, UUID_TEXT_BYTES);

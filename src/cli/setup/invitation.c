@@ -7,11 +7,11 @@
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/setup/store.h"
+#include "config/values.h"
 #include "etcd/schema.h"
 
 #define VERSION_KEY "etlm_invitation"
 #define VERSION 1
-#define UTF8_BOM "\xef\xbb\xbf"
 
 /* Those that are alike on all nodes and are no secret. An agent's options may be either. */
 static const struct {
@@ -29,8 +29,7 @@ static const struct {
 static bool invitation_parse(struct setup *setup, const char *text, const char *name,
 			     struct invitation *invitation)
 {
-	size_t mark_size = strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
-	json_t *json = setup_keep(setup, json_loads(text + mark_size, 0, NULL));
+	json_t *json = setup_keep(setup, json_loads(text + value_mark_size(text), 0, NULL));
 	uuid_t uuid;
 
 	if (field_number(json, VERSION_KEY) > VERSION)

@@ -26,11 +26,12 @@
 int setup_run(struct invocation *invocation, json_t *(*work)(struct setup *setup),
 	      void (*print)(const json_t *result))
 {
-	unsigned timeout_ms = invocation_duration_ms(invocation, "timeout", 1000, MAX_TIMEOUT_MS);
+	unsigned timeout_ms = invocation_duration_ms(invocation, "timeout", 1000, MAX_TIMEOUT_MS,
+						     DEFAULT_TIMEOUT_MS);
 	struct setup setup = {
 		.invocation = invocation,
 		.arena = invocation->arena,
-		.deadline_ms = clock_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS),
+		.deadline_ms = clock_now_ms() + timeout_ms,
 		.last_said = "",
 		.kept = json_array(),
 	};

@@ -39,12 +39,10 @@ bool units_disable_and_stop(struct setup *setup, const char *unit)
 
 json_t *units_ask_daemon(struct setup *setup, const struct config *config)
 {
-	struct inquiry inquiry;
 	const char *why_not;
-	json_t *status;
+	json_t *status =
+		setup_keep(setup, inquiry_status(config->socket, DAEMON_PATIENCE_MS, &why_not));
 
-	inquiry_start(&inquiry, config->socket, DAEMON_PATIENCE_MS);
-	status = setup_keep(setup, inquiry_finish(&inquiry, &why_not));
 	if (!status)
 		setup_fail(setup, "etlmd does not answer: %s", why_not);
 	return status;

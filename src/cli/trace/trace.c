@@ -28,10 +28,10 @@ struct trace_options {
 	unsigned interval_ms; /* 0 for one report, at the end */
 	unsigned duration_ms; /* 0 to run until a signal */
 	unsigned buffer_kib;
-	bool as_json;
 };
 
 struct trace {
+	const struct invocation *invocation;
 	const struct trace_options *options;
 	struct tracee tracee;
 	struct probes *probes;
@@ -40,10 +40,15 @@ struct trace {
 	unsigned restarts; /* in this interval */
 };
 
+/* The probes say what is wrong through the log, whose sink takes no argument. */
+static char first_error[LOG_LINE_BYTES];
+
 static void print_error(enum log_level level, const char *line)
 {
 	(void)level;
 	fprintf(stderr, "error: %s\n", line);
+	if (!*first_error)
+		snprintf(first_error, sizeof(first_error), "%s", line);
 }
 
 static void trace_take_event(void *tally, const struct latency_event *event)
@@ -62,13 +67,7 @@ static bool trace_end_interval(struct trace *trace)
 
 	probes_drain(trace->probes);
 	json_object_update_new(report, tally_close(trace->tally, &counts));
-	if (trace->options->as_json) {
-		json_dumpf(report, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4));
-		putchar('\n');
-	} else {
-		trace_report_print(report);
-	}
-	json_decref(report);
+	invocation_print_report(trace->invocation, report, trace_report_print);
 	trace->interval_began_ms = ended_ms;
 	trace->restarts = 0;
 	return fflush(stdout) == 0;
@@ -92,8 +91,7 @@ static uint64_t deadline_after(uint64_t start_ms, unsigned ms)
 /* Sleeps for a tick at most. True if one of the @signals came. */
 static bool await_signal(const sigset_t *signals, uint64_t deadline_ms)
 {
-	uint64_t now = clock_now_ms();
-	uint64_t wait_ms = deadline_ms > now ? MIN(deadline_ms - now, TICK_MS) : 0;
+	uint64_t wait_ms = MIN(clock_left_ms(deadline_ms), TICK_MS);
 
 	return sigtimedwait(signals, NULL, &(struct timespec){ .tv_nsec = wait_ms * NS_PER_MS }) >
 	       0;
@@ -132,18 +130,14 @@ static bool trace_run(struct trace *trace)
 
 static struct trace_options read_options(const struct invocation *invocation)
 {
-	struct trace_options options = {
-		.interval_ms = invocation_duration_ms(invocation, "interval", TICK_MS, MAX_TIME_MS),
-		.duration_ms = invocation_duration_ms(invocation, "duration", TICK_MS, MAX_TIME_MS),
-		.buffer_kib =
-			invocation_number(invocation, "buffer", MIN_BUFFER_KIB, MAX_BUFFER_KIB),
-		.as_json = invocation->as_json,
-	};
+	struct trace_options options;
 
-	if (!options.interval_ms && !options.duration_ms)
-		options.interval_ms = DEFAULT_INTERVAL_MS;
-	if (!options.buffer_kib)
-		options.buffer_kib = DEFAULT_BUFFER_KIB;
+	options.duration_ms =
+		invocation_duration_ms(invocation, "duration", TICK_MS, MAX_TIME_MS, 0);
+	options.interval_ms = invocation_duration_ms(invocation, "interval", TICK_MS, MAX_TIME_MS,
+						     options.duration_ms ? 0 : DEFAULT_INTERVAL_MS);
+	options.buffer_kib = invocation_number(invocation, "buffer", MIN_BUFFER_KIB, MAX_BUFFER_KIB,
+					       DEFAULT_BUFFER_KIB);
 	return options;
 }
 
@@ -151,7 +145,7 @@ static int trace_start(struct invocation *invocation)
 {
 	const struct trace_options options = read_options(invocation);
 	const struct config *config = invocation_config(invocation);
-	struct trace trace = { .options = &options };
+	struct trace trace = { .invocation = invocation, .options = &options };
 	bool traced = false;
 
 	log_set_sink(print_error, LOG_ERROR);
@@ -173,6 +167,15 @@ static int trace_start(struct invocation *invocation)
 	return traced ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static int trace_command_run(struct invocation *invocation)
+{
+	int exit_code = trace_start(invocation);
+
+	if (exit_code && *first_error)
+		invocation_print_report(invocation, json_pack("{ss}", "error", first_error), NULL);
+	return exit_code;
+}
+
 static const struct command trace_command = {
 	.name = "trace",
 	.summary = "show where this node's lock requests spend their time",
@@ -185,7 +188,7 @@ static const struct command trace_command = {
 		   "\nExamples:\n  etlm trace\n  etlm trace --duration 1min --json\n"
 		   "\nExit codes:\n  0  it ran to its end, or to a signal\n"
 		   "  1  it could not start, or could not follow a new daemon\n",
-	.run = trace_start,
+	.run = trace_command_run,
 };
 
 const struct command *const trace_commands[] = { &trace_command, NULL };
