@@ -70,6 +70,43 @@ START_TEST(open_never_goes_through_a_folder_that_has_moved)
 }
 END_TEST
 
+START_TEST(open_meets_a_moved_folder_though_the_node_has_no_guess_left)
+{
+	script_start(0, 0, 0);
+	MUST(b, SYS_MAKE, .path = "live", .mode = S_IFDIR);
+	put_file(b, "live/file", "old");
+	ck_assert_str_eq(get_file(a, "live/file"), "old");
+	memset(a->vfs.fs->guesses, 0, sizeof(a->vfs.fs->guesses));
+	node_hold_up(a, LANE_NEWS, 100);
+	MUST(b, SYS_RENAME, .path = "live", .other = "gone");
+	ck_assert_str_eq(get_file(a, "live/file"), "ENOENT");
+}
+END_TEST
+
+/* The node does not learn that a stat() has ended. With an odd @_i that went through the folder. */
+START_TEST(call_after_a_second_walk_is_not_taken_for_that_walk)
+{
+	script_start(0, 0, 0);
+	MUST(b, SYS_MAKE, .path = "first", .mode = S_IFDIR);
+	MUST(b, SYS_MAKE, .path = "other", .mode = S_IFDIR);
+	MUST(b, SYS_MAKE, .path = "live", .mode = S_IFDIR);
+	put_file(b, "live/file", "old");
+	put_file(b, "other/file", "");
+	inode_of(a, "live");
+	inode_of(a, "first");
+	node_hold_up(a, LANE_NEWS, 10);
+	MUST(b, SYS_RENAME, .path = "first", .other = "other", .flags = RENAME_EXCHANGE);
+	inode_of(a, "first/file");
+	rig_settle(rig);
+	inode_of(a, "first/file");
+	ck_assert_uint_eq(a->vfs.fs->retry_count, 1);
+
+	node_hold_up(a, LANE_NEWS, 10);
+	MUST(b, SYS_RENAME, .path = _i ? "first" : "live", .other = "gone");
+	ck_assert_str_eq(get_file(a, _i ? "first/file" : "live/file"), "ENOENT");
+}
+END_TEST
+
 START_TEST(failed_flush_costs_no_later_write)
 {
 	script_start(0, 0, 0);
@@ -191,6 +228,8 @@ void add_race_cases(Suite *suite)
 	tcase_add_loop_test(tests, open_never_goes_through_a_folder_that_has_moved, 0, 2);
 	tcase_add_test(tests, open_that_loses_every_race_finds_a_file);
 	tcase_add_test(tests, close_does_not_keep_a_loss_from_fsync);
+	tcase_add_test(tests, open_meets_a_moved_folder_though_the_node_has_no_guess_left);
+	tcase_add_loop_test(tests, call_after_a_second_walk_is_not_taken_for_that_walk, 0, 2);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

@@ -77,12 +77,14 @@ static int walk_look(struct attempt *attempt, struct walk *walk, bool afresh)
 	struct vfs *vfs = attempt->vfs;
 	struct dentry *dentry = dentry_find(walk->folder, walk->name);
 	unsigned tries = dentry ? 2 : 1;
+	struct vnode *known = dentry ? dentry->vnode : NULL;
 	struct fs_stat found;
 	int error;
 
+	if (known)
+		known->users++;
 	if (dentry && !afresh && !attempt->afresh && *vfs->now_ms < dentry->until_ms) {
-		walk->vnode = dentry->vnode;
-		walk->vnode->users++;
+		walk->vnode = known;
 		return 0;
 	}
 	vfs_preempt(vfs);
@@ -95,6 +97,7 @@ static int walk_look(struct attempt *attempt, struct walk *walk, bool afresh)
 	if (!error)
 		walk_take(vfs, walk, &found);
 	names_unshare(attempt, walk->folder);
+	vnode_put(vfs, known);
 	return error == -ENOENT ? 0 : error;
 }
 
@@ -193,8 +196,11 @@ static int attempt_make(struct attempt *attempt)
 
 	if (!error)
 		error = walk_for_change(attempt, to, links ? call->other : call->path, true);
-	if (error || to->vnode)
-		return error ? error : -EEXIST;
+	if (error)
+		return error;
+	/* Nothing has yet asked about the name that is to be linked. */
+	if (to->vnode)
+		return links ? refuse(attempt, -EEXIST) : -EEXIST;
 	folder = to->folder->stat.st_ino;
 	if (links && is_folder(attempt->from.vnode))
 		return refuse(attempt, -EPERM);

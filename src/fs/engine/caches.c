@@ -80,7 +80,7 @@ void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, b
 	else
 		inode_set_name(inode, folder, name);
 	path_learn(fs, folder, name, (struct fs_entry){ inode->number, inode->attr.mode & S_IFMT });
-	if (cacheable) {
+	if (path_lets_cache(inode, cacheable)) {
 		found->entry_ms = ENTRY_MS;
 		inode->entry_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
 		inode->peek_until_ms = 0;

@@ -225,6 +225,8 @@ int path_check(const struct inode *inode);
 int path_check_lookup(const struct inode *folder, const char *name, bool known);
 /* The same where no lookup may have come first. It may wait. */
 int path_check_cached(const struct inode *inode);
+/* For each entry that the kernel is given. Returns @cacheable, unless a second walk forbids it. */
+bool path_lets_cache(struct inode *inode, bool cacheable);
 /* Whether the caller may be on its second walk, and so would see another -ESTALE. */
 bool path_is_walked_again(struct fs *fs);
 /* The same, until that walk has held its file. */

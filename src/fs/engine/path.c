@@ -3,14 +3,15 @@
  * Paths, which the kernel walks through names that it has cached. If one of those has just gone,
  * -ESTALE makes it walk again without them. It does so once, and passes a second -ESTALE on to the
  * program, so a process that is on its second walk is not told again.
+ *
+ * Many calls end unseen, so the process's next one may be taken for that walk. The names that a
+ * second walk finds therefore stay uncached for a while: no later walk can go through them stale.
  */
 #include <xxhash.h>
 
 #include "fs/engine/internal.h"
 
 #define RETRY_MS 30000
-/* A move that comes this long after the report belongs to a later system call. */
-#define WALK_MS 100
 #define SLOW_WALK_MS 3000
 #define MAX_DEPTH 4096
 /* The kernel looks a name up twice if it has changed. Further lookups are of later calls. */
@@ -20,6 +21,7 @@ struct retry {
 	uint32_t pid;
 	uint64_t until_ms, told_ms;
 	int64_t revision; /* of the news early in the second walk, or 0 */
+	uint64_t start;	  /* where that began: the root, or a folder that the process has open */
 	uint64_t repeat;  /* the hash of a lookup that may come again on the first walk */
 	unsigned holds;
 };
@@ -40,22 +42,35 @@ static struct retry *retry_find(struct fs *fs)
 	return NULL;
 }
 
-/* False if the caller is on its second walk already. @revision is that of the move. */
-static bool retry_begin(struct fs *fs, int64_t revision)
+static void retry_begin(struct fs *fs)
 {
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
 
-	/* Missed news marks every name at any moment, even in the midst of a slow second walk. */
-	if (retry && (revision <= retry->revision || now_ms < retry->told_ms + WALK_MS ||
-		      (revision == fs->doubt_revision && now_ms < retry->told_ms + SLOW_WALK_MS))) {
-		retry->until_ms = now_ms + RETRY_MS;
-		return false;
-	}
 	*(retry ? retry : APPEND(fs->retries, fs->retry_count)) = (struct retry){
 		.pid = fs_caller().pid, .until_ms = now_ms + RETRY_MS, .told_ms = now_ms
 	};
-	return true;
+}
+
+static bool retry_is_young(const struct retry *retry, uint64_t now_ms)
+{
+	return now_ms < MIN(retry->told_ms + SLOW_WALK_MS, retry->until_ms);
+}
+
+static bool is_at_or_above(const struct inode *inode, uint64_t below)
+{
+	const struct inode *step = inode_find(inode->fs, below);
+
+	for (unsigned depth = 0; step && step != inode && depth < MAX_DEPTH; depth++)
+		step = inode_find(inode->fs, step->folder);
+	return step == inode;
+}
+
+/* Whether a second walk can have come to the inode without its stale name. */
+static bool retry_excuses(const struct retry *retry, const struct inode *inode)
+{
+	return inode->named_revision <= retry->revision || inode->rewalked_ms >= retry->told_ms ||
+	       (retry_is_young(retry, fs_now_ms(inode->fs)) && is_at_or_above(inode, retry->start));
 }
 
 int path_check(const struct inode *inode)
@@ -63,18 +78,41 @@ int path_check(const struct inode *inode)
 	struct fs *fs = inode->fs;
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct retry *retry = retry_find(fs);
-	int64_t moved = 0;
 
 	/* The walk's first read has brought all news from before the system call. */
-	if (retry && !retry->revision)
+	if (retry && !retry->revision) {
 		retry->revision = fs->news.revision;
+		retry->start = inode->number;
+	}
 	/* Names seen at different times can form a circle. */
 	for (unsigned depth = 0; inode && depth < MAX_DEPTH; depth++) {
-		if (inode->name_drops || now_ms < inode->stale_until_ms)
-			moved = MAX(moved, inode->named_revision);
+		const bool is_stale = inode->name_drops || now_ms < inode->stale_until_ms;
+
+		if (is_stale && !(retry && retry_excuses(retry, inode))) {
+			retry_begin(fs);
+			return -ESTALE;
+		}
+		if (is_stale)
+			retry->until_ms = now_ms + RETRY_MS;
 		inode = inode_find(fs, inode->folder);
 	}
-	return moved && retry_begin(fs, moved) ? -ESTALE : 0;
+	return 0;
+}
+
+bool path_lets_cache(struct inode *inode, bool cacheable)
+{
+	struct fs *fs = inode->fs;
+	const uint64_t now_ms = fs_now_ms(fs);
+	const struct retry *own = retry_find(fs);
+
+	if (own && retry_is_young(own, now_ms))
+		inode->rewalked_ms = now_ms;
+	for (size_t i = 0; i < fs->retry_count; i++)
+		cacheable &= !retry_is_young(&fs->retries[i], now_ms) ||
+			     inode->rewalked_ms < fs->retries[i].told_ms;
+	if (cacheable)
+		inode->rewalked_ms = 0;
+	return cacheable;
 }
 
 bool path_is_walked_again(struct fs *fs)
@@ -116,16 +154,25 @@ int path_end(struct fs *fs, int error)
 {
 	struct retry *retry = retry_find(fs);
 
-	if (error == -ESTALE)
-		retry_begin(fs, 0);
-	else if (retry)
-		retry->until_ms = 0;
+	if (retry)
+		retry->until_ms = error == -ESTALE ? fs_now_ms(fs) + RETRY_MS : 0;
+	else if (error == -ESTALE)
+		retry_begin(fs);
 	return error;
 }
 
 static uint64_t name_hash(uint64_t folder, const char *name)
 {
 	return XXH3_64bits_withSeed(name, strlen(name), folder);
+}
+
+/* For when other names have taken the place of the guess. */
+static bool kernel_has_name(const struct inode *folder, const char *name)
+{
+	for (const struct inode *inode = folder->fs->inodes; inode; inode = inode->hh.next)
+		if (inode->lookups && inode->folder == folder->number && !strcmp(inode->name, name))
+			return true;
+	return false;
 }
 
 /* If the kernel has the name, it takes any error for a miss and at once asks again. */
@@ -141,7 +188,7 @@ int path_check_lookup(const struct inode *folder, const char *name, bool known)
 	if (repeats)
 		return -ESTALE;
 	error = path_check(folder);
-	if (error && known)
+	if (error && (known || kernel_has_name(folder, name)))
 		retry_find(folder->fs)->repeat = hash;
 	return error;
 }

@@ -117,6 +117,7 @@ struct inode {
 	unsigned page_drops, name_drops, write_backs;
 	bool unnamed_here;
 	uint64_t stale_until_ms; /* a path may have led here by a name that is no more */
+	uint64_t rewalked_ms;	 /* when a second walk found it, if its name is uncached since */
 	/* A lookup has just read the attributes for this process, which will ask for them next. */
 	uint32_t peek_pid;
 	uint64_t peek_until_ms;
