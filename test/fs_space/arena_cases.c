@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* How nodes share out a disk. fallocate stands in for writes, since it moves no data. */
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "fs/format/room.h"
+#include "fs_sim/audit.h"
 #include "fs_space/cases.h"
 
 #define STEP_BLOCKS 64
@@ -223,6 +225,49 @@ START_TEST(census_that_lags_does_not_make_a_new_boot_a_dead_one)
 }
 END_TEST
 
+#define CRUMBS_START 300
+#define CRUMBS 9000
+#define MERGED_BLOCKS 1000
+
+static void (*honest_txn)(struct etcd_transport *, const struct etcd_txn *, etcd_reply_fn *,
+			  void *);
+static unsigned scan_pages;
+
+static void put_uses(uint32_t blocks_each)
+{
+	for (uint32_t i = 0; i < CRUMBS; i++) {
+		const struct fs_extent extent = { 2, i, .run = { CRUMBS_START + i, blocks_each } };
+
+		poke(fs_use_key(rig->arena, "", extent.run.block),
+		     i % blocks_each ? NULL : fs_use_value(rig->arena, &extent));
+	}
+}
+
+static void merge_before_second_page(struct etcd_transport *transport, const struct etcd_txn *txn,
+				     etcd_reply_fn *done, void *arg)
+{
+	const struct etcd_op *op = txn->then.first;
+
+	if (op && op->kind == ETCD_GET && strstr(op->span.key, FS_USES) && ++scan_pages == 2)
+		put_uses(MERGED_BLOCKS);
+	honest_txn(transport, txn, done, arg);
+}
+
+START_TEST(scan_frees_no_block_that_a_merge_moves_between_its_pages)
+{
+	script_start(0, 128 * 20 * FS_SEGMENT_BLOCKS, 0);
+	audit_free(rig->audit);
+	rig->audit = NULL;
+	put_uses(1);
+	honest_txn = a->transport->txn;
+	a->transport->txn = merge_before_second_page;
+	put_blocks(a, "file", 1);
+	ck_assert_uint_ge(scan_pages, 2);
+	rig_run(rig, HINTS_MS);
+	ck_assert_uint_ge(strtoul(peek("arena/000000000000") + strlen("used="), NULL, 10), CRUMBS);
+}
+END_TEST
+
 void add_arena_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "arenas");
@@ -232,6 +277,7 @@ void add_arena_cases(Suite *suite)
 	tcase_add_loop_test(tests, one_node_gets_all_the_room_and_the_others_can_still_overwrite, 0,
 			    2);
 	tcase_add_loop_test(tests, nodes_that_fill_the_disk_at_once_leave_no_room, 0, 4);
+	tcase_add_test(tests, scan_frees_no_block_that_a_merge_moves_between_its_pages);
 	tcase_add_test(tests, statfs_follows_the_work_of_all_nodes);
 	tcase_add_test(tests, room_is_found_even_if_the_news_of_it_was_lost);
 	tcase_add_test(tests, dead_nodes_arenas_stay_aside_until_the_disk_shuts_it_out);

@@ -173,57 +173,45 @@ static uint32_t published_in(const struct block_map *map)
 	return map->all.count - map->free - map->taken;
 }
 
-/*
- * Reads from block @from on, and moves that to where the next page starts, or to the arena's end.
- * Pages overlap: between two of them, a merge can move blocks under a key that has been passed.
- */
-static int pool_scan_page(struct space *space, struct block_map *map, uint64_t *from,
-			  int64_t *revision)
+/* Pages overlap: between two of them, a merge can move blocks under a key that has been passed. */
+static bool pool_scan_page(const struct space *space, struct block_map *map, struct pager *pager)
 {
-	const uint64_t end = map->all.block + map->all.count;
 	const char *prefix = space->store->prefix;
-	struct etcd_txn *txn = etcd_txn_new(arena_new());
 	struct fs_use use = { 0 };
-	struct etcd_reply reply;
-	int error;
 
-	etcd_get(&txn->then, (struct etcd_span){ fs_use_key(txn->arena, prefix, *from),
-						 fs_use_key(txn->arena, prefix, end) })
-		->limit = SCAN_PAGE;
-	error = store_read(space->store, txn, &reply);
-	for (size_t i = 0; !error && i < reply.result.results->count; i++) {
-		const struct etcd_kv *kv = &reply.result.results->kvs[i];
-
-		if (fs_parse_use(prefix, kv, &use) && fs_run_in_bounds(&space->super, use.run)) {
-			block_map_see(map, use.run);
-		} else {
-			store_damage(kv);
-			error = -EUCLEAN;
+	for (size_t i = 0; i < pager->count; i++) {
+		if (!fs_parse_use(prefix, &pager->kvs[i], &use) ||
+		    !fs_run_in_bounds(&space->super, use.run)) {
+			store_damage(&pager->kvs[i]);
+			return false;
 		}
+		block_map_see(map, use.run);
 	}
-	if (!error) {
-		*from = reply.result.results->more ? use.run.block - FS_SEGMENT_BLOCKS : end;
-		*revision = reply.revision;
-	}
-	arena_free(txn->arena);
-	return error;
+	if (!pager->ended)
+		pager->back = fs_use_key(pager->arena, prefix, use.run.block - FS_SEGMENT_BLOCKS);
+	return true;
 }
 
 /* Sets @counted to the revision of its first read. An arena with a damaged record gains nothing. */
 static int pool_scan(struct space *space, struct block_map *map, int64_t *counted)
 {
-	uint64_t from = map->all.block;
-	int64_t revision = space->store->revision;
-	int error = 0;
+	const char *prefix = space->store->prefix;
+	struct arena *arena = arena_new();
+	struct pager pager = { { fs_use_key(arena, prefix, map->all.block),
+				 fs_use_key(arena, prefix, map->all.block + map->all.count) },
+			       .limit = SCAN_PAGE };
+	int more;
 
 	*counted = 0;
 	block_map_begin_scan(map);
-	while (!error && from < map->all.block + map->all.count) {
-		error = pool_scan_page(space, map, &from, &revision);
-		*counted = *counted ? *counted : revision;
-	}
-	block_map_end_scan(map, error ? 0 : revision);
-	return error == -EUCLEAN ? 0 : error;
+	do {
+		more = pager_next(space->store, &pager);
+		*counted = *counted ? *counted : pager.revision;
+	} while (more > 0 && pool_scan_page(space, map, &pager));
+	block_map_end_scan(map, more ? 0 : pager.revision);
+	pager_fini(&pager);
+	arena_free(arena);
+	return MIN(more, 0);
 }
 
 int pool_recount(struct space *space, uint64_t number)

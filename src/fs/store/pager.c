@@ -17,6 +17,9 @@ static size_t pager_move_on(struct pager *pager, struct arena *arena)
 	for (size_t i = 0; i < pager->count; i++)
 		bytes += pager->kvs[i].key_size + pager->kvs[i].value_size;
 	pager->span = etcd_span_after(arena, pager->span, pager->kvs[pager->count - 1].key);
+	if (pager->back)
+		pager->span.key = arena_copy_text(arena, pager->back);
+	pager->back = NULL;
 	return bytes;
 }
 
@@ -31,7 +34,7 @@ int pager_next(struct store *store, struct pager *pager)
 		return 0;
 	arena = arena_new();
 	if (!pager->count)
-		pager->limit = FIRST_LIMIT;
+		pager->limit = MAX(pager->limit, FIRST_LIMIT);
 	else if (pager_move_on(pager, arena) < PAGE_BYTES / 2)
 		pager->limit = MIN(pager->limit * 4, LAST_LIMIT);
 	arena_free(pager->arena);

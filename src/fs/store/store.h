@@ -104,15 +104,17 @@ void store_take_reply(void *arg, const struct etcd_reply *reply);
 /* Ends the call. Returns the reply's status, or -EIO. Its strings and result are in the arena. */
 int store_await_reply(struct store *store, struct store_call *call, struct etcd_reply *reply);
 
-/* Reads a span page by page, each from a revision of its own. Starts zeroed but for .span. */
+/* Reads a span page by page, each from a revision of its own. The caller sets the first group. */
 struct pager {
 	struct etcd_span span;
+	int64_t limit;	  /* of the first page, if that is to be long; or 0 */
+	const char *back; /* a key at which the next page starts, to read some again; or NULL */
+
 	const struct etcd_kv *kvs; /* they live until the next call */
 	size_t count;
 	int64_t revision;
 
 	struct arena *arena;
-	int64_t limit;
 	bool ended;
 };
 
