@@ -5,7 +5,6 @@
 
 #include "cluster/fence_record.h"
 #include "etcd/purge.h"
-#include "node/compactor.h"
 #include "node/meter.h"
 #include "node/session.h"
 
@@ -105,7 +104,6 @@ struct node {
 	struct node_driver *driver;
 	struct etcd_transport *transport;
 	struct session session;
-	struct compactor compactor;
 	struct volume *volumes; /* oldest first */
 	struct records to_kernel;
 	struct problem problem;

@@ -19,7 +19,6 @@ struct node *node_new(const struct node_options *options, struct node_driver *dr
 	node->driver = driver;
 	node->transport = transport;
 	session_init(&node->session, &node->options, driver, transport);
-	compactor_init(&node->compactor, transport, options->quota_bytes);
 	node->problem = session_problem(&node->session);
 	/* An earlier daemon may have left some. */
 	node->release.due = true;
@@ -201,8 +200,8 @@ uint64_t node_poll(struct node *node, uint64_t now_ms)
 	wake_at(&wake_ms, committer_poll(&session->committer, now_ms));
 	commit_meter_watch(&node->commit_meter, &session->committer, now_ms);
 	wake_at(&wake_ms, session_poll(session, node->volumes, now_ms));
-	if (session->registered)
-		wake_at(&wake_ms, compactor_poll(&node->compactor, now_ms));
+	if (session->registered && !node->options.is_mount)
+		wake_at(&wake_ms, compactor_poll(&session->compactor, now_ms));
 	return wake_ms;
 }
 
@@ -213,7 +212,7 @@ struct node_status node_status(const struct node *node)
 		.registered = node->session.registered,
 		.problem = node->problem.error ? node->problem.text : NULL,
 		.halted = standing == STANDING_HALTED || standing == STANDING_REWOUND,
-		.etcd_used_bytes = node->compactor.used_bytes,
+		.etcd_used_bytes = node->session.compactor.used_bytes,
 		.requests = node->requests,
 		.commits = node->commit_meter.commits,
 		.commit_failures = node->commit_meter.failures,

@@ -81,6 +81,7 @@ void session_init(struct session *session, const struct node_options *options,
 			       .listed = session_take_census,
 			       .arg = session,
 			       .failures = &session->failures };
+	compactor_init(&session->compactor, transport, options->quota_bytes);
 	problem_set_unreachable(&session->problem, "no reply yet");
 }
 

@@ -6,6 +6,7 @@
 #include "cluster/census.h"
 #include "etcd/committer.h"
 #include "etcd/feed.h"
+#include "node/compactor.h"
 #include "node/node.h"
 #include "node/problem.h"
 
@@ -61,6 +62,8 @@ struct session {
 
 	struct feed census_feed;
 	struct census census;
+
+	struct compactor compactor; /* which the node polls, or else the file system of a mount */
 };
 
 void session_init(struct session *session, const struct node_options *options,

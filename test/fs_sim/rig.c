@@ -76,6 +76,7 @@ struct rig *rig_new(const struct rig_plan *plan)
 			.rig = rig,
 			.name = name,
 			.options = { .cluster = RIG_VOLUME,
+				     .is_mount = true,
 				     .self = { .node = { { name } }, .machine = { name } },
 				     .quota_bytes = plan->quota_bytes ? plan->quota_bytes
 								      : DEFAULT_QUOTA_BYTES,

@@ -9,7 +9,6 @@
 #include "fs_sim/disk.h"
 #include "fs_sim/vfs.h"
 #include "model/memory_etcd.h"
-#include "node/compactor.h"
 
 #define RIG_VOLUME "sim"
 #define RIG_NODES 4
@@ -51,7 +50,6 @@ struct rig_node {
 	struct etcd_transport *transport;
 	struct node_driver driver;
 	struct session session;
-	struct compactor compactor;
 	struct vfs vfs; /* with the engine, once it is mounted */
 	uint64_t wake_ms;
 };

@@ -151,7 +151,6 @@ void node_start(struct rig_node *node)
 	sabotage_install(node->transport);
 	memory_etcd_set_reachable(node->transport, !node->cut_off);
 	session_init(&node->session, &node->options, &node->driver, node->transport);
-	compactor_init(&node->compactor, node->transport, node->options.quota_bytes);
 	node->wake_ms = 0;
 }
 
@@ -263,8 +262,6 @@ void node_run_thread(struct rig_node *node)
 	}
 	wake_at(&wake_ms, committer_poll(&session->committer, now_ms));
 	wake_at(&wake_ms, session_poll(session, true, now_ms));
-	if (session->registered)
-		wake_at(&wake_ms, compactor_poll(&node->compactor, now_ms));
 	node->wake_ms = node->vfs.preempted.waiters ? now_ms : wake_ms;
 	if (node_is_mounted(node) ? fs_has_failed(node->vfs.fs) && !node->vfs.calls
 				  : session_standing(session) != STANDING_GOOD)

@@ -21,12 +21,12 @@ static uint64_t gauge_now_ms(const struct gauge *gauge)
 
 static uint64_t room_below(uint64_t limit_bytes, const struct gauge *gauge)
 {
-	return limit_bytes - MIN(gauge->compactor.used_bytes, limit_bytes);
+	return limit_bytes - MIN(gauge->compactor->used_bytes, limit_bytes);
 }
 
 uint64_t gauge_room_bytes(const struct gauge *gauge)
 {
-	return gauge->full ? 0 : room_below(gauge->compactor.ceiling_bytes, gauge);
+	return gauge->full ? 0 : room_below(gauge->compactor->ceiling_bytes, gauge);
 }
 
 /*
@@ -35,7 +35,7 @@ uint64_t gauge_room_bytes(const struct gauge *gauge)
  */
 static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *reply)
 {
-	const struct compactor *compactor = &gauge->compactor;
+	const struct compactor *compactor = gauge->compactor;
 	bool swelling = gauge->size_bytes && reply->size_bytes > gauge->size_bytes &&
 			reply->size_bytes >= compactor->quota_bytes / 10 * 9;
 
@@ -56,8 +56,8 @@ static void gauge_compact(struct gauge *gauge, struct arena *arena, int64_t revi
 	transport->compact(transport, revision, store_take_reply, call);
 	if (store_await_reply(gauge->store, call, &reply) == -EIO)
 		return;
-	compactor_note_compaction(&gauge->compactor, revision, &reply);
-	if (gauge->compactor.compacted >= revision)
+	compactor_note_compaction(gauge->compactor, revision, &reply);
+	if (gauge->compactor->compacted >= revision)
 		gauge->compacted_ms = gauge_now_ms(gauge);
 }
 
@@ -83,8 +83,8 @@ static int gauge_look(struct gauge *gauge, bool pressed)
 		int64_t revision;
 
 		gauge_take_status(gauge, &reply);
-		revision = compactor_note_status(&gauge->compactor, &reply, minute);
-		if (pressed && gauge->full && reply.revision > gauge->compactor.compacted)
+		revision = compactor_note_status(gauge->compactor, &reply, minute);
+		if (pressed && gauge->full && reply.revision > gauge->compactor->compacted)
 			revision = reply.revision;
 		if (revision)
 			gauge_compact(gauge, arena, revision);
@@ -109,7 +109,7 @@ static void gauge_brake(struct gauge *gauge)
 {
 	struct store *store = gauge->store;
 
-	if (gauge->compactor.used_bytes < gauge->compactor.quota_bytes / 100 * BRAKE_PERCENT)
+	if (gauge->compactor->used_bytes < gauge->compactor->quota_bytes / 100 * BRAKE_PERCENT)
 		return;
 	store->held = true;
 	gauge_review(gauge);
@@ -128,17 +128,14 @@ static void gauge_run(void *arg)
 			gauge_look(gauge, false);
 			gauge_brake(gauge);
 		}
-		pause_ms = room_below(gauge->compactor.quota_bytes, gauge) / 4 / FILL_BYTES_PER_MS;
+		pause_ms = room_below(gauge->compactor->quota_bytes, gauge) / 4 / FILL_BYTES_PER_MS;
 	} while (!store_sleep(gauge->store,
 			      MIN(MAX(pause_ms, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS)));
 }
 
 void gauge_init(struct gauge *gauge, struct store *store)
 {
-	const uint64_t quota_bytes = store->session->options->quota_bytes;
-
-	*gauge = (struct gauge){ .store = store };
-	compactor_init(&gauge->compactor, store->session->transport, quota_bytes);
-	gauge->compactor.ceiling_bytes = quota_bytes / 5 * 4;
+	*gauge = (struct gauge){ .store = store, .compactor = &store->session->compactor };
+	gauge->compactor->ceiling_bytes = gauge->compactor->quota_bytes / 5 * 4;
 	fibers_spawn(store->fibers, gauge_run, gauge);
 }

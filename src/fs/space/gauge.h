@@ -4,11 +4,10 @@
 #define ETLM_FS_SPACE_GAUGE_H
 
 #include "fs/store/store.h"
-#include "node/compactor.h"
 
 struct gauge {
 	struct store *store;
-	struct compactor compactor;
+	struct compactor *compactor; /* the session's */
 	uint64_t size_bytes;
 	bool full;
 	uint64_t commits, minute_ms; /* at the last look, and when the next is due regardless */
