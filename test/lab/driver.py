@@ -44,7 +44,7 @@ def _select(arguments: argparse.Namespace, kernel: str) -> list[LabCase]:
              and case.on_host in (None, arguments.host)
              and (everything or case.on_every_kernel)
              and (arguments.full or arguments.pattern or not case.is_slow())]
-    return sorted(cases, key=lambda case: case.fence)
+    return sorted(cases, key=lambda case: list(case.needs().values()))
 
 
 def _passes(case: LabCase, rig: Rig) -> bool:
@@ -82,7 +82,7 @@ def main() -> int:
         try:
             for case in _select(arguments, kernel):
                 # Outside the test: if no lab comes up, trying again for each test is no use.
-                rig.prepare(case.fence)
+                rig.prepare(case)
                 outcomes.append(_passes(case, rig))
         finally:
             rig.discard()

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What every end-to-end test starts from: three nodes with the shared volume mounted."""
+"""What every end-to-end test starts from: nodes with the shared volume mounted."""
 
 import dataclasses
 import unittest
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from labkit import etcd, fsck, paths
 from labkit.command import Command
@@ -40,10 +40,11 @@ class Rig:
         self.seed = seed
         self.lab: Lab | None = None
 
-    def prepare(self, fence: str) -> None:
-        if fence != self.settings.fence:
+    def prepare(self, case: "LabCase") -> None:
+        settings = dataclasses.replace(self.settings, **case.needs())
+        if settings != self.settings:
             self.discard()
-            self.settings = dataclasses.replace(self.settings, fence=fence)
+            self.settings = settings
         if self.lab is None:
             self.lab = Lab.up(self.settings)
 
@@ -75,14 +76,23 @@ class LabCase(unittest.TestCase):
     # Whether it needs containers or guests. None takes either.
     on_host: bool | None = False
     fence = Settings.fence
+    node_count = Settings.nodes
+    slab_debug = Settings.slab_debug
     # The next test then gets a new lab.
     spoils_the_lab = False
 
     rig: Rig
+    node1: Node
+    node2: Node
+    node3: Node
 
     def __init__(self, method_name: str = "runTest") -> None:
         super().__init__(method_name)
         self.remarks: list[str] = []
+
+    def needs(self) -> dict[str, Any]:
+        """Tests that need the same settings share a lab."""
+        return {"slab_debug": self.slab_debug, "nodes": self.node_count, "fence": self.fence}
 
     def is_slow(self) -> bool:
         return hasattr(getattr(self, self._testMethodName), "slow")
@@ -91,7 +101,8 @@ class LabCase(unittest.TestCase):
         assert self.rig.lab is not None
         self.lab = self.rig.lab
         self.nodes = self.lab.nodes
-        self.node1, self.node2, self.node3 = self.nodes
+        for node in self.nodes:
+            setattr(self, node.name, node)
         # The nodes that the fence agent may end during the test.
         self.victims: list[Node] = []
 

@@ -12,7 +12,7 @@ CONTROL_FAMILY, GET_FAMILY, FAMILY_ID, FAMILY_NAME = 16, 3, 1, 2
 # From kmod/shared/etlm_link.h.
 ATTACH, RECORDS = 1, 2
 ATTR_VERSION, ATTR_RECORDS, ATTR_SERIAL = 1, 2, 3
-KIND_SYNCED, KIND_LEFT = 2, 15
+KIND_SYNCED, KIND_MEMBERS, KIND_LEFT = 2, 13, 15
 NOBODY = 65534
 
 link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
@@ -49,6 +49,11 @@ def records(content, serial=1):
                      + attribute(ATTR_SERIAL, struct.pack("I", serial)))
 
 
+def last_slot_failed(generation):
+    """For the first mount since the load, in slot 1."""
+    return struct.pack("4I6Q", KIND_MEMBERS, 1, generation, 1, 1, 0, 0, 0, 0, 1 << 63)
+
+
 MESSAGES = {
     "attach": attach(1),
     "attach-newer": attach(2),
@@ -58,6 +63,7 @@ MESSAGES = {
     "unknown-kind": records(struct.pack("II", 999, 1)),
     "wrong-side": records(struct.pack("II", KIND_SYNCED, 1)),
     "unknown-space": records(struct.pack("II", KIND_LEFT, 99999)),
+    "last-slot-fails-twice": records(last_slot_failed(1000) + last_slot_failed(1001)),
 }
 
 etlm = find_family()

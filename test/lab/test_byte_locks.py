@@ -58,6 +58,35 @@ class ByteLockCase(LabCase):
         locker.command.check_running()
         self.assertFalse(locker.is_idle())
 
+    def random_order(self, dice: random.Random) -> str:
+        owner = dice.choice(_OWNERS)
+        order = dice.choice(["try"] * 6 + ["test"] * 2 + ["close"])
+        mode = dice.choice(["READ", "WRITE"] + ["UNLOCK"] * (order == "try"))
+        length = dice.choice([0, 1, 1, 2, 3, 5, 8, 20])
+        return f"{order} {owner} {mode} {dice.randrange(60)} {length}"
+
+    def check_random_calls(self, turns: int) -> None:
+        """Each must end as it does on the host."""
+        dice = random.Random(self.rig.seed)
+        lockers = self.start(*self.nodes)
+        file = self.enterContext(tempfile.NamedTemporaryFile())
+        models = [HostLocker(file.name) for _ in lockers]
+        for model in models:
+            self.addCleanup(model.end)
+        for turn in range(turns):
+            locker, model = dice.choice(list(zip(lockers, models)))
+            order = self.random_order(dice)
+            got, expected = locker.ask(order), model.ask(order)
+            if order.startswith("test") and expected != "ok":
+                # Of several locks that are in the way, any one may be named.
+                held = ",".join(each.ask(f"list {owner}") for each in models for owner in _OWNERS)
+                self.assertIn(got.rpartition(" ")[0], set(held.split(",")) - {""}, (turn, order))
+            else:
+                self.assertEqual(got, expected, (turn, order))
+        for locker, model in zip(lockers, models):
+            for owner in _OWNERS:
+                self.assertEqual(locker.ask(f"list {owner}"), model.ask(f"list {owner}"))
+
 
 class Calls(ByteLockCase):
     stacks = ETLM_ONLY
@@ -99,33 +128,8 @@ class Calls(ByteLockCase):
 
 
 class Programs(ByteLockCase):
-    def random_order(self, dice: random.Random) -> str:
-        owner = dice.choice(_OWNERS)
-        order = dice.choice(["try"] * 6 + ["test"] * 2 + ["close"])
-        mode = dice.choice(["READ", "WRITE"] + ["UNLOCK"] * (order == "try"))
-        length = dice.choice([0, 1, 1, 2, 3, 5, 8, 20])
-        return f"{order} {owner} {mode} {dice.randrange(60)} {length}"
-
     def test_random_calls_end_as_they_do_on_one_machine(self) -> None:
-        dice = random.Random(self.rig.seed)
-        lockers = self.start(*self.nodes)
-        file = self.enterContext(tempfile.NamedTemporaryFile())
-        models = [HostLocker(file.name) for _ in lockers]
-        for model in models:
-            self.addCleanup(model.end)
-        for turn in range(self.size(short=300, full=3000)):
-            locker, model = dice.choice(list(zip(lockers, models)))
-            order = self.random_order(dice)
-            got, expected = locker.ask(order), model.ask(order)
-            if order.startswith("test") and expected != "ok":
-                # Of several locks that are in the way, any one may be named.
-                held = ",".join(each.ask(f"list {owner}") for each in models for owner in _OWNERS)
-                self.assertIn(got.rpartition(" ")[0], set(held.split(",")) - {""}, (turn, order))
-            else:
-                self.assertEqual(got, expected, (turn, order))
-        for locker, model in zip(lockers, models):
-            for owner in _OWNERS:
-                self.assertEqual(locker.ask(f"list {owner}"), model.ask(f"list {owner}"))
+        self.check_random_calls(self.size(short=300, full=3000))
 
     def test_ping_pong_sees_every_nodes_writes(self) -> None:
         starter, = self.start(self.node1)

@@ -42,7 +42,8 @@ def image(kernel: str) -> None:
 
 
 @cache
-def always_grant_module(kernel: str) -> Path:
-    host.run(paths.TOOLS / "build-module", "--kernel", kernel, "--always-grant",
-             timeout_s=_TIMEOUT_S)
-    return paths.BUILD / "always_grant" / kernel / "always_grant.ko"
+def test_module(name: str, kernel: str) -> Path:
+    """The one in test/NAME."""
+    host.run(paths.TOOLS / "build-module", "--kernel", kernel, "--test", name, timeout_s=_TIMEOUT_S)
+    module, = (paths.BUILD / name / kernel).glob("*.ko")
+    return module

@@ -24,6 +24,7 @@ _CPU_MODEL = "qemu64,-cx16"
 _MEMORY_MIB = 1536
 _NEEDLESS_UNITS = ("etcd.service", "getty.target", "systemd-binfmt.service",
                    "systemd-logind.service", "timers.target")
+_SLAB_DEBUG = "slub_debug=FZP;FZPU,kmalloc-*,radix_tree_node,skbuff_*,file_lock_*"
 _BOOT_TIMEOUT_S = 120
 _CONNECT_TIMEOUT_S = 30
 # The DLM of Linux 6.1 warns when nodes mount at the same moment.
@@ -163,6 +164,7 @@ class Node:
             f"lab_agent_port={AGENT_PORT}",
             f"lab_modules={paths.kernel_folder(settings.kernel) / 'modules'}",
             *self._systemd_arguments(settings),
+            *([_SLAB_DEBUG] if settings.slab_debug else []),
         ])
 
     def _systemd_arguments(self, settings: Settings) -> list[str]:

@@ -28,6 +28,8 @@ class Settings:
     etcd_in_guests: bool = False
     # Spreads the top folders over the disk, with chattr +T, as GFS2's manual advises.
     spread_folders: bool = True
+    # Kernels check each use of their slabs, and note who allocates from the common ones.
+    slab_debug: bool = False
     # KVM is never a default: on a nested host it can open and then hang the boot.
     accel: str = os.environ.get("LAB_ACCEL") or "tcg"
     # With more virtual CPUs than the host has cores, round trips between guests slow down most.

@@ -18,8 +18,8 @@ from .volume import CLUSTER_NAME, SHARED, VOLUMES
 from .waiting import wait_until
 
 
-def _replace_dlm(node: Node, module: str) -> None:
-    node.write_file("/etc/modprobe.d/lab.conf", f"install dlm insmod /usr/local/lib/{module}\n")
+def replace_dlm(node: Node, module: Path | str) -> None:
+    node.write_file("/etc/modprobe.d/lab.conf", f"install dlm insmod {module}\n")
 
 
 class Gfs2(Stack):
@@ -63,10 +63,10 @@ class AlwaysGrant(NoLock):
     lock_protocol = "lock_dlm"
 
     def build(self, kernel: str) -> list[Path]:
-        return [*super().build(kernel), build.always_grant_module(kernel)]
+        return [*super().build(kernel), build.test_module("always_grant", kernel)]
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
-        _replace_dlm(node, "always_grant.ko")
+        replace_dlm(node, "/usr/local/lib/always_grant.ko")
         super().install(node, nodes, fence)
 
 
@@ -78,7 +78,7 @@ class Etlm(Gfs2):
         return [*super().build(kernel), *build.programs("etlmd", "etlm"), build.module(kernel)]
 
     def install(self, node: Node, nodes: list[Node], fence: str) -> None:
-        _replace_dlm(node, "lock_etcd.ko")
+        replace_dlm(node, "/usr/local/lib/lock_etcd.ko")
         configure_etlm(node, fence)
         super().install(node, nodes, fence)
 
