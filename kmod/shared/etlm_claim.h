@@ -34,23 +34,36 @@ static inline unsigned int etlm_claim_mode_for(unsigned int mode)
 	return etlm_covers(ETLM_PR, mode) ? ETLM_PR : ETLM_EX;
 }
 
-static inline unsigned int etlm_claim_get(const struct etlm_claim *claim, unsigned int offset)
+/* These two take the pair of words that @offset falls in. */
+static inline unsigned int etlm_claim_word_get(__u64 shared, __u64 exclusive, unsigned int offset)
 {
 	__u64 bit = 1ULL << (offset % 64);
 
-	if (claim->exclusive[offset / 64] & bit)
+	if (exclusive & bit)
 		return ETLM_EX;
-	return claim->shared[offset / 64] & bit ? ETLM_PR : ETLM_NL;
+	return shared & bit ? ETLM_PR : ETLM_NL;
+}
+
+static inline void etlm_claim_word_set(__u64 *shared, __u64 *exclusive, unsigned int offset,
+				       unsigned int mode)
+{
+	__u64 bit = 1ULL << (offset % 64);
+
+	mode = etlm_claim_mode_for(mode);
+	*shared = (*shared & ~bit) | (mode != ETLM_NL ? bit : 0);
+	*exclusive = (*exclusive & ~bit) | (mode == ETLM_EX ? bit : 0);
+}
+
+static inline unsigned int etlm_claim_get(const struct etlm_claim *claim, unsigned int offset)
+{
+	return etlm_claim_word_get(claim->shared[offset / 64], claim->exclusive[offset / 64],
+				   offset);
 }
 
 static inline void etlm_claim_set(struct etlm_claim *claim, unsigned int offset, unsigned int mode)
 {
-	__u64 bit = 1ULL << (offset % 64);
-	unsigned int word = offset / 64;
-
-	mode = etlm_claim_mode_for(mode);
-	claim->shared[word] = (claim->shared[word] & ~bit) | (mode != ETLM_NL ? bit : 0);
-	claim->exclusive[word] = (claim->exclusive[word] & ~bit) | (mode == ETLM_EX ? bit : 0);
+	etlm_claim_word_set(&claim->shared[offset / 64], &claim->exclusive[offset / 64], offset,
+			    mode);
 }
 
 static inline void etlm_claim_add(struct etlm_claim *claim, const struct etlm_claim *more)

@@ -24,6 +24,7 @@ void claim_free(struct table *table, struct table_range *range)
 {
 	list_del_init(&range->unsent);
 	index_remove(&table->ranges, &range->by_name);
+	table_free(range->words);
 	table_free(range);
 }
 
@@ -32,15 +33,18 @@ bool claim_try_hold(struct table *table, struct etlm_name name, unsigned int mod
 {
 	unsigned int offset = etlm_range_offset(name);
 	struct table_range *range;
+	struct range_word word;
 
 	if (!etlm_claimable(name))
 		return false;
 	range = range_find(table, name);
 	if (!range)
 		return mode == ETLM_NL;
-	if (!etlm_covers(etlm_claim_get(&range->claim, offset), mode))
+	word = range_read(range, offset / 64);
+	if (!etlm_covers(etlm_claim_word_get(word.shared, word.exclusive, offset), mode))
 		return false;
-	etlm_claim_set(&range->held, offset, mode);
+	etlm_claim_word_set(&word.held_shared, &word.held_exclusive, offset, mode);
+	range_write(range, offset / 64, word);
 	if (mode == ETLM_EX && offset >= range->tail)
 		range->tail = offset + 1;
 	range->used = true;
@@ -52,21 +56,37 @@ void claim_widen(struct table *table, const struct etlm_range_claim *more)
 	struct table_range *range = range_get(table, more->name);
 
 	trace_etlm_widen(&table->mount, &range->by_name.key);
-	etlm_claim_add(&range->claim, &more->claim);
+	for (unsigned int index = 0; index < ETLM_RANGE_WORDS; index++) {
+		struct range_word word = range_read(range, index);
+
+		word.exclusive |= more->claim.exclusive[index];
+		word.shared |= more->claim.shared[index] | word.exclusive;
+		range_write(range, index, word);
+	}
 	range->used = true;
+}
+
+static unsigned int range_held(const struct table_range *range, unsigned int offset)
+{
+	struct range_word word = range_read(range, offset / 64);
+
+	return etlm_claim_word_get(word.held_shared, word.held_exclusive, offset);
 }
 
 void claim_recall(struct table *table, struct etlm_name name, unsigned int mode)
 {
 	struct table_range *range = range_find(table, name);
 	unsigned int offset = etlm_range_offset(name);
+	struct range_word word;
 
 	if (!range)
 		return;
 	trace_etlm_recall(&table->mount, &name, mode);
-	if (!etlm_compatible(etlm_claim_get(&range->held, offset), mode))
+	if (!etlm_compatible(range_held(range, offset), mode))
 		lock_make_exact(table, lock_at(index_find(&table->locks_by_name, name)));
-	etlm_claim_set(&range->claim, offset, etlm_claim_get(&range->held, offset));
+	word = range_read(range, offset / 64);
+	etlm_claim_word_set(&word.shared, &word.exclusive, offset, range_held(range, offset));
+	range_write(range, offset / 64, word);
 }
 
 void claim_shrink(struct table *table, const struct etlm_note *order)
@@ -79,12 +99,14 @@ void claim_shrink(struct table *table, const struct etlm_note *order)
 		end = ETLM_RANGE_NAMES;
 		range->tail = 0;
 	}
-	for (unsigned int word = 0; word * 64 < end; word++) {
-		__u64 spared = end - word * 64 < 64 ? ~0ULL << (end % 64) : 0;
+	for (unsigned int index = 0; index * 64 < end; index++) {
+		__u64 spared = end - index * 64 < 64 ? ~0ULL << (end % 64) : 0;
+		struct range_word word = range_read(range, index);
 
-		range->claim.exclusive[word] &= range->held.exclusive[word] | spared;
+		word.exclusive &= word.held_exclusive | spared;
 		if (order->mode == ETLM_NL)
-			range->claim.shared[word] &= range->held.shared[word] | spared;
+			word.shared &= word.held_shared | spared;
+		range_write(range, index, word);
 	}
 	range->claim_unsent = true;
 	report_range(table, range);
@@ -96,7 +118,8 @@ void table_sweep(struct table *table)
 	index_for_each(node, &table->ranges) {
 		struct table_range *range = range_at(node);
 
-		if (!range->used && etlm_claim_empty(&range->held)) {
+		range_trim(range);
+		if (!range->used && !range_holds_any(range)) {
 			range->idle_unsent = true;
 			report_range(table, range);
 		}

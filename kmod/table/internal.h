@@ -34,12 +34,21 @@ struct table_lock {
 	bool let_go : 1; /* by its caller, while pinned */
 };
 
+/* 64 names in a row, as in struct etlm_claim. */
+struct range_word {
+	__u64 shared, exclusive;
+	__u64 held_shared,
+		held_exclusive; /* by locks that are not exact; always within the claim */
+};
+
 struct table_range {
 	struct index_node by_name;
 	struct list_head unsent;
-	struct etlm_claim claim;
-	struct etlm_claim held; /* by locks that are not exact; always within .claim */
-	unsigned int tail;	/* the offset after the last name that was granted in EX */
+	/* For ranges.c alone. A bit for each word: is it in .words, or else what does it claim? */
+	__u64 stored, all_shared, all_exclusive;
+	struct range_word *words;
+	__u16 room;
+	__u16 tail; /* the offset after the last name that was granted in EX */
 	bool used;
 	bool claim_unsent, idle_unsent;
 };
@@ -93,6 +102,15 @@ void claim_widen(struct table *table, const struct etlm_range_claim *more);
 void claim_recall(struct table *table, struct etlm_name name, unsigned int mode);
 void claim_shrink(struct table *table, const struct etlm_note *order);
 void claim_free(struct table *table, struct table_range *range);
+
+/* ranges.c */
+struct range_word range_read(const struct table_range *range, unsigned int index);
+/* Allocates nothing if the word held a name before, so an unlock needs no memory. */
+void range_write(struct table_range *range, unsigned int index, struct range_word word);
+/* Frees the room that is no longer needed. */
+void range_trim(struct table_range *range);
+bool range_holds_any(const struct table_range *range);
+bool range_claims_any(const struct table_range *range);
 
 /* nudges.c */
 void nudges_note_raise(struct table_lock *lock);

@@ -121,14 +121,19 @@ static void message_add_range(struct message *message, struct table *table,
 		struct etlm_range_claim *record = &message_add(message, ETLM_CLAIM)->claim;
 
 		record->name = range->by_name.key;
-		record->claim = range->claim;
+		for (unsigned int index = 0; index < ETLM_RANGE_WORDS; index++) {
+			struct range_word word = range_read(range, index);
+
+			record->claim.shared[index] = word.shared;
+			record->claim.exclusive[index] = word.exclusive;
+		}
 	} else if (range->idle_unsent) {
 		message_add(message, ETLM_IDLE)->note.name = range->by_name.key;
 	}
 	range->claim_unsent = false;
 	range->idle_unsent = false;
 	list_del_init(&range->unsent);
-	if (etlm_claim_empty(&range->claim))
+	if (!range_claims_any(range))
 		claim_free(table, range);
 }
 

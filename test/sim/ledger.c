@@ -297,11 +297,14 @@ static void check_kernel(const struct snapshot *now, struct table *table, unsign
 		const struct table_range *range = range_at(item);
 		__u64 beyond = 0;
 
-		for (unsigned word = 0; word < ETLM_RANGE_WORDS; word++)
-			beyond |= (range->claim.shared[word] & ~published->shared[word]) |
-				  (range->claim.exclusive[word] & ~published->exclusive[word]) |
-				  (range->held.shared[word] & ~range->claim.shared[word]) |
-				  (range->held.exclusive[word] & ~range->claim.exclusive[word]);
+		for (unsigned index = 0; index < ETLM_RANGE_WORDS; index++) {
+			struct range_word word = range_read(range, index);
+
+			beyond |= (word.shared & ~published->shared[index]) |
+				  (word.exclusive & ~published->exclusive[index]) |
+				  (word.held_shared & ~word.shared) |
+				  (word.held_exclusive & ~word.exclusive);
+		}
 		REQUIRE(!beyond, "%c grants in " NAME " beyond its claim", 'A' + node,
 			NAMED(item->key));
 	}

@@ -28,6 +28,11 @@ static inline int fls64(__u64 bits)
 	return bits ? 64 - __builtin_clzll(bits) : 0;
 }
 
+static inline unsigned int hweight64(__u64 bits)
+{
+	return (unsigned int)__builtin_popcountll(bits);
+}
+
 static inline void *table_alloc(size_t size)
 {
 	return must_calloc(1, size);
