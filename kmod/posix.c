@@ -177,7 +177,7 @@ static void deferred_free(struct deferred_call *deferred)
 	locks_release_private(&deferred->fl);
 	fput(deferred->call.file);
 	space_put(deferred->call.space);
-	kfree(deferred);
+	table_free(deferred);
 }
 
 static int call_undo(struct call *call)
@@ -224,12 +224,10 @@ static void deferred_finish(struct work_struct *work)
 
 static int call_defer(const struct call *call)
 {
-	struct deferred_call *deferred = kzalloc(sizeof(*deferred), GFP_KERNEL);
+	struct deferred_call *deferred = table_alloc(sizeof(*deferred));
 	struct space *space = call->space;
 	int status;
 
-	if (!deferred)
-		return -ENOLCK;
 	locks_init_lock(&deferred->fl);
 	locks_copy_lock(&deferred->fl, call->fl);
 	INIT_WORK(&deferred->work, deferred_finish);

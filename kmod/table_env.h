@@ -15,16 +15,10 @@
 #include "etlm_link.h"
 #include "tracepoints.h"
 
-/* GFS2 cannot cope with a lock request that fails, and calls us on the way to freeing memory. */
+/* A lock waits for memory rather than fails. GFS2 calls us on the way to freeing some. */
 static inline void *table_alloc(size_t size)
 {
-	return kzalloc(size, GFP_NOFS | __GFP_NOFAIL);
-}
-
-/* For byte ranges, which can be many and whose lock may fail. Not zeroed. */
-static inline void *table_try_alloc(size_t size)
-{
-	return kvmalloc(size, GFP_NOFS | __GFP_NOWARN);
+	return kvzalloc(size, GFP_NOFS | __GFP_NOFAIL);
 }
 
 static inline void table_free(void *memory)

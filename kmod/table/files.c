@@ -2,18 +2,18 @@
 /* The files whose bytes are locked, and this node's cache of each. */
 #include "files.h"
 
-/* False past @limit, or without memory. An empty set needs none. */
+/* False past @limit. */
 bool extents_copy_changed(struct etlm_extents *copy, const struct etlm_extents *set,
 			  enum etlm_change how, struct etlm_extent change, unsigned int limit)
 {
 	*copy = (struct etlm_extents){ .count = etlm_extents_change(set, how, change, NULL) };
-	if (!copy->count)
-		return true;
-	if (copy->count <= limit)
-		copy->items = table_try_alloc(copy->count * sizeof(*copy->items));
-	if (copy->items)
+	if (copy->count > limit)
+		return false;
+	if (copy->count) {
+		copy->items = table_alloc(copy->count * sizeof(*copy->items));
 		etlm_extents_change(set, how, change, copy->items);
-	return copy->items;
+	}
+	return true;
 }
 
 void extents_replace(struct etlm_extents *set, struct etlm_extents with)

@@ -17,7 +17,7 @@ static int plock_apply(struct table_file *file, struct table_plock *plock)
 	struct table_owner **link = owner_link(file, plock);
 	struct table_owner *owner;
 	struct etlm_extents held;
-	int error = -ENOLCK;
+	int error;
 
 	if (!*link) {
 		*link = table_alloc(sizeof(**link));
@@ -25,12 +25,9 @@ static int plock_apply(struct table_file *file, struct table_plock *plock)
 	}
 	owner = *link;
 
-	/* The copy comes first, so that nothing can fail once the VFS has the lock. */
-	if (extents_copy_changed(&held, &owner->held, ETLM_REPLACE, plock->extent, ~0U))
-		error = plock->apply(plock);
-	if (error) {
-		table_free(held.items);
-	} else {
+	error = plock->apply(plock);
+	if (!error) {
+		extents_copy_changed(&held, &owner->held, ETLM_REPLACE, plock->extent, ~0U);
 		extents_replace(&owner->held, held);
 		owner->pid = plock->pid;
 	}

@@ -15,10 +15,8 @@ bool allocation_fails(gfp_t flags);
 
 #undef kzalloc
 #undef kvzalloc
-#undef kvmalloc
 #define kzalloc(size, flags) (allocation_fails(flags) ? NULL : kcalloc(1, size, flags))
 #define kvzalloc(size, flags) (allocation_fails(flags) ? NULL : kvcalloc(1, size, flags))
-#define kvmalloc kvzalloc
 
 #define genlmsg_new(size, flags) (allocation_fails(flags) ? NULL : genlmsg_new(size, flags))
 #define xa_alloc_cyclic(...) (allocation_fails(0) ? -ENOMEM : xa_alloc_cyclic(__VA_ARGS__))

@@ -38,11 +38,6 @@ static inline void *table_alloc(size_t size)
 	return must_calloc(1, size);
 }
 
-static inline void *table_try_alloc(size_t size)
-{
-	return malloc(size);
-}
-
 static inline void table_free(void *memory)
 {
 	free(memory);
