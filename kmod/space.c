@@ -289,8 +289,11 @@ void space_leave(struct space *space)
 
 static void space_tell_members(struct space *space, const struct etlm_members *members)
 {
-	struct dlm_slot *slots = table_alloc(ETLM_SLOTS * sizeof(*slots));
-	int count = 0;
+	/*
+	 * GFS2 takes from the list of members only the highest slot, and ignores any later failure
+	 * above it. A node can join and fail between two of our reports, so name the last there is.
+	 */
+	struct dlm_slot last = { .nodeid = ETLM_SLOTS, .slot = ETLM_SLOTS };
 
 	space->ops->recover_prep(space->ops_arg);
 	for (int number = 1; number <= ETLM_SLOTS; number++) {
@@ -298,11 +301,8 @@ static void space_tell_members(struct space *space, const struct etlm_members *m
 
 		if (etlm_slot_in(members->failed, number))
 			space->ops->recover_slot(space->ops_arg, &slot);
-		if (etlm_slot_in(members->present, number))
-			slots[count++] = slot;
 	}
-	space->ops->recover_done(space->ops_arg, slots, count, members->slot, members->generation);
-	table_free(slots);
+	space->ops->recover_done(space->ops_arg, &last, 1, members->slot, members->generation);
 }
 
 static int space_change_members(struct space *space, const struct etlm_members *members)
