@@ -158,8 +158,9 @@ static int link_attach(struct genl_info *info)
 	}
 	if (link_attached())
 		return -EBUSY;
-	/* The daemon would not notice if the module went. */
-	__module_get(THIS_MODULE);
+	/* The daemon would not notice if the module went. Netlink calls us during an unload too. */
+	if (!try_module_get(THIS_MODULE))
+		return -ENOENT;
 	last_serial = 0;
 	link_error = 0;
 
