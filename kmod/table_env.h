@@ -9,6 +9,7 @@
 #include <linux/jiffies.h>
 #include <linux/list.h>
 #include <linux/rbtree.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 
@@ -76,13 +77,16 @@ static inline void index_remove(struct index *index, struct index_node *node)
 	rb_erase(&node->node, &index->root);
 }
 
+/* A walk can be millions of steps long, and the lease needs a CPU meanwhile. */
 static inline struct index_node *index_first(struct index *index)
 {
+	cond_resched();
 	return index_entry(rb_first(&index->root));
 }
 
 static inline struct index_node *index_next(struct index_node *node)
 {
+	cond_resched();
 	return index_entry(rb_next(&node->node));
 }
 
