@@ -14,6 +14,14 @@ MODULE_PARM_DESC(fail_every, "What fail_at becomes after a failure");
 static unsigned int failures;
 module_param(failures, uint, 0444);
 
+static int leak_set(const char *text, const struct kernel_param *parameter)
+{
+	return kvzalloc(1, GFP_KERNEL) ? 0 : -ENOMEM;
+}
+
+module_param_call(leak, leak_set, NULL, NULL, 0);
+MODULE_PARM_DESC(leak, "Leaks a byte, to show that the tests would notice");
+
 static bool attempt_fails(void)
 {
 	bool fails;

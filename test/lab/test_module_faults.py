@@ -152,6 +152,13 @@ class FailingAllocations(ReloadCase):
         self.assertGreater(self.failures(), 0)
 
     @slow
+    def test_leak_of_one_byte_would_show(self) -> None:
+        self.node1.run(f"insmod {self.module} leak=1 && rmmod lock_etcd")
+        self.orphans_before += 1
+        self.assertEqual(module.orphans(self.node1).total(), self.orphans_before)
+        self.assert_nothing_leaked()
+
+    @slow
     def test_daemon_cannot_attach_during_an_unload(self) -> None:
         self.node1.run(f"insmod {self.module}")
         self.fail_allocations(1, 1)
