@@ -23,6 +23,9 @@ is printed. A repair stops as soon as a node mounts the volume.
 What a node's death leaves behind is no damage. *-p* and *-y* tidy it up without
 a word, as a mounted node would.
 
+It holds a summary of every key in memory; _/usr/share/doc/etlm/docs/etlmfs.md_
+says how much that is.
+
 With a pass number in _/etc/fstab_, the first node to boot checks the volume and
 the others skip it. etcd must be reachable by then.
 
