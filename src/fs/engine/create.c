@@ -103,6 +103,7 @@ static void creation_succeed(struct creation *creation, const struct fs_lock *lo
 	inode->seen_ms = fs_now_ms(fs);
 	inode->referenced = creation->flags & ENTER_OPEN;
 	lock_granted(inode, lock);
+	inode->unshared = true;
 	lock_keep_briefly(inode);
 	space_count_inodes(fs->space, 1);
 }

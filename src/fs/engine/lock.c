@@ -27,7 +27,7 @@ struct lock_request {
 };
 
 /* Where an attempt's reads are. */
-enum { GRANT_ROWS, GRANT_EXTENTS };
+enum { GRANT_ROWS, GRANT_EXTENTS, GRANT_OPENS = GRANT_EXTENTS };
 enum { REFUSAL_SESSION };
 
 bool lock_is_trusted(const struct inode *inode)
@@ -141,6 +141,8 @@ static void request_submit(struct lock_request *request)
 	etcd_get(&txn->then, inode_rows(inode, arena, FS_INODES));
 	if (request->reads_extents)
 		etcd_get(&txn->then, segments_span(inode, arena, 0, 1));
+	else if (request->flags & ENTER_REAP)
+		etcd_get(&txn->then, inode_rows(inode, arena, FS_OPENS));
 	etcd_get(&txn->otherwise,
 		 etcd_key(fs_session_key(arena, store->prefix, request->lock.holder.lease)));
 
@@ -178,6 +180,8 @@ static int request_take_grant(const struct lock_request *request)
 
 	inode->referenced |= request->flags & ENTER_OPEN;
 	lock_granted(inode, &request->lock);
+	inode->unshared = request->flags & ENTER_REAP && !request->reads_extents &&
+			  request->lock.mode == FS_EXCLUSIVE && !change->reads[GRANT_OPENS].count;
 	error = inode_adopt(inode, &change->reads[GRANT_ROWS], change->revision, true);
 	if (!error && request->reads_extents)
 		error = segments_adopt(inode, &change->reads[GRANT_EXTENTS], 0, 1);

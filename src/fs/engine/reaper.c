@@ -93,7 +93,7 @@ static int inode_reap(struct inode *inode, void *arg)
 		return result;
 	if (inode->links.count || inode->absent || inode->opens)
 		return 1;
-	result = inode_is_open_elsewhere(inode);
+	result = inode->unshared ? 0 : inode_is_open_elsewhere(inode);
 	return result || inode->opens ? result : trim_away(inode);
 }
 

@@ -68,7 +68,7 @@ void lock_forget(struct inode *inode)
 	DELIST(&fs->cached, inode, cached);
 	DELIST(&fs->fresh, inode, fresh);
 	inode->lock.mode = FS_UNLOCKED;
-	inode->lock_lost = false;
+	inode->lock_lost = inode->unshared = false;
 }
 
 void lock_delete_key(const struct inode *inode, struct change *change, struct etcd_branch *branch)

@@ -18,7 +18,7 @@ from .results import SECONDS, Sample
 NODES = 3
 # For work whose speed differs too much between the stacks for any one size to suit them all.
 LIMIT_S = 3
-_TIMEOUT_S = 120
+_TIMEOUT_S = 240
 _AGEING_TIMEOUT_S = 600
 _CHECK_TIMEOUT_S = 20
 _WARM_UP_FILES = 100
