@@ -16,7 +16,7 @@ class Connecting(MachineCase):
                  "tls/ca.crt", "--cert", "tls/node.crt", "--key", "tls/node.key")
         host.refuse("belongs to cluster", *words)
         n2.refuse("add --init", *words)
-        n2.refuse("unreachable", *words[:-4], "--init")
+        n2.refuse("does not answer", *words[:-4], "--init")
         n2.refuse("would not be encrypted", "connect", "c", "--endpoints", "192.0.2.1")
         self.assertEqual(n2.files(), {"etlm.conf": n2.own_lines.encode()})
         self.assertEqual(n2.calls(), "")

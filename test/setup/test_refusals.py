@@ -72,6 +72,11 @@ class Refusals(MachineCase):
         for message, change in (
                 ("not a whole one", text[:-60]),
                 ("not a whole one", ""),
+                ("JSON breaks off in line 2", text.replace("{", "{\n# copied", 1)),
+                ("[etcd] quota_mib must be text", {"settings": {"etcd": {"quota_mib": 4096}}}),
+                ("[fence] methods must be text", {"settings": {"fence": {"methods": ["ec2"]}}}),
+                ("[fence] methods must be text", {"settings": {"fence": "ec2"}}),
+                ("not a whole one", {"settings": []}),
                 ("not a whole one", {"uuid": "x\nETCD_NAME=y"}),
                 ("not a whole one", {"endpoints": []}),
                 ("not a whole one", {"endpoints": ["a:1,b:2"]}),

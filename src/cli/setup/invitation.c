@@ -12,6 +12,8 @@
 
 #define VERSION_KEY "etlm_invitation"
 #define VERSION 1
+#define NOT_WHOLE                                                                                  \
+	"%s is not an invitation, or not a whole one%s; \"etlm invite\" on a member writes one"
 
 /* Those that are alike on all nodes and are no secret. An agent's options may be either. */
 static const struct {
@@ -25,13 +27,32 @@ static const struct {
 	{ "watchdog", "outage" },
 };
 
+/* One that was passed over would leave this node with other ways to fence than its peers. */
+static bool check_settings(struct setup *setup, const char *name, const json_t *settings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(shared_keys); i++) {
+		const json_t *section = json_object_get(settings, shared_keys[i].section);
+		const json_t *value = json_object_get(section, shared_keys[i].key);
+
+		if ((section && !json_is_object(section)) || (value && !json_is_string(value)))
+			return setup_refuse(setup, "%s: the setting [%s] %s must be text in quotes",
+					    name, shared_keys[i].section, shared_keys[i].key);
+	}
+	return true;
+}
+
 /* Jansson's own message would quote the text, which holds a key. */
 static bool invitation_parse(struct setup *setup, const char *text, const char *name,
 			     struct invitation *invitation)
 {
-	json_t *json = setup_keep(setup, json_loads(text + value_mark_size(text), 0, NULL));
+	json_error_t error;
+	json_t *json = setup_keep(setup, json_loads(text + value_mark_size(text), 0, &error));
 	uuid_t uuid;
 
+	if (!json)
+		return setup_refuse(
+			setup, NOT_WHOLE, name,
+			arena_printf(setup->arena, ": its JSON breaks off in line %d", error.line));
 	if (field_number(json, VERSION_KEY) > VERSION)
 		return setup_refuse(setup, "%s is from a newer etlm; upgrade this one", name);
 	if (field_number(json, VERSION_KEY) != VERSION ||
@@ -40,12 +61,10 @@ static bool invitation_parse(struct setup *setup, const char *text, const char *
 			&invitation->authority.cert, "ca_key", &invitation->authority.key,
 			"settings", &invitation->settings) ||
 	    !schema_name_valid(invitation->cluster) || uuid_parse(invitation->uuid, uuid) ||
-	    !endpoints_are_valid(setup->arena, invitation->endpoints))
-		return setup_refuse(setup,
-				    "%s is not an invitation, or not a whole one; \"etlm invite\" "
-				    "on a member writes one",
-				    name);
-	return true;
+	    !endpoints_are_valid(setup->arena, invitation->endpoints) ||
+	    !json_is_object(invitation->settings))
+		return setup_refuse(setup, NOT_WHOLE, name, "");
+	return check_settings(setup, name, invitation->settings);
 }
 
 bool invitation_read(struct setup *setup, const char *path, struct invitation *invitation)
