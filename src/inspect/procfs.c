@@ -11,9 +11,9 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "fence/files.h"
 
 /* All that is wanted of a file stands this near its start. */
@@ -115,12 +115,9 @@ static int64_t idle_ms(int thread)
 
 static int64_t age_ms(int64_t started_ticks)
 {
-	struct timespec now;
+	int64_t now_ms = (int64_t)clock_boot_ms();
 
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return MAX(now.tv_sec * 1000 + now.tv_nsec / 1000000 -
-			   started_ticks * 1000 / sysconf(_SC_CLK_TCK),
-		   0);
+	return MAX(now_ms - started_ticks * 1000 / sysconf(_SC_CLK_TCK), 0);
 }
 
 void procfs_describe(struct task *task)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/health/backlog.h"
 
+#include "cli/health/owners.h"
 #include "cli/text.h"
 #include "etcd/schema.h"
 #include "fs/format/keys.h"
@@ -9,12 +10,16 @@
 
 _Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all blockers");
 
+static struct etlm_name shown_name(const struct backlog *list, const struct lock_wait *wait)
+{
+	return list->files && wait->name.type == ETLM_PLOCK ? fs_shown_name(wait->name.number)
+							    : wait->name;
+}
+
 void backlog_add(struct backlog *list, const char *space, const struct lock_wait *wait,
 		 json_t *shown)
 {
-	const struct etlm_name name = list->files && wait->name.type == ETLM_PLOCK
-					      ? fs_shown_name(wait->name.number)
-					      : wait->name;
+	const struct etlm_name name = shown_name(list, wait);
 	json_t *blockers;
 
 	if (list->count == MAX_LISTED_WAITS)
@@ -109,35 +114,17 @@ static void take_owners(void *arg, const struct etcd_result *result)
 	}
 }
 
-static void request_owners(struct etcd_txn *txn, const char *space, enum space_key kind,
-			   struct etlm_name name)
-{
-	const char *prefix = schema_name_prefix(txn->arena, space, kind, name);
-
-	etcd_get(&txn->then, etcd_prefix(txn->arena, prefix))->limit = ETLM_SLOTS;
-}
-
-static void request_inode_owners(struct etcd_txn *txn, const char *files, uint64_t number)
-{
-	etcd_get(&txn->then, fs_rows(txn->arena, files, FS_LOCKS, number))->limit = ETLM_SLOTS;
-}
-
 int backlog_find_blockers(struct backlog *list, struct client *client)
 {
 	struct etcd_txn *txn = etcd_txn_new(client->arena);
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct listed_wait *listed = &list->waits[i];
-		struct etlm_name name = listed->wait.name;
+		const struct owner_spans owners = owners_locate(
+			txn->arena, listed->space, list->files, shown_name(list, &listed->wait));
 
-		if (is_of_etlmfs_inode(list, listed)) {
-			request_inode_owners(txn, list->files, name.number);
-			request_inode_owners(txn, list->files, fs_range_of(name.number));
-			continue;
-		}
-		request_owners(txn, listed->space, KEY_HOLD, name);
-		request_owners(txn, listed->space, KEY_CLAIM,
-			       name.type == ETLM_PLOCK ? name : etlm_range_of(name));
+		etcd_get(&txn->then, owners.holds)->limit = ETLM_SLOTS;
+		etcd_get(&txn->then, owners.claims)->limit = ETLM_SLOTS;
 	}
 	return list->count ? client_txn(client, txn, take_owners, list) : 0;
 }

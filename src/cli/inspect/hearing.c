@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/must.h"
+#include "cli/health/owners.h"
 #include "cli/health/verdict.h"
 #include "etcd/scan.h"
 #include "fs/format/keys.h"
-#include "fs/inspect/search.h"
 
 /* For each volume. */
 #define MAX_WAITS 1000
@@ -313,22 +313,10 @@ static void reading_add_owners(struct reading *reading, const struct volume_keys
 			       struct etlm_name name)
 {
 	struct arena *arena = reading->hearing->volumes->arena;
-	struct etlm_name claimed = name.type == ETLM_PLOCK ? name : etlm_range_of(name);
+	const struct owner_spans owners = owners_locate(arena, volume->space, volume->files, name);
 
-	if (volume->files && name.type == ETLM_INODE) {
-		reading_add(reading, volume, name,
-			    fs_rows(arena, volume->files, FS_LOCKS, name.number));
-		reading_add(reading, volume, name,
-			    fs_rows(arena, volume->files, FS_LOCKS, fs_range_of(name.number)));
-		return;
-	}
-	if (volume->files && (name.type == ETLM_FLOCK || name.type == ETLM_PLOCK))
-		claimed = fs_table_name(name);
-	reading_add(reading, volume, name,
-		    etcd_prefix(arena, schema_name_prefix(arena, volume->space, KEY_HOLD, name)));
-	reading_add(
-		reading, volume, name,
-		etcd_prefix(arena, schema_name_prefix(arena, volume->space, KEY_CLAIM, claimed)));
+	reading_add(reading, volume, name, owners.holds);
+	reading_add(reading, volume, name, owners.claims);
 }
 
 int hearing_read_owners(struct hearing *hearing, const struct question *question)

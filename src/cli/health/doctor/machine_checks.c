@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Checks of the module, the kernel, and the other lock manager. */
+#include <errno.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "cli/health/doctor/exam.h"
 #include "etlm_link.h"
 #include "fence/files.h"
+#include "inspect/procfs.h"
 
 #define MODULE "/sys/module/lock_etcd"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -30,25 +32,14 @@ static const char *first_line(const struct exam *exam, const char *path)
 	return line;
 }
 
-static bool any_line(const char *path, bool (*matches)(const char *line, const char *text),
-		     const char *text)
+static bool lacks(void *text, const char *line)
 {
-	FILE *file = fopen(path, "re");
-	bool found = false;
-	char *line = NULL;
-	size_t size = 0;
-
-	while (file && !found && getline(&line, &size, file) > 0)
-		found = matches(line, text);
-	free(line);
-	if (file)
-		fclose(file);
-	return found;
+	return !strstr(line, text);
 }
 
-static bool contains(const char *line, const char *text)
+static bool file_has(const char *path, const char *text)
 {
-	return strstr(line, text);
+	return procfs_each_line(path, lacks, (char *)text) == -ECANCELED;
 }
 
 static bool wants_signed_modules(const struct exam *exam)
@@ -118,9 +109,9 @@ static void check_built(struct exam *exam)
 		const char *list = lists.gl_pathv[i], *folder = list + strlen(prefix);
 		const char *kernel = arena_copy(exam->arena, folder, strcspn(folder, "/"));
 
-		if (!any_line(list, contains, "/gfs2.ko"))
+		if (!file_has(list, "/gfs2.ko"))
 			continue;
-		if (any_line(list, contains, "/lock_etcd.ko"))
+		if (file_has(list, "/lock_etcd.ko"))
 			exam_pass(exam, "lock_etcd is installed for kernel %s", kernel);
 		else
 			exam_warn(exam,
@@ -155,8 +146,7 @@ void check_kernel(struct exam *exam)
 		exam_warn(exam, "boot a kernel of the 6.1 or the 6.12 series",
 			  "etlm is not tested on %s", release);
 	if (!exists(exam, "/sys/module/gfs2") &&
-	    !any_line(PATH("%s/lib/modules/%s/modules.dep", exam->root, release), contains,
-		      "/gfs2.ko"))
+	    !file_has(PATH("%s/lib/modules/%s/modules.dep", exam->root, release), "/gfs2.ko"))
 		exam_fail(exam,
 			  "install and boot a kernel that has GFS2, such as linux-image-amd64",
 			  "%s has no GFS2", release);
@@ -165,17 +155,17 @@ void check_kernel(struct exam *exam)
 			  WITHDRAW_RULE " is missing, so a GFS2 that withdraws would hang");
 }
 
-static bool names_cluster(const char *line, const char *cluster)
+static bool omits_cluster(void *cluster, const char *line)
 {
 	char name[WORD_BYTES];
 
-	return sscanf(line, " cluster_name : %127s", name) == 1 && strcmp(name, cluster) == 0;
+	return sscanf(line, " cluster_name : %127s", name) != 1 || strcmp(name, cluster) != 0;
 }
 
 void check_corosync(struct exam *exam)
 {
-	if (any_line(PATH("%s/etc/corosync/corosync.conf", exam->root), names_cluster,
-		     exam->config->cluster))
+	if (procfs_each_line(PATH("%s/etc/corosync/corosync.conf", exam->root), omits_cluster,
+			     (char *)exam->config->cluster) == -ECANCELED)
 		exam_fail(
 			exam,
 			"give one of the two clusters another name, or remove that file from every "
