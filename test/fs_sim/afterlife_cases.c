@@ -72,6 +72,37 @@ START_TEST(pages_go_when_the_session_is_in_doubt)
 }
 END_TEST
 
+static void ignore_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply_fn *done,
+		       void *arg)
+{
+	(void)self, (void)txn, (void)done, (void)arg;
+}
+
+/* Gives the reply of a renewal, and renews nothing. */
+static void feign_renewal(struct etcd_transport *self, int64_t lease, etcd_reply_fn *done,
+			  void *arg)
+{
+	(void)lease;
+	self->lease_grant(self, 2, done, arg);
+}
+
+/* As etcd 3.4 does while its disk hangs, and the others elect a leader. */
+START_TEST(renewals_by_a_deposed_leader_keep_no_lock_trusted)
+{
+	script_start(0, 0, 0);
+	put_file(a, "file", "old");
+	open_file(a, 0, "file", 0);
+	ck_assert_str_eq(read_text(a, 0), "old");
+	rig_run(rig, 1000);
+	node_hold_up(a, LANE_DROPS, 4000);
+	node_hold_up(a, LANE_NEWS, 4000);
+	a->transport->txn = ignore_txn;
+	a->transport->lease_renew = feign_renewal;
+	rig_run(rig, 3000);
+	ck_assert(a->job_count == 1 && a->jobs->job->kind == FS_JOB_DROP_PAGES);
+}
+END_TEST
+
 START_TEST(waiter_passes_a_wait_whose_end_it_has_missed)
 {
 	struct call ahead = { SYS_SETATTR, .path = "file", .flags = FS_SET_MODE };
@@ -149,6 +180,7 @@ void add_afterlife_cases(Suite *suite)
 	tcase_add_test(tests, truncate_follows_no_name_that_has_moved);
 	tcase_add_loop_test(tests, link_that_shares_a_commit_with_the_grant_is_counted, 0, 8);
 	tcase_add_test(tests, pages_go_when_the_session_is_in_doubt);
+	tcase_add_test(tests, renewals_by_a_deposed_leader_keep_no_lock_trusted);
 	tcase_add_test(tests, waiter_passes_a_wait_whose_end_it_has_missed);
 	tcase_add_test(tests, lock_that_is_going_anyway_goes_at_once_for_a_waiter);
 }

@@ -9,7 +9,8 @@
 
 static void lease_trust(struct fs *fs, uint64_t sent_ms, int64_t ttl_s)
 {
-	fs->lease.trusted_until_ms = sent_ms + (uint64_t)ttl_s * 1000 - MARGIN_MS;
+	fs->lease.trusted_until_ms =
+		MAX(fs->lease.trusted_until_ms, sent_ms + (uint64_t)ttl_s * 1000 - MARGIN_MS);
 	fiber_wake(&fs->lease.changed);
 }
 
@@ -72,7 +73,7 @@ static int lease_start(struct fs *fs, struct arena *arena, uint64_t sent_ms)
 	return 0;
 }
 
-/* A leader that was paused may renew a lease that its successor has ended. A quorum knows. */
+/* etcd may renew a lease that it is just ending. A quorum knows. */
 static int lease_verify(struct fs *fs, struct arena *arena, int64_t id)
 {
 	struct etcd_result found;
@@ -82,10 +83,16 @@ static int lease_verify(struct fs *fs, struct arena *arena, int64_t id)
 	return error || found.count ? error : -ENOENT;
 }
 
+/*
+ * A leader whose disk hangs answers renewals after it has been replaced. Its successor starts each
+ * lease afresh, at least two election timeouts after the last voucher; VOUCH_MS counts on half
+ * that.
+ */
 static int lease_renew(struct fs *fs, struct arena *arena, uint64_t sent_ms)
 {
 	struct etcd_transport *transport = fs->store.session->transport;
 	struct store_call *call = store_call_new(arena);
+	const uint64_t proven_ms = MIN(sent_ms, fs->store.session->vouched_ms + VOUCH_MS);
 	const int64_t id = fs->lease.id;
 	struct etcd_reply reply;
 	int error;
@@ -97,8 +104,8 @@ static int lease_renew(struct fs *fs, struct arena *arena, uint64_t sent_ms)
 	if (error == -ENOENT)
 		lease_lose(fs, id);
 	else if (!error && id == fs->lease.id)
-		lease_trust(fs, sent_ms, reply.ttl_s);
-	return error;
+		lease_trust(fs, proven_ms, reply.ttl_s);
+	return error || fs_now_ms(fs) < fs->lease.trusted_until_ms ? error : -EAGAIN;
 }
 
 void lease_run(void *arg)
