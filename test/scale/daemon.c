@@ -73,7 +73,7 @@ struct kernel_link *socket_open(uv_loop_t *loop)
 	return &kernel;
 }
 
-/* It makes all of the libraries resident, so the driver says whether it has worked. */
+/* It makes all of the libraries resident, and so counts for the figures. */
 const char *lock_memory_if_allowed(void)
 {
 	if (!geteuid())
