@@ -1,4 +1,4 @@
-add_library(etlm_txn STATIC failure.c txn.c)
+add_library(etlm_txn STATIC failure.c paging.c txn.c)
 target_link_libraries(etlm_txn PUBLIC etlm_base)
 
 add_subdirectory(grpc)

@@ -6,7 +6,7 @@
 #ifndef ETLM_ETCD_PURGE_H
 #define ETLM_ETCD_PURGE_H
 
-#include "etcd/txn.h"
+#include "etcd/paging.h"
 #include "lock/state.h"
 
 struct purge {
@@ -16,10 +16,13 @@ struct purge {
 	unsigned slot;
 	int64_t barrier_revision;
 
-	struct etcd_span unread; /* .key is NULL once all is read */
-	struct purge_item *items;
-	size_t item_count, items_done, next_lvb;
-	bool has_journal;
+	unsigned spans_read;
+	struct paging paging;
+	struct purge_write *writes;
+	size_t write_count, writes_done, key_count;
+	struct etlm_name last_invalidated; /* etcd refuses two puts of one key */
+	struct etlm_lvb control_block;
+	bool control_block_damaged, has_journal;
 };
 
 void purge_init(struct purge *purge, const char *space, const struct node_name *victim,
@@ -27,10 +30,13 @@ void purge_init(struct purge *purge, const char *space, const struct node_name *
 void purge_fini(struct purge *purge);
 
 /* NULL once all is read. The reply must be from the barrier's revision or later. */
-struct etcd_txn *purge_next_read(const struct purge *purge, struct arena *arena);
+struct etcd_txn *purge_next_read(struct purge *purge, struct arena *arena);
 void purge_take_page(struct purge *purge, const struct etcd_result *result);
 
-/* NULL once all has been handed out. It does nothing unless the barrier still stands. */
+/*
+ * NULL once all that has been read is handed out. Each must have run before the next does, and
+ * does nothing unless the barrier still stands.
+ */
 struct etcd_txn *purge_next_write(struct purge *purge, struct arena *arena);
 
 #endif

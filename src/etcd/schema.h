@@ -92,6 +92,7 @@ bool schema_parse_roster(const char *space, const struct etcd_kv *kv, struct ros
 /* @kind is "slot", "present" or "recovery". */
 const char *schema_slot_key(struct arena *arena, const char *space, const char *kind,
 			    unsigned slot);
+bool schema_is_presence(const char *space, const char *key);
 struct etcd_span schema_barriers(struct arena *arena, const char *space);
 /* @joiner is for a JOIN only, which is also a roll call. */
 struct etcd_txn *schema_roster_txn(struct arena *arena, const char *space,

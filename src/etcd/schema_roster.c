@@ -15,6 +15,11 @@ const char *schema_slot_key(struct arena *arena, const char *space, const char *
 	return arena_printf(arena, "%smember/%s/%02x", space, kind, slot);
 }
 
+bool schema_is_presence(const char *space, const char *key)
+{
+	return scan_accept(&(struct scan){ .next = key + strlen(space) }, "member/present/");
+}
+
 struct etcd_span schema_barriers(struct arena *arena, const char *space)
 {
 	return etcd_prefix(arena, arena_printf(arena, "%smember/recovery/", space));

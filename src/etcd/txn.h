@@ -75,6 +75,7 @@ struct etcd_result {
 	bool succeeded;			   /* NESTED: the "then" branch ran */
 	bool more;			   /* GET: the limit cut the list short */
 	size_t count;			   /* of .kvs or .results */
+	size_t total;			   /* GET: of the keys in the span, whatever the limit */
 	const struct etcd_kv *kvs;	   /* GET, in key order */
 	const struct etcd_result *results; /* NESTED: one for each operation that ran */
 };

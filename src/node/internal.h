@@ -47,6 +47,14 @@ struct logged_slot {
 	struct identity owner;
 };
 
+/* The search for the claims that an earlier daemon has left. */
+struct inheritance {
+	struct paging paging;
+	bool reading;
+	int64_t floor; /* a page older than this was served by a member that lags */
+	uint64_t retry_ms;
+};
+
 /* One mount of one lockspace, from the kernel's MOUNT to our LEFT. */
 struct volume {
 	struct node *node;
@@ -65,6 +73,7 @@ struct volume {
 	/* etcd's side. */
 	struct feed feed; /* of the roster and the waits */
 	struct roster roster;
+	struct inheritance inheritance;
 	bool may_have_slot;
 	unsigned changing_roster; /* commits in flight */
 	bool has_called;
@@ -149,6 +158,12 @@ void release_take_job(struct node *node, const struct fence_job *job);
 
 /* listing.c: what the feed brings */
 void listing_init(struct volume *volume);
+
+/* inheritance.c: the claims that an earlier daemon has left */
+void inheritance_init(struct volume *volume);
+uint64_t inheritance_poll(struct volume *volume);
+/* The shards must not start before. */
+bool inheritance_is_known(const struct volume *volume);
 
 /* batches.c: the shards' commits */
 void batches_submit(struct volume *volume);

@@ -43,8 +43,17 @@ static bool listing_take_events(struct feed *feed, const struct etcd_kv *events,
 	struct volume *volume = feed->arg;
 
 	for (size_t i = 0; i < count; i++)
-		if (schema_kind_of(volume->prefix, events[i].key) == KEY_ROSTER)
+		if (schema_kind_of(volume->prefix, events[i].key) == KEY_ROSTER &&
+		    (events[i].deleted || !schema_is_presence(volume->prefix, events[i].key)))
 			return false;
+	/* Each member answers a roll call, so a new list for each answer would grow as a cube. */
+	for (size_t i = 0; i < count; i++) {
+		if (!schema_is_presence(volume->prefix, events[i].key))
+			continue;
+		if (!schema_parse_roster(volume->prefix, &events[i], &volume->roster))
+			return false;
+		volume->problem.error = 0;
+	}
 	listing_pass_waits(volume, SHARD_WAIT_CHANGES, events, count, events[count - 1].revision);
 	return true;
 }
@@ -63,29 +72,6 @@ static void listing_take_roster(struct volume *volume, const struct etcd_result 
 	}
 }
 
-/* An earlier daemon may have committed a claim that it never got to tell the kernel of. */
-static void listing_take_own_claims(struct volume *volume, const struct etcd_result *read)
-{
-	const struct node_options *options = &volume->node->options;
-	struct arena *arena = arena_new();
-
-	for (const struct etcd_kv *kv = read->kvs; kv && kv < read->kvs + read->count; kv++) {
-		struct shard_input input = { .kind = SHARD_OWN_CLAIM };
-		const struct node_name *owner = NULL;
-		struct file_claim bytes;
-		struct lock_claim claim;
-
-		if (schema_parse_claim(volume->prefix, kv, &input.range, &claim) != PARSED_NAMELESS)
-			owner = &claim.node;
-		else if (schema_parse_file_claim(arena, volume->prefix, kv, &input.range, &bytes) !=
-			 PARSED_NAMELESS)
-			owner = &bytes.node;
-		if (owner && node_is(owner, &options->self.node))
-			volume_tell_shard(volume, shard_of(input.range, options->workers), input);
-	}
-	arena_free(arena);
-}
-
 static bool listing_take_list(struct feed *feed, const struct etcd_result *reads, int64_t revision)
 {
 	struct volume *volume = feed->arg;
@@ -94,9 +80,6 @@ static bool listing_take_list(struct feed *feed, const struct etcd_result *reads
 	if (!tenancy_take_roster(volume))
 		return false;
 	listing_pass_waits(volume, SHARD_WAIT_LIST, reads[0].kvs, reads[0].count, revision);
-	if (feed->also.key)
-		listing_take_own_claims(volume, &reads[1]);
-	feed->also.key = NULL;
 	return true;
 }
 
@@ -108,8 +91,7 @@ void listing_init(struct volume *volume)
 		.listed = listing_take_list,
 		.changed = listing_take_events,
 		.arg = volume,
+		.thrifty = true,
 		.failures = &volume->node->session.failures,
 	};
-	if (volume->mount.resumed)
-		volume->feed.also = schema_all_of(volume->arena, volume->prefix, KEY_CLAIM);
 }

@@ -374,8 +374,7 @@ static void recovery_purge(struct recovery *recovery, int64_t barrier_revision)
 		commit->txn = schema_roster_txn(commit->arena, volume->prefix, &change, NULL);
 		commit->done = recovery_take_commit;
 		log_line(LOG_DEBUG, "purged node=%s volume=%s keys=%zu",
-			 recovery->victim.identity.node.text, volume->mount.name,
-			 purge->item_count);
+			 recovery->victim.identity.node.text, volume->mount.name, purge->key_count);
 	}
 	recovery_submit(recovery, commit);
 }

@@ -80,6 +80,7 @@ void session_init(struct session *session, const struct node_options *options,
 						   schema_census_prefix(arena, options->cluster)),
 			       .listed = session_take_census,
 			       .arg = session,
+			       .thrifty = true,
 			       .failures = &session->failures };
 	compactor_init(&session->compactor, transport, options->quota_bytes);
 	problem_set_unreachable(&session->problem, "no reply yet");
@@ -89,6 +90,7 @@ void session_fini(struct session *session)
 {
 	committer_fini(&session->committer);
 	census_fini(&session->census);
+	feed_fini(&session->census_feed);
 	arena_free(session->registration.arena);
 	guard_fini(&session->guard);
 }

@@ -173,7 +173,7 @@ void tenancy_advance(struct volume *volume)
 		return;
 	}
 	/* A closed table takes no answers, so it may report locks that we have given up already. */
-	if (!volume->closed)
+	if (!volume->closed && inheritance_is_known(volume))
 		tenancy_start_shards(volume, slot);
 	if (tenancy_show_presence(volume, slot))
 		return;
@@ -184,6 +184,6 @@ void tenancy_advance(struct volume *volume)
 	}
 	if (!roster_has_barrier(&volume->roster))
 		batches_submit(volume);
-	if (volume->closed)
+	if (volume->closed && inheritance_is_known(volume))
 		tenancy_leave(volume, slot);
 }

@@ -27,6 +27,7 @@ struct volume *volume_new(struct node *node, const struct etlm_mount *mount)
 	volume->prefix = schema_space_prefix(volume->arena, node->options.cluster, mount->name);
 	volume->may_have_slot = mount->resumed;
 	listing_init(volume);
+	inheritance_init(volume);
 	LL_APPEND(node->volumes, volume);
 	return volume;
 }
@@ -40,6 +41,7 @@ void volume_free(struct volume *volume)
 		shard_output_fini(&(struct shard_output){ .records = volume->for_workers[worker],
 							  .batch = volume->parked[worker] });
 	request_meter_clear(&volume->request_meter);
+	feed_fini(&volume->feed);
 	arena_free(volume->arena);
 	free(volume);
 }
@@ -186,8 +188,10 @@ static uint64_t volume_work(struct volume *volume)
 		wake_at(&wake_ms, recoveries_poll(volume));
 	if (volume->feed.current && !volume->changing_roster)
 		tenancy_advance(volume);
-	if (takes_part)
+	if (takes_part) {
 		wake_at(&wake_ms, session_poll_feed(session, &volume->feed));
+		wake_at(&wake_ms, inheritance_poll(volume));
+	}
 	return wake_ms;
 }
 
@@ -222,7 +226,7 @@ static void volume_give_up(struct volume *volume)
 static bool volume_finish(struct volume *volume)
 {
 	if (!volume->closed || volume->may_have_slot || volume->feed.listing ||
-	    volume->batches_in_flight || volume->changing_roster ||
+	    volume->inheritance.reading || volume->batches_in_flight || volume->changing_roster ||
 	    volume->enrolment == JOB_RUNNING)
 		return false;
 	recoveries_review(volume, false);

@@ -95,24 +95,27 @@ size_t keyspace_range(struct keyspace *keyspace, struct etcd_span span, size_t l
 		      const struct etcd_kv **kvs)
 {
 	struct place first = place_of(keyspace, span.key), place;
-	size_t count = 0, last_leaf;
+	size_t count = 0, listed = 0, last_leaf;
 	const struct etcd_kv *kv;
 	struct etcd_kv *copies;
 
 	kv = key_at(keyspace, &first);
 	*kvs = kv ? kv : keyspace->leaves[0]->kvs;
 	last_leaf = first.leaf;
-	for (place = first; (!limit || count < limit) && (kv = key_at(keyspace, &place)) &&
-			    keyspace_span_has(span, kv->key);
-	     place.index++, count++)
-		last_leaf = place.leaf;
+	for (place = first; (kv = key_at(keyspace, &place)) && keyspace_span_has(span, kv->key);
+	     place.index++, count++) {
+		if (!limit || count < limit) {
+			last_leaf = place.leaf;
+			listed++;
+		}
+	}
 	if (last_leaf == first.leaf)
 		return count;
 
 	if (!keyspace->copies)
 		keyspace->copies = arena_new();
-	*kvs = copies = arena_alloc(keyspace->copies, count * sizeof(*copies));
-	for (size_t i = 0; i < count; i++, first.index++)
+	*kvs = copies = arena_alloc(keyspace->copies, listed * sizeof(*copies));
+	for (size_t i = 0; i < listed; i++, first.index++)
 		copies[i] = *key_at(keyspace, &first);
 	return count;
 }

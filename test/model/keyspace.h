@@ -31,7 +31,7 @@ void keyspace_init(struct keyspace *keyspace);
 void keyspace_fini(struct keyspace *keyspace);
 
 bool keyspace_span_has(struct etcd_span span, const char *key);
-/* The first @limit keys, or all for 0. The list lives until the next write. */
+/* Counts all keys, and lists the first @limit, or all for 0. That lives until the next write. */
 size_t keyspace_range(struct keyspace *keyspace, struct etcd_span span, size_t limit,
 		      const struct etcd_kv **kvs);
 

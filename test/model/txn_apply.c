@@ -66,8 +66,9 @@ static void get(struct keyspace *keyspace, const struct etcd_op *op, struct aren
 		struct etcd_result *result)
 {
 	const struct etcd_kv *kvs;
-	size_t count = keyspace_range(keyspace, op->span, op->limit > 0 ? op->limit + 1 : 0, &kvs);
+	size_t count = keyspace_range(keyspace, op->span, op->limit > 0 ? op->limit : 0, &kvs);
 
+	result->total = count;
 	result->more = op->limit > 0 && count > (size_t)op->limit;
 	result->count = result->more ? (size_t)op->limit : count;
 	result->kvs = etcd_copy_kvs(arena, kvs, result->count);

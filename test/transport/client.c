@@ -76,7 +76,11 @@ static void print_result(FILE *out, const struct etcd_txn *txn, const struct etc
 		} else if (op->kind == ETCD_GET) {
 			fputs("[", out);
 			print_kvs(out, each->kvs, each->count);
-			fputs(each->more ? " +]" : "]", out);
+			if (each->more)
+				fprintf(out, " +%zu", each->total - each->count);
+			else
+				ck_assert_uint_eq(each->total, each->count);
+			fputs("]", out);
 		} else {
 			fputs(".", out);
 		}

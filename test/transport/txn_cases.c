@@ -19,7 +19,7 @@ START_TEST(reads_list_spans_in_key_order_up_to_the_limit)
 	etcd_get(&txn->then, etcd_key("d"));
 	etcd_get(&txn->then, etcd_key("e"));
 	etcd_get(&txn->then, (struct etcd_span){ "e", "a" });
-	expect_txn(txn, "then([d/a=@4 d/b=1@2] [d/a=@4 +] [d/a=@4 d/b=1@2] [d=3@5] [] [])");
+	expect_txn(txn, "then([d/a=@4 d/b=1@2] [d/a=@4 +1] [d/a=@4 d/b=1@2] [d=3@5] [] [])");
 }
 END_TEST
 

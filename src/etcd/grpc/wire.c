@@ -157,7 +157,9 @@ static struct etcd_result decode_get(struct arena *arena, const char *prefix,
 
 	for (size_t i = 0; i < reply->n_pairs; i++)
 		kvs[i] = decode_pair(prefix, reply->pairs[i]);
-	return (struct etcd_result){ .more = reply->more, .count = reply->n_pairs, .kvs = kvs };
+	return (struct etcd_result){
+		.more = reply->more, .count = reply->n_pairs, .total = reply->total, .kvs = kvs
+	};
 }
 
 struct etcd_result wire_decode_result(struct arena *arena, const char *prefix,
