@@ -21,9 +21,9 @@ static bool claims_peers_allow(const struct shard *shard, const struct range *ra
 {
 	for (size_t i = 0; i < range->claim_count; i++)
 		if (!node_is(&range->claims[i].node, &shard->self) &&
-		    !etlm_compatible(etlm_claim_get(&range->claims[i].claim, offset), mode))
+		    !etlm_compatible(etlm_claim_get(range->claims[i].claim, offset), mode))
 			return false;
-	return etlm_compatible(etlm_claim_get(&range->taken, offset), mode);
+	return etlm_compatible(etlm_claim_get(range->taken, offset), mode);
 }
 
 enum route claims_route(const struct shard *shard, const struct entry *entry)
@@ -35,7 +35,7 @@ enum route claims_route(const struct shard *shard, const struct entry *entry)
 	if (!range || !entry->request || entry->wanted == ETLM_NL || entry->published != ETLM_NL ||
 	    entry->unsure || waits_any_live(entry) || judge_damaged(entry))
 		return BY_HOLDS;
-	claimed = etlm_claim_get(&range->granted, offset);
+	claimed = etlm_claim_get(range->granted, offset);
 	if (!etlm_covers(claimed, entry->held))
 		return BY_HOLDS;
 	if (etlm_covers(claimed, entry->wanted))
@@ -93,7 +93,7 @@ static void claims_recall(struct shard *shard, struct range *range)
 	struct entry *entry;
 
 	TAILQ_FOREACH(entry, &range->active_entries, active) {
-		unsigned claimed = etlm_claim_get(&range->granted, etlm_range_offset(entry->name));
+		unsigned claimed = etlm_claim_get(range->granted, etlm_range_offset(entry->name));
 
 		entry_for_each_wait(wait, entry) {
 			if (!wait_is_a_peers(shard, wait) || etlm_compatible(claimed, wait->wanted))
@@ -139,7 +139,7 @@ void claims_drop_idle(struct shard *shard, struct etlm_name name)
 {
 	struct range *range = range_find(shard, name);
 
-	if (range && !etlm_claim_empty(&range->granted) && claims_may_shrink(shard, range))
+	if (range && !etlm_claim_empty(range->granted) && claims_may_shrink(shard, range))
 		claims_shrink(shard, range, name, ETLM_NL, false);
 }
 
@@ -148,8 +148,8 @@ static bool claims_lowering_due(const struct shard *shard, const struct range *r
 	const struct etlm_claim *published = range_published(shard, range);
 
 	for (unsigned word = 0; word < ETLM_RANGE_WORDS; word++)
-		if (published->shared[word] & ~range->granted.shared[word] ||
-		    published->exclusive[word] & ~range->granted.exclusive[word])
+		if (published->shared[word] & ~range->granted->shared[word] ||
+		    published->exclusive[word] & ~range->granted->exclusive[word])
 			return true;
 	return false;
 }
@@ -184,7 +184,7 @@ static void claims_hand_over(struct shard *shard, struct range *range)
 	TAILQ_FOREACH(entry, &range->active_entries, active) {
 		unsigned offset = etlm_range_offset(entry->name);
 
-		if (etlm_claim_get(published, offset) != etlm_claim_get(&range->granted, offset))
+		if (etlm_claim_get(published, offset) != etlm_claim_get(range->granted, offset))
 			entry_take_duty(shard, entry);
 	}
 }
@@ -192,11 +192,11 @@ static void claims_hand_over(struct shard *shard, struct range *range)
 static void claims_fill_widened(const struct shard *shard, const struct range *range,
 				struct etlm_claim *claim)
 {
-	struct etlm_claim taken = range->taken;
+	struct etlm_claim taken = *range->taken;
 
 	for (size_t i = 0; i < range->claim_count; i++)
 		if (!node_is(&range->claims[i].node, &shard->self))
-			etlm_claim_add(&taken, &range->claims[i].claim);
+			etlm_claim_add(&taken, range->claims[i].claim);
 	for (unsigned word = 0; word < ETLM_RANGE_WORDS; word++) {
 		if (range->wanted == ETLM_EX)
 			claim->exclusive[word] = ~taken.shared[word];
@@ -204,7 +204,7 @@ static void claims_fill_widened(const struct shard *shard, const struct range *r
 			claim->shared[word] = ~taken.exclusive[word];
 	}
 	etlm_claim_add(claim, claim);
-	etlm_claim_add(claim, &range->granted);
+	etlm_claim_add(claim, range->granted);
 }
 
 static void claims_add_step(const struct shard *shard, struct range *range,
@@ -218,7 +218,7 @@ static void claims_add_step(const struct shard *shard, struct range *range,
 	if (action >= RANGE_LOWER)
 		step->claim = arena_alloc(batch->arena, sizeof(*step->claim));
 	if (action == RANGE_LOWER)
-		*step->claim = range->granted;
+		*step->claim = *range->granted;
 	if (action == RANGE_WIDEN) {
 		claims_fill_widened(shard, range, step->claim);
 		step->claims_revision = range->claims_revision;
@@ -240,7 +240,7 @@ static void claims_add_step(const struct shard *shard, struct range *range,
 static void claims_forget_if_idle(struct shard *shard, struct range *range)
 {
 	if (range->entry_count || range->in_flight || range->shrinking ||
-	    !etlm_claim_empty(&range->granted) || claims_lowering_due(shard, range))
+	    !etlm_claim_empty(range->granted) || claims_lowering_due(shard, range))
 		return;
 	if (!range->claims_revision) {
 		range_free(shard, range);

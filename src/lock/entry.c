@@ -42,6 +42,7 @@ void entry_free(struct shard *shard, struct entry *entry)
 	DELIST(&shard->touched, entry, touched);
 	DELIST(entry_plan_list(shard, entry), entry, planned);
 	DELIST(&shard->timed, entry, timed);
+	DELIST(&shard->backlog, entry, set_aside);
 	if (entry->range) {
 		DELIST(&entry->range->active_entries, entry, active);
 		entry->range->entry_count--;

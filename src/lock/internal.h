@@ -9,6 +9,7 @@
 
 #include "base/member_list.h"
 #include "base/probe.h"
+#include "lock/kept_claim.h"
 #include "lock/queue.h"
 #include "lock/shard.h"
 
@@ -28,7 +29,7 @@ struct entry {
 	struct range *range; /* NULL unless the name is claimable */
 	struct file *file;   /* NULL unless it is a file's; see file.h */
 	UT_hash_handle hh;
-	TAILQ_ENTRY(entry) touched, planned, timed, active;
+	TAILQ_ENTRY(entry) touched, planned, timed, active, set_aside;
 
 	/* The kernel's lock. */
 	uint64_t version;
@@ -73,27 +74,32 @@ struct streak {
 	uint64_t until_ms;
 };
 
-/* One range of claimable names. */
+struct range_owner {
+	struct node_name node;
+	const struct etlm_claim *claim;
+};
+
+/* One range of claimable names. Its claims are all kept ones. */
 struct range {
 	struct etlm_name name;
 	UT_hash_handle hh;
-	TAILQ_ENTRY(range) touched, planned, lingering;
+	TAILQ_ENTRY(range) touched, planned, lingering, set_aside;
 	struct entry_list planned_entries;
 	struct entry_list active_entries; /* with a request or a live wait */
 	size_t entry_count;
 
 	/* Includes the kernel's claim, and is included in our claim in etcd. */
-	struct etlm_claim granted;
+	const struct etlm_claim *granted;
 	bool shrinking; /* the kernel has yet to say what is left of .granted */
 	bool recall_due;
 
-	struct lock_claim *claims; /* ours too */
+	struct range_owner *claims; /* ours too */
 	size_t claim_count;
 	int64_t claims_revision;
 	bool unsure; /* our own claim may differ from the one in .claims */
 
 	/* The modes of holds and waits at .survey_revision, and of waits seen since. */
-	struct etlm_claim taken;
+	const struct etlm_claim *taken;
 	int64_t survey_revision;
 
 	uint8_t wanted; /* the mode to widen to */
@@ -108,7 +114,7 @@ struct shard {
 	unsigned slot;
 	struct node_name self;
 	uint64_t now_ms;
-	bool started, leaving, drained, batch_in_flight;
+	bool started, flushed, leaving, drained, batch_in_flight;
 	int64_t waits_revision;
 
 	struct entry *entries;
@@ -116,6 +122,8 @@ struct shard {
 	/* Touched: may have something to tell the kernel. Planned: may need a step. */
 	struct entry_list touched, planned_ordered, planned_plain, timed;
 	struct range_list touched_ranges, planned_ranges, lingering_ranges;
+	struct entry_list backlog;
+	struct range_list backlog_ranges;
 	uint64_t entries_wake_ms;
 	uint64_t last_demand;
 
@@ -162,6 +170,7 @@ bool waits_any_live(const struct entry *entry);
 struct lock_wait judge_request(const struct shard *shard, const struct entry *entry);
 void judge_queue(struct queue *queue, const struct shard *shard, const struct entry *entry,
 		 const struct lock_wait *own_wait, bool lowering_claim);
+bool judge_is_behind(const struct shard *shard, const struct entry *entry);
 bool judge_damaged(const struct entry *entry);
 bool judge_refusal(const struct shard *shard, const struct entry *entry,
 		   enum etlm_verdict *verdict);
@@ -170,6 +179,12 @@ bool judge_refusal(const struct shard *shard, const struct entry *entry,
 /* It also wakes at @also_ms, unless that is past. */
 void entry_set_timer(struct shard *shard, struct entry *entry, uint64_t also_ms);
 void entry_react(struct shard *shard, struct entry *entry);
+
+/* backlog.c: what a restarted daemon has yet to read back */
+/* Once, when all that the kernel has reported is planned. */
+void backlog_set_aside(struct shard *shard);
+bool backlog_is_empty(const struct shard *shard);
+void backlog_release(struct shard *shard, unsigned count);
 
 /* ahead.c: @wait is a peer's, and this node's lock or claim is in its way */
 void ahead_follow(struct shard *shard, const struct entry *entry, const struct lock_wait *wait);

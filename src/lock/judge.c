@@ -30,11 +30,11 @@ static void judge_add_claims(struct queue *queue, const struct shard *shard,
 	const struct range *range = entry->range;
 
 	for (size_t i = 0; range && i < range->claim_count; i++) {
-		const struct lock_claim *claim = &range->claims[i];
+		const struct range_owner *claim = &range->claims[i];
 		bool lowered = lowering_claim && node_is(&claim->node, &shard->self);
 
 		queue_add_claim(queue, &claim->node,
-				etlm_claim_get(lowered ? &range->granted : &claim->claim,
+				etlm_claim_get(lowered ? range->granted : claim->claim,
 					       etlm_range_offset(entry->name)));
 	}
 }
@@ -64,6 +64,22 @@ void judge_queue(struct queue *queue, const struct shard *shard, const struct en
 	if (own_wait)
 		queue_add_wait(queue, own_wait);
 	queue_serve(queue);
+}
+
+/*
+ * Whether our wait is queued behind another. The first waiter then sees to the queue: if all did,
+ * each hand-off would cost a commit of each.
+ */
+bool judge_is_behind(const struct shard *shard, const struct entry *entry)
+{
+	const struct lock_wait *own = waits_own(shard, entry);
+
+	if (!own || own->state != WAIT_QUEUED || entry->name.type == ETLM_PLOCK)
+		return false;
+	entry_for_each_wait(wait, entry)
+		if (wait_is_live(wait) && queue_order(wait, own) < 0)
+			return true;
+	return false;
 }
 
 bool judge_damaged(const struct entry *entry)

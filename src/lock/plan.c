@@ -163,7 +163,7 @@ static bool plan_step(struct shard *shard, struct entry *entry, struct name_step
 	const struct lock_wait *own = waits_own(shard, entry);
 	bool due = entry->look_ms && entry->look_ms <= shard->now_ms;
 	struct lock_wait request;
-	bool changes, contends;
+	bool changes, contends, serves;
 
 	if (due) {
 		entry->look_ms = 0;
@@ -173,7 +173,8 @@ static bool plan_step(struct shard *shard, struct entry *entry, struct name_step
 				    : plan_while_not_waiting(shard, entry, step, own, &contends);
 	if (contends)
 		request = judge_request(shard, entry);
-	if ((contends || entry->duty) && !judge_damaged(entry) &&
+	serves = entry->duty || (contends && (due || !judge_is_behind(shard, entry)));
+	if (serves && !judge_damaged(entry) &&
 	    (contends || !entry->request || entry->published_request != entry->request))
 		plan_grants(shard, entry, step, arena, contends ? &request : NULL, lowering_claim);
 	plan_refusals(shard, entry, step, arena);

@@ -50,14 +50,17 @@ static int service_class(const struct lock_wait *wait)
 	return wait->held == ETLM_NL;
 }
 
-static int service_order(const void *left, const void *right)
+int queue_order(const struct lock_wait *a, const struct lock_wait *b)
 {
-	const struct lock_wait *a = ((const struct contender *)left)->wait;
-	const struct lock_wait *b = ((const struct contender *)right)->wait;
-
 	if (service_class(a) != service_class(b))
 		return service_class(a) - service_class(b);
 	return (a->revision > b->revision) - (a->revision < b->revision);
+}
+
+static int service_order(const void *left, const void *right)
+{
+	return queue_order(((const struct contender *)left)->wait,
+			   ((const struct contender *)right)->wait);
 }
 
 static unsigned conflicts_of(const struct queue *queue, const struct lock_wait *wait)

@@ -38,6 +38,9 @@ void queue_add_claim(struct queue *queue, const struct node_name *node, unsigned
 /* @wait is live. It also says what its node holds. */
 void queue_add_wait(struct queue *queue, const struct lock_wait *wait);
 
+/* Below zero if @a is served first. Both are live. */
+int queue_order(const struct lock_wait *a, const struct lock_wait *b);
+
 /* Puts the contenders in the order of service, and finds what stops each. Those that an
  * earlier call has served stay served. */
 void queue_serve(struct queue *queue);

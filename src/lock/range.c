@@ -19,6 +19,7 @@ struct range *range_get(struct shard *shard, struct etlm_name name)
 	if (!range) {
 		range = must_calloc(1, sizeof(*range));
 		range->name = etlm_range_of(name);
+		range->granted = range->taken = &no_claim;
 		TAILQ_INIT(&range->planned_entries);
 		TAILQ_INIT(&range->active_entries);
 		HASH_ADD(hh, shard->ranges, name, sizeof(range->name), range);
@@ -27,13 +28,29 @@ struct range *range_get(struct shard *shard, struct etlm_name name)
 	return range;
 }
 
+static void range_keep_claims(struct range *range, const struct lock_claim *claims, size_t count)
+{
+	while (range->claim_count)
+		claim_keep(&range->claims[--range->claim_count].claim, &no_claim);
+	free(range->claims);
+	range->claims = count ? must_calloc(count, sizeof(*range->claims)) : NULL;
+	range->claim_count = count;
+	for (size_t i = 0; i < count; i++) {
+		range->claims[i] = (struct range_owner){ claims[i].node, &no_claim };
+		claim_keep(&range->claims[i].claim, &claims[i].claim);
+	}
+}
+
 void range_free(struct shard *shard, struct range *range)
 {
 	DELIST(&shard->touched_ranges, range, touched);
 	DELIST(&shard->planned_ranges, range, planned);
 	DELIST(&shard->lingering_ranges, range, lingering);
+	DELIST(&shard->backlog_ranges, range, set_aside);
 	HASH_DEL(shard->ranges, range);
-	free(range->claims);
+	claim_keep(&range->granted, &no_claim);
+	claim_keep(&range->taken, &no_claim);
+	range_keep_claims(range, NULL, 0);
 	free(range);
 }
 
@@ -54,27 +71,29 @@ static void range_touch_active(struct shard *shard, struct range *range)
 
 const struct etlm_claim *range_published(const struct shard *shard, const struct range *range)
 {
-	static const struct etlm_claim none;
-
 	for (size_t i = 0; i < range->claim_count; i++)
 		if (node_is(&range->claims[i].node, &shard->self))
-			return &range->claims[i].claim;
-	return &none;
+			return range->claims[i].claim;
+	return &no_claim;
 }
 
 void range_mark_taken(struct range *range, struct etlm_name name, unsigned mode)
 {
 	unsigned offset = etlm_range_offset(name);
+	struct etlm_claim taken;
 
-	if (!etlm_covers(etlm_claim_get(&range->taken, offset), mode))
-		etlm_claim_set(&range->taken, offset, mode);
+	if (etlm_covers(etlm_claim_get(range->taken, offset), mode))
+		return;
+	taken = *range->taken;
+	etlm_claim_set(&taken, offset, mode);
+	claim_keep(&range->taken, &taken);
 }
 
 void range_take_claim(struct shard *shard, const struct etlm_range_claim *record)
 {
 	struct range *range = range_get(shard, record->name);
 
-	range->granted = record->claim;
+	claim_keep(&range->granted, &record->claim);
 	range->shrinking = false;
 	range->unsure |= !shard->started;
 	range_touch_active(shard, range);
@@ -85,7 +104,7 @@ static void range_take_survey(struct range *range, const struct range_step *step
 	const struct hold_list *holds = &step->found.holds;
 	const struct wait_list *waits = &step->found.waits;
 
-	memset(&range->taken, 0, sizeof(range->taken));
+	claim_keep(&range->taken, &no_claim);
 	for (size_t i = 0; i < holds->count; i++)
 		range_mark_taken(range, holds->items[i].name, holds->items[i].mode);
 	for (size_t i = 0; i < waits->count; i++)
@@ -118,7 +137,7 @@ static void range_hand_to_kernel(struct shard *shard, struct range *range,
 
 	record->name = range->name;
 	record->claim = *claim;
-	range->granted = *claim;
+	claim_keep(&range->granted, claim);
 	range->widened_ms = shard->now_ms;
 }
 
@@ -146,10 +165,7 @@ void range_take_result(struct shard *shard, const struct range_step *step, int64
 		range_serve_waiters(shard, step,
 				    range->unsure ? NULL : range_published(shard, range), revision);
 
-	range->claim_count = step->found.claim_count;
-	range->claims = must_resize(range->claims, range->claim_count, sizeof(*range->claims));
-	for (size_t i = 0; i < range->claim_count; i++)
-		range->claims[i] = step->found.claims[i];
+	range_keep_claims(range, step->found.claims, step->found.claim_count);
 	range->claims_revision = revision;
 	if (step->action == RANGE_CHECK)
 		range->unsure = false;

@@ -13,7 +13,7 @@
 /* A node holds another's journal only to replay it. */
 #define REPLAY_GRACE_MS 3000
 
-/* A waiter looks again, ever more rarely, in case the peer that should have served it failed. */
+/* The first waiter looks again, ever more rarely, in case the peer that should serve it failed. */
 #define FIRST_LOOK_MS 1000
 #define LAST_LOOK_MS 8000
 
@@ -101,7 +101,7 @@ static void react_to_peer(struct shard *shard, struct entry *entry, struct lock_
 	struct range *range = entry->range;
 
 	if (range &&
-	    !etlm_compatible(etlm_claim_get(&range->granted, etlm_range_offset(entry->name)),
+	    !etlm_compatible(etlm_claim_get(range->granted, etlm_range_offset(entry->name)),
 			     wait->wanted))
 		range->recall_due = true;
 	if (etlm_compatible(entry->held, wait->wanted))
@@ -141,9 +141,18 @@ static void react_to_commit(struct shard *shard, struct entry *entry)
 	}
 }
 
+static bool react_needs_look(const struct shard *shard, const struct entry *entry)
+{
+	if (entry->request && judge_damaged(entry))
+		return true;
+	if (judge_is_behind(shard, entry))
+		return entry->look_ms && entry->look_ms <= shard->now_ms;
+	return waits_own(shard, entry);
+}
+
 void entry_set_timer(struct shard *shard, struct entry *entry, uint64_t also_ms)
 {
-	if (!waits_own(shard, entry) && !(entry->request && judge_damaged(entry))) {
+	if (!react_needs_look(shard, entry)) {
 		entry->look_ms = 0;
 	} else if (!entry->look_ms) {
 		entry->look_pause_ms =

@@ -7,6 +7,8 @@
 
 /* Timers fire together, since each firing walks the list. */
 #define TIMER_GRAIN_MS 50
+/* The steps that the backlog gets in a batch that has other work. */
+#define BACKLOG_SHARE 2
 
 unsigned shard_of(struct etlm_name name, unsigned count)
 {
@@ -30,6 +32,8 @@ struct shard *shard_new(uint32_t space, const struct node_name *self)
 	TAILQ_INIT(&shard->touched_ranges);
 	TAILQ_INIT(&shard->planned_ranges);
 	TAILQ_INIT(&shard->lingering_ranges);
+	TAILQ_INIT(&shard->backlog);
+	TAILQ_INIT(&shard->backlog_ranges);
 	return shard;
 }
 
@@ -118,7 +122,7 @@ static void shard_leave(struct shard *shard)
 		entry_touch(shard, entry);
 	}
 	for (struct range *range = shard->ranges; range; range = range->hh.next) {
-		memset(&range->granted, 0, sizeof(range->granted));
+		claim_keep(&range->granted, &no_claim);
 		range->shrinking = false;
 		range_touch(shard, range);
 	}
@@ -282,8 +286,12 @@ struct shard_output shard_flush(struct shard *shard, uint64_t now_ms)
 	shard->now_ms = now_ms;
 	shard_fire_timers(shard);
 	shard_react(shard);
+	if (!shard->flushed)
+		backlog_set_aside(shard);
+	shard->flushed = true;
 	/* A round that adds no step still clears the lists of entries that needed none. */
-	while (!shard->batch_in_flight && shard_has_plans(shard)) {
+	while (!shard->batch_in_flight && (shard_has_plans(shard) || !backlog_is_empty(shard))) {
+		backlog_release(shard, shard_has_plans(shard) ? BACKLOG_SHARE : BATCH_STEPS - 2);
 		output.batch = shard_plan(shard);
 		shard->batch_in_flight = output.batch;
 	}

@@ -16,8 +16,8 @@ target_link_libraries(simulate PRIVATE sim)
 add_library(sim_script STATIC script.c)
 target_link_libraries(sim_script PUBLIC sim PkgConfig::CHECK)
 
-foreach(name bytes contract cost counter extent field history mount ranges records recovery
-    sabotage)
+foreach(name bytes contract cost counter extent field growth history kept_claim mount ranges records
+    recovery sabotage)
   etlm_test(${name} COMPUTES SOURCES ${name}_test.c LIBS sim_script)
 endforeach()
 etlm_test(seeds COMPUTES LONG SOURCES seeds_test.c LIBS sim_script)
