@@ -59,7 +59,9 @@ void stand_in_flush(void)
 	while (daemon_fd >= 0 && (unsent.size || sim_kernel_has_records(&kernel))) {
 		if (!unsent.size)
 			unsent = sim_kernel_send(&kernel);
-		if (send(daemon_fd, unsent.bytes, unsent.size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+		/* The daemon would take an empty message for the end. */
+		if (unsent.size &&
+		    send(daemon_fd, unsent.bytes, unsent.size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			return;
 		records_fini(&unsent);
 	}

@@ -40,11 +40,11 @@ def main() -> int:
     parser.add_argument("--small", action="store_true",
                         help="few nodes and locks, and no limit on time or memory")
     parser.add_argument("--programs", type=Path, metavar="FOLDER",
-                        help="take scale_etlmd and scale_kernel from here, and build nothing")
+                        help="take the daemon and the kernel from here, and build nothing")
     options = parser.parse_args()
     if not options.programs:
         build.prepare_host()
-        build.programs("scale_etlmd", "scale_kernel")
+        build.programs("patient_etlmd", "scale_etlmd", "scale_kernel")
 
     report = Report(counts_only=options.small)
     rig = Rig((options.programs or paths.BUILD / "test").absolute(), patient=options.small)

@@ -53,17 +53,20 @@ class Node:
         cluster.stack.callback(self.kill)
 
     def start_daemon(self) -> None:
+        rig = self._cluster.rig
         self.daemon = subprocess.Popen(
-            [self._cluster.rig.programs / "scale_etlmd", "--config", f"{self._stem}.conf"],
+            [rig.programs / ("patient_etlmd" if rig.patient else "scale_etlmd"),
+             "--config", f"{self._stem}.conf"],
             env={"ETLM_SCALE_KERNEL": f"{self._stem}.kernel"}, stderr=self._log)
 
-    def keeper_pid(self) -> int:
-        return process.children(self.daemon.pid)[0]
+    def keeper_pids(self) -> list[int]:
+        """A patient daemon's keeper ends at once."""
+        return [] if self._cluster.rig.patient else process.children(self.daemon.pid)
 
     def stop_daemon(self, how: signal.Signals) -> None:
         """Its keeper stays."""
         if self.daemon.poll() is None:
-            self._keepers += map(os.pidfd_open, process.children(self.daemon.pid))
+            self._keepers += map(os.pidfd_open, self.keeper_pids())
             self.daemon.send_signal(how)
             self.daemon.wait(_PATIENCE_S)
 
@@ -101,9 +104,7 @@ class Cluster:
         self.rig, self.stack, self.folder = rig, stack, folder
         self.nodes: list[Node] = []
         self._started = 0
-        # etcd grants no lease that is shorter than one and a half elections.
-        self.etcd = Server(stack, folder, *["--election-timeout=19000"] * rig.patient,
-                           *["--unsafe-no-fsync"] * rig.patient)
+        self.etcd = Server(stack, folder, *["--unsafe-no-fsync"] * rig.patient)
         self.etcd.ctl("put", f"{CLUSTER}format", f"version=1 uuid={uuid.uuid4()}")
         (folder / "agent").write_text(
             f"#!/bin/sh\ncase $(cat) in action=monitor*) ;; *) : >{folder}/fenced; esac\n")

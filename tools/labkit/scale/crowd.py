@@ -80,7 +80,7 @@ def _hot_lock(cluster: Cluster, plan: Plan, index: int, report: Report) -> None:
 
 
 def idle(cluster: Cluster, seconds: int, report: Report) -> None:
-    pids = [(node.daemon.pid, node.keeper_pid()) for node in cluster.nodes]
+    pids = [(node.daemon.pid, *node.keeper_pids()) for node in cluster.nodes]
 
     def cpu_s() -> list[float]:
         return [sum(map(process.cpu_s, both)) for both in pids]

@@ -44,8 +44,9 @@ def measure_memory(rig: Rig, plan: Plan, report: Report) -> None:
                          process.memory_bytes(node.daemon.pid, "VmHWM") / MIB, _MEMORY_MIB)
             report.usage("etlmd: of which no file's, MiB",
                          process.memory_bytes(node.daemon.pid, "RssAnon") / MIB)
-            report.usage("its keeper: no file's, MiB",
-                         process.memory_bytes(node.keeper_pid(), "RssAnon") / MIB)
+            for pid in node.keeper_pids():
+                report.usage("its keeper: no file's, MiB",
+                             process.memory_bytes(pid, "RssAnon") / MIB)
             report.usage("etcd: peak resident, MiB",
                          process.memory_bytes(etcd.pid, "VmHWM") / MIB, _MEMORY_MIB)
             report.usage("etcd: database, MiB", etcd.database_bytes() / MIB, _MEMORY_MIB)
