@@ -154,16 +154,13 @@ void purge_take_page(struct purge *purge, const struct etcd_result *result)
 
 struct etcd_txn *purge_next_write(struct purge *purge, struct arena *arena)
 {
-	struct etcd_txn *txn, *group = NULL;
+	struct etcd_txn *txn = etcd_txn_new(arena), *group = NULL;
 	size_t key_count = 0;
 
-	if (purge->writes_done == purge->write_count)
-		return NULL;
-	txn = etcd_txn_new(arena);
 	etcd_if_written_at(txn, schema_slot_key(arena, purge->space, "recovery", purge->slot),
 			   purge->barrier_revision);
 	for (unsigned i = 0; i < GROUPS_PER_COMMIT * WRITES_PER_GROUP &&
-			     key_count < KEYS_PER_COMMIT && purge->writes_done < purge->write_count;
+			     key_count < KEYS_PER_COMMIT && purge_has_writes(purge);
 	     i++) {
 		const struct purge_write *write = &purge->writes[purge->writes_done++];
 

@@ -33,10 +33,12 @@ void purge_fini(struct purge *purge);
 struct etcd_txn *purge_next_read(struct purge *purge, struct arena *arena);
 void purge_take_page(struct purge *purge, const struct etcd_result *result);
 
-/*
- * NULL once all that has been read is handed out. Each must have run before the next does, and
- * does nothing unless the barrier still stands.
- */
+/* For what has been read so far. They must run in order, and do nothing without the barrier. */
+static inline bool purge_has_writes(const struct purge *purge)
+{
+	return purge->writes_done < purge->write_count;
+}
+
 struct etcd_txn *purge_next_write(struct purge *purge, struct arena *arena);
 
 #endif

@@ -36,7 +36,8 @@ struct recovery {
 	struct history_entry history;
 	bool logged_start, logged_wait, logged_proof;
 	struct purge purge;
-	const char *state; /* for the operator */
+	unsigned purge_calls; /* under way */
+	const char *state;    /* for the operator */
 	char failure[200];
 	struct recovery *next;
 };

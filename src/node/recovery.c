@@ -329,11 +329,16 @@ static void recovery_raise_barrier(struct recovery *recovery)
 	recovery_submit(recovery, commit);
 }
 
+static void recovery_end_purge_call(struct recovery *recovery)
+{
+	recovery->busy = --recovery->purge_calls;
+}
+
 static void recovery_take_page(void *arg, const struct etcd_reply *reply)
 {
 	struct recovery *recovery = arg;
 
-	recovery->busy = false;
+	recovery_end_purge_call(recovery);
 	if (!reply->status && reply->revision >= recovery->purge.barrier_revision)
 		purge_take_page(&recovery->purge, &reply->result);
 	else
@@ -344,39 +349,57 @@ static void recovery_take_page(void *arg, const struct etcd_reply *reply)
 static void recovery_take_deletion(struct commit *commit, const struct etcd_result *result)
 {
 	(void)result;
-	((struct recovery *)commit->arg)->busy = false;
+	recovery_end_purge_call(commit->arg);
 	arena_free(commit->arena);
 }
 
+static void recovery_read_page(struct recovery *recovery)
+{
+	struct etcd_transport *transport = recovery->volume->node->transport;
+	struct arena *arena = arena_new();
+	const struct etcd_txn *read = purge_next_read(&recovery->purge, arena);
+
+	if (read) {
+		recovery->purge_calls++;
+		transport->txn(transport, read, recovery_take_page, recovery);
+	}
+	arena_free(arena);
+}
+
+static void recovery_evict(struct recovery *recovery)
+{
+	const struct volume *volume = recovery->volume;
+	struct commit *commit = commit_new(recovery_take_commit, recovery);
+	const struct roster_change change = recovery->purge.has_journal
+						    ? roster_evict(&volume->roster, recovery->slot)
+						    : roster_leave(&volume->roster, recovery->slot);
+
+	commit->txn = schema_roster_txn(commit->arena, volume->prefix, &change, NULL);
+	log_line(LOG_DEBUG, "purged node=%s volume=%s keys=%zu",
+		 recovery->victim.identity.node.text, volume->mount.name,
+		 recovery->purge.key_count);
+	recovery_submit(recovery, commit);
+}
+
+/* etcd reads the next page while it deletes the last one's keys. */
 static void recovery_purge(struct recovery *recovery, int64_t barrier_revision)
 {
-	struct volume *volume = recovery->volume;
-	struct etcd_transport *transport = volume->node->transport;
-	struct commit *commit = commit_new(recovery_take_deletion, recovery);
 	struct purge *purge = &recovery->purge;
-	struct roster_change change;
-	struct etcd_txn *read;
 
 	if (!purge->arena)
-		purge_init(purge, volume->prefix, &recovery->victim.identity.node, recovery->slot,
-			   barrier_revision);
-	read = purge_next_read(purge, commit->arena);
-	if (read) {
-		recovery->busy = true;
-		transport->txn(transport, read, recovery_take_page, recovery);
-		arena_free(commit->arena);
-		return;
+		purge_init(purge, recovery->volume->prefix, &recovery->victim.identity.node,
+			   recovery->slot, barrier_revision);
+	recovery_read_page(recovery);
+	while (purge_has_writes(purge)) {
+		struct commit *commit = commit_new(recovery_take_deletion, recovery);
+
+		commit->txn = purge_next_write(purge, commit->arena);
+		recovery->purge_calls++;
+		recovery_submit(recovery, commit);
 	}
-	commit->txn = purge_next_write(purge, commit->arena);
-	if (!commit->txn) {
-		change = purge->has_journal ? roster_evict(&volume->roster, recovery->slot)
-					    : roster_leave(&volume->roster, recovery->slot);
-		commit->txn = schema_roster_txn(commit->arena, volume->prefix, &change, NULL);
-		commit->done = recovery_take_commit;
-		log_line(LOG_DEBUG, "purged node=%s volume=%s keys=%zu",
-			 recovery->victim.identity.node.text, volume->mount.name, purge->key_count);
-	}
-	recovery_submit(recovery, commit);
+	recovery->busy = recovery->purge_calls;
+	if (!recovery->busy)
+		recovery_evict(recovery);
 }
 
 static void recovery_advance(struct recovery *recovery)
