@@ -33,6 +33,18 @@ void expect_sound_volume(struct rig *rig)
 	fs_audit_free(audit);
 }
 
+/* The kernel may refuse by a stale name whose drop is still on its way. */
+static void remove_name(struct rig_node *node, struct call call)
+{
+	if (!rig_call(node, &call))
+		return;
+	REQUIRE(call.refused, "removing %s on %c gives %s", call.path, node->name,
+		strerrorname_np(-call.error));
+	memset(node->held_until_ms, 0, sizeof(node->held_until_ms));
+	rig_settle(node->rig);
+	sys_must(node, &call);
+}
+
 static void remove_below(struct rig_node *node, const char *folder)
 {
 	struct call *list = MUST(node, SYS_LIST, .path = folder);
@@ -44,7 +56,9 @@ static void remove_below(struct rig_node *node, const char *folder)
 
 		if (entries[i].type == S_IFDIR)
 			remove_below(node, path);
-		MUST(node, entries[i].type == S_IFDIR ? SYS_RMDIR : SYS_UNLINK, .path = path);
+		remove_name(node,
+			    (struct call){ entries[i].type == S_IFDIR ? SYS_RMDIR : SYS_UNLINK,
+					   .path = path });
 	}
 	call_fini(list);
 }
