@@ -1,14 +1,4 @@
-pkg_check_modules(SMARTCOLS REQUIRED IMPORTED_TARGET smartcols)
 pkg_check_modules(UUID REQUIRED IMPORTED_TARGET uuid)
-
-add_library(etlm_client STATIC client.c)
-target_link_libraries(etlm_client PUBLIC etlm_config etlm_grpc etlm_schema PRIVATE etlm_print)
-
-add_library(etlm_print STATIC print.c text.c)
-target_link_libraries(etlm_print PUBLIC etlm_base PkgConfig::JANSSON PRIVATE PkgConfig::SMARTCOLS)
-
-add_library(etlm_inquiry STATIC inquiry.c)
-target_link_libraries(etlm_inquiry PUBLIC etlm_base PkgConfig::JANSSON PkgConfig::LIBUV)
 
 add_library(etlm_errand STATIC errand.c)
 target_link_libraries(etlm_errand PUBLIC etlm_base PkgConfig::JANSSON)

@@ -10,10 +10,8 @@
 
 #include "base/clock.h"
 #include "base/must.h"
-#include "cli/client.h"
 #include "cli/errand.h"
 #include "cli/fields.h"
-#include "cli/text.h"
 #include "config/voters.h"
 #include "etcd/failure.h"
 #include "etcd/schema.h"
@@ -23,6 +21,8 @@
 #include "fs/inspect/nameplate.h"
 #include "fs/mount/protocol.h"
 #include "inspect/procfs.h"
+#include "tool/client.h"
+#include "tool/text.h"
 
 /* So that a command answers within 2 s without etcd. */
 #define CHOICE_MS 1500

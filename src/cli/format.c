@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "cli/text.h"
+#include "tool/text.h"
 
 enum { FORMAT_KEY, ANY_KEY };
 

@@ -3,8 +3,8 @@
 #ifndef ETLM_CLI_FORMAT_H
 #define ETLM_CLI_FORMAT_H
 
-#include "cli/client.h"
 #include "etcd/schema.h"
+#include "tool/client.h"
 
 struct format {
 	unsigned version;

@@ -3,7 +3,7 @@
 #ifndef ETLM_CLI_VOLUME_NAMES_H
 #define ETLM_CLI_VOLUME_NAMES_H
 
-#include "cli/client.h"
+#include "tool/client.h"
 
 /* Each step reads one key, and then passes over the rest of that key's volume. */
 struct volume_search {

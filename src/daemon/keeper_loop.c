@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "daemon/keeper_loop.h"
+#include "cluster/timeouts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/must.h"
+#include "cluster/timeouts.h"
 #include "etcd/grpc_transport.h"
 
 /*
@@ -18,7 +19,6 @@
 #define SILENCE_MS 600
 #define LEAST_DEADLINE_MS 400
 #define RETRY_MS 50
-#define RENEW_MS 400
 #define REHEARSE_MS 2000
 
 struct keeping {

@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#define MODULE_FOLDER "/sys/module/lock_etcd"
+
 struct kernel_link {
 	/* Set by the user before the loop runs. The records are valid. */
 	void (*received)(void *arg, const void *bytes, size_t size);

@@ -14,7 +14,6 @@
 #define MESSAGE_BYTES (ETLM_MESSAGE_BYTES + 512)
 /* Then the loop gets a turn. */
 #define MESSAGES_PER_WAKE 32
-#define MODULE_FOLDER "/sys/module/lock_etcd"
 #define SYSFS_TEXT_BYTES 32
 #define CANNOT_ATTACH "cannot attach to the lock_etcd module: "
 

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/inquiry.h"
 #include "cli/workspace.h"
+#include "tool/inquiry.h"
 
 #define PEERS 2
 #define MAX_VOLUMES 4

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "cli/client.h"
 #include "cli/workspace.h"
+#include "tool/client.h"
 
 static struct etcd_cluster *cluster;
 

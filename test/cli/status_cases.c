@@ -5,10 +5,10 @@
 #include <time.h>
 
 #include "cli/cases.h"
-#include "cli/client.h"
 #include "cli/local_daemon.h"
 #include "cli/real_etcd.h"
 #include "cli/relay.h"
+#include "tool/client.h"
 
 #define INODE "inode/0000000000012abc"
 #define RGRP "rgrp/0000000000000011"

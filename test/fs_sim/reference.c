@@ -130,13 +130,6 @@ static int find_inode(const struct reference *reference, const char *path, struc
 	return error || place->inode ? error : -ENOENT;
 }
 
-struct ref_inode *reference_find(const struct reference *reference, const char *path)
-{
-	struct place place;
-
-	return find_inode(reference, path, &place) ? NULL : place.inode;
-}
-
 static void inode_modify(const struct reference *reference, struct ref_inode *inode)
 {
 	inode->mtime = inode->ctime = reference->now;

@@ -53,8 +53,7 @@ struct reference {
 void reference_init(struct reference *reference, struct moment made);
 void reference_fini(struct reference *reference);
 
-/* Both return NULL for none. */
-struct ref_inode *reference_find(const struct reference *reference, const char *path);
+/* NULL for none. */
 struct ref_item *ref_items_find(const struct ref_items *items, const char *name);
 
 /* Sets .error and .data. A new inode has no number until the caller gives it one. */

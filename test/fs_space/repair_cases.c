@@ -12,7 +12,6 @@
 
 /* The tree that each case starts with, in the order of its making. Block 256 is the file's. */
 #define ROOT "000000000001/"
-#define TOP "000000000002/"
 #define INNER "000000000003/"
 #define FILE_ "000000000004/"
 #define OTHER "000000000005/"

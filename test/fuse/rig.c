@@ -13,9 +13,9 @@
 
 #include "base/child.h"
 #include "base/clock.h"
-#include "cli/client.h"
-#include "cli/inquiry.h"
 #include "support/etcd_cluster.h"
+#include "tool/client.h"
+#include "tool/inquiry.h"
 
 #define NODES "abc"
 #define PATIENCE_MS 60000

@@ -7,11 +7,11 @@
 #include <unistd.h>
 
 #include "base/must.h"
-#include "cli/client.h"
 #include "inspect/informant.h"
 #include "inspect/question.h"
 #include "support/etcd_cluster.h"
 #include "support/suite.h"
+#include "tool/client.h"
 
 #define TIMEOUT_MS 60000
 #define ASKERS (INFORMANT_BATCH + 2)

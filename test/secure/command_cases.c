@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/client.h"
 #include "config/voters.h"
 #include "daemon/voter_notes.h"
 #include "secure/fixture.h"
+#include "tool/client.h"
 
 /* Its ASCII part, since etlm would escape the rest. */
 #define PASSWORD_STEM "c0rrect-h0rse"

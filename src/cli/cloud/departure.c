@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 #define COMMAND(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define ETLM(config_path, ...)                                                                     \

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/cloud/departure.h"
-#include "cli/print.h"
 #include "daemon/logger.h"
+#include "tool/print.h"
 
 #define DEFAULT_INTERVAL_MS 5000
 

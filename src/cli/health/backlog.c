@@ -2,11 +2,11 @@
 #include "cli/health/backlog.h"
 
 #include "cli/health/owners.h"
-#include "cli/text.h"
 #include "etcd/schema.h"
 #include "fs/format/keys.h"
 #include "fs/inspect/search.h"
 #include "inspect/lock_id.h"
+#include "tool/text.h"
 
 _Static_assert(2 * MAX_LISTED_WAITS <= ETCD_MAX_OPS, "one transaction finds all blockers");
 

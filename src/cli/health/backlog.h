@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-#include "cli/client.h"
 #include "lock/state.h"
+#include "tool/client.h"
 
 /* Two reads for each fit one transaction. */
 #define MAX_LISTED_WAITS 50

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/client.h"
 #include "cli/errand.h"
-#include "cli/text.h"
+#include "tool/client.h"
+#include "tool/text.h"
 
 #define TIMED_COMMITS 3
 #define NS_PER_US 1000

@@ -8,7 +8,7 @@
 #include "cli/fields.h"
 #include "cli/health/etcd_members.h"
 #include "cli/health/verdict.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 /* It leaves a fifth of a second to start and to print. */
 #define DEFAULT_TIMEOUT_MS 1800

@@ -6,7 +6,7 @@
 #include "cli/domain.h"
 #include "cli/errand.h"
 #include "cli/health/survey.h"
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 #define OVERVIEW_TIMEOUT_OPTION                                                                    \
 	{                                                                                          \

@@ -2,7 +2,7 @@
 #include "cli/health/report.h"
 
 #include "cli/fields.h"
-#include "cli/print.h"
+#include "tool/print.h"
 
 static void write_yes_no(FILE *cell, const json_t *value)
 {

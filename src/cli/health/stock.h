@@ -5,9 +5,9 @@
 
 #include <jansson.h>
 
-#include "cli/client.h"
 #include "cluster/census.h"
 #include "fs/format/records.h"
+#include "tool/client.h"
 
 struct arena_owner {
 	struct identity boot;

@@ -5,12 +5,12 @@
 #include "cli/health/attendance.h"
 #include "cli/health/backlog.h"
 #include "cli/health/stock.h"
-#include "cli/text.h"
 #include "cli/volume_names.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/scan.h"
 #include "fs/format/keys.h"
 #include "fs/inspect/search.h"
+#include "tool/text.h"
 
 #define MAX_LISTED_UNREADABLE 1000
 

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "cli/client.h"
+#include "tool/client.h"
 
 enum survey_depth {
 	SURVEY_OUTLINE, /* nodes, slots and waits: quick, however many locks there are */

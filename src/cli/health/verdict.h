@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #include "cli/domain.h"
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 /* Each adds strings to the arrays, and takes NULL for a part that could not be read. */
 void verdict_on_daemon(const json_t *daemon, const struct config *config, json_t *problems);

@@ -7,8 +7,8 @@
 #include "base/must.h"
 #include "cli/fields.h"
 #include "cli/inspect/wording.h"
-#include "cli/print.h"
 #include "inspect/lock_id.h"
+#include "tool/print.h"
 
 struct printer {
 	const json_t *locks;

@@ -10,7 +10,7 @@
 #include "cli/inspect/chain.h"
 #include "cli/inspect/hearing.h"
 #include "cli/inspect/scout.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 struct inquest {
 	const struct mandate *mandate;

@@ -10,9 +10,9 @@
 #include "cli/inspect/record.h"
 #include "cli/inspect/volumes.h"
 #include "cli/inspect/wording.h"
-#include "cli/print.h"
 #include "fs/format/keys.h"
 #include "inspect/evidence.h"
+#include "tool/print.h"
 
 #define DEFAULT_LIMIT 1000
 #define MAX_LIMIT 100000

@@ -6,9 +6,9 @@
 
 #include "cli/fields.h"
 #include "cli/inspect/sprint.h"
-#include "cli/text.h"
 #include "fs/format/keys.h"
 #include "inspect/evidence.h"
+#include "tool/text.h"
 
 struct expedition {
 	const struct pathfinder *finder;

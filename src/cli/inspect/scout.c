@@ -7,12 +7,12 @@
 
 #include "base/must.h"
 #include "cli/fields.h"
-#include "cli/text.h"
 #include "fence/files.h"
 #include "fs/inspect/search.h"
 #include "inspect/gather.h"
 #include "inspect/mounts.h"
 #include "inspect/procfs.h"
+#include "tool/text.h"
 
 struct file_search {
 	const struct mounts *mounts;

@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-#include "cli/client.h"
+#include "tool/client.h"
 
 /* Beside the transport's statuses: the deadline has passed. */
 #define SPRINT_LATE (-ETIME)

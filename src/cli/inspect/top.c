@@ -11,9 +11,9 @@
 #include "cli/inspect/options.h"
 #include "cli/inspect/volumes.h"
 #include "cli/inspect/wording.h"
-#include "cli/print.h"
 #include "etcd/feed.h"
 #include "etcd/schema.h"
+#include "tool/print.h"
 
 #define DEFAULT_INTERVAL_MS 1000
 #define MIN_INTERVAL_MS 100

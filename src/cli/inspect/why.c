@@ -9,7 +9,7 @@
 #include "cli/inspect/chain_print.h"
 #include "cli/inspect/inquest.h"
 #include "cli/inspect/options.h"
-#include "cli/text.h"
+#include "tool/text.h"
 
 #define DEFAULT_LONG_MS 2000
 #define MAX_LONG_MS 86400000

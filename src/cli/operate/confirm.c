@@ -9,7 +9,7 @@
 #include "cli/fields.h"
 #include "cli/health/stock.h"
 #include "cli/operate/muster.h"
-#include "cli/print.h"
+#include "tool/print.h"
 
 struct confirmation {
 	struct node_name node;

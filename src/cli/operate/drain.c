@@ -10,14 +10,15 @@
 #include "base/must.h"
 #include "cli/errand.h"
 #include "cli/fields.h"
-#include "cli/inquiry.h"
 #include "cli/operate/muster.h"
 #include "cli/operate/users.h"
 #include "cli/operate/vigil.h"
-#include "cli/print.h"
-#include "cli/text.h"
 #include "config/boot.h"
 #include "fence/files.h"
+#include "kernel/link.h"
+#include "tool/inquiry.h"
+#include "tool/print.h"
+#include "tool/text.h"
 
 /* A mount is busy for a moment whenever anything looks at it. */
 #define BUSY_TRIES 4
@@ -169,7 +170,7 @@ static void look_for_slot(const void *arg)
  */
 static bool may_have_slot(const struct config *config)
 {
-	json_t *found = json_pack("{sb}", "has_slot", file_exists("/sys/module/lock_etcd"));
+	json_t *found = json_pack("{sb}", "has_slot", file_exists(MODULE_FOLDER));
 	struct errand errand;
 	bool has_slot;
 

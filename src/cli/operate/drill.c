@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "cli/fields.h"
-#include "cli/inquiry.h"
 #include "cli/operate/vigil.h"
-#include "cli/print.h"
 #include "daemon/control.h"
+#include "tool/inquiry.h"
+#include "tool/print.h"
 
 static void write_passed(FILE *cell, const json_t *passed)
 {

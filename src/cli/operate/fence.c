@@ -11,11 +11,11 @@
 #include "cli/fields.h"
 #include "cli/health/survey.h"
 #include "cli/health/verdict.h"
-#include "cli/inquiry.h"
 #include "cli/operate/history.h"
 #include "cli/operate/muster.h"
 #include "cli/operate/vigil.h"
-#include "cli/print.h"
+#include "tool/inquiry.h"
+#include "tool/print.h"
 
 /* Each time, the cluster has changed between the read and the write. */
 #define MAX_TRIES 5

@@ -6,8 +6,8 @@
 
 #include "cli/domain.h"
 #include "cli/operate/muster.h"
-#include "cli/print.h"
-#include "cli/text.h"
+#include "tool/print.h"
+#include "tool/text.h"
 
 struct reading {
 	struct arena *arena;

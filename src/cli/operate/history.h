@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "cli/client.h"
+#include "tool/client.h"
 
 /* Adds each to the array @fences, oldest first. Returns the client's status. */
 int history_read(struct client *client, json_t *fences);

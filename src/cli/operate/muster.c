@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "cli/text.h"
 #include "cli/volume_names.h"
 #include "etcd/scan.h"
+#include "tool/text.h"
 
 /* For etcd's first reply, so that a command answers within 2 s without it. */
 #define PATIENCE_MS 1500

@@ -9,7 +9,7 @@
 #include "cli/domain.h"
 #include "cli/fields.h"
 #include "cli/operate/muster.h"
-#include "cli/print.h"
+#include "tool/print.h"
 
 /* Each time, the cluster has changed between the read and the write. */
 #define MAX_TRIES 5

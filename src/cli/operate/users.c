@@ -9,8 +9,8 @@
 
 #include "base/must.h"
 #include "cli/errand.h"
-#include "cli/text.h"
 #include "fence/files.h"
+#include "tool/text.h"
 
 /* By its name, since stat() would ask for a cluster lock. */
 static bool leads_under(const char *link, const char *target, char path[PATH_MAX])

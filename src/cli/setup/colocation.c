@@ -5,12 +5,12 @@
 
 #include "base/must.h"
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/address.h"
 #include "cli/setup/local_etcd.h"
 #include "cli/setup/pki.h"
 #include "cli/setup/store.h"
 #include "config/values.h"
+#include "tool/print.h"
 
 static const struct {
 	const char *key, *file;

@@ -2,11 +2,11 @@
 /* etlm connect: sets this node up to use an etcd that exists. */
 #include "base/must.h"
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/draft.h"
 #include "cli/setup/founding.h"
 #include "cli/setup/membership.h"
 #include "cli/setup/units.h"
+#include "tool/print.h"
 
 static const struct {
 	const char *option, *key;

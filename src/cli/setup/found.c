@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm found: makes a new cluster, with an etcd of its own on this node. */
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/address.h"
 #include "cli/setup/colocation.h"
 #include "cli/setup/founding.h"
@@ -9,8 +8,9 @@
 #include "cli/setup/local_etcd.h"
 #include "cli/setup/store.h"
 #include "cli/setup/units.h"
-#include "cli/text.h"
 #include "config/values.h"
+#include "tool/print.h"
+#include "tool/text.h"
 
 /* With the suffix, the 32 that GFS2 allows. */
 #define MAX_STEM 23

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <uuid/uuid.h>
 
-#include "cli/print.h"
+#include "tool/print.h"
 
 struct founding {
 	struct arena *arena;

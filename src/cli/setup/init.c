@@ -4,8 +4,8 @@
 
 #include "cli/command.h"
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/founding.h"
+#include "tool/print.h"
 
 static void init_print(const json_t *result)
 {

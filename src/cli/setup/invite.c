@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 /* etlm invite: writes an invitation with the voters that etcd has now. */
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/ensemble.h"
 #include "cli/setup/invitation.h"
-#include "cli/text.h"
+#include "tool/print.h"
+#include "tool/text.h"
 
 static json_t *invite_work(struct setup *setup)
 {

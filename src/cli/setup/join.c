@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/address.h"
 #include "cli/setup/colocation.h"
 #include "cli/setup/invitation.h"
 #include "cli/setup/local_etcd.h"
 #include "cli/setup/units.h"
+#include "tool/print.h"
 
 struct joining {
 	struct colocation colocation;

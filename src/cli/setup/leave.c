@@ -3,14 +3,14 @@
 #include <glob.h>
 
 #include "cli/fields.h"
-#include "cli/print.h"
 #include "cli/setup/address.h"
 #include "cli/setup/colocation.h"
 #include "cli/setup/invitation.h"
 #include "cli/setup/local_etcd.h"
 #include "cli/setup/store.h"
 #include "cli/setup/units.h"
-#include "cli/text.h"
+#include "tool/print.h"
+#include "tool/text.h"
 
 /* Unlike the mount table, it has those of other namespaces, and those unmounted lazily. */
 #define MOUNTED_VOLUMES "/sys/fs/gfs2/%s:*"

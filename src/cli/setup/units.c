@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "cli/fields.h"
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 /* So that a run whose time is up can still tidy up. */
 #define LEAST_PATIENCE_MS 15000

@@ -11,10 +11,10 @@
 #include "cli/command.h"
 #include "cli/trace/trace_report.h"
 #include "cli/trace/tracee.h"
+#include "kernel/link.h"
 #include "trace/probes.h"
 #include "trace/tally.h"
 
-#define MODULE_FOLDER "/sys/module/lock_etcd"
 /* How often the events are read and the daemon is looked for. */
 #define TICK_MS 100
 #define DEFAULT_INTERVAL_MS 5000

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "cli/fields.h"
-#include "cli/print.h"
+#include "tool/print.h"
 
 #define BAR "########"
 #define BAR_WIDTH ((json_int_t)sizeof(BAR) - 1)

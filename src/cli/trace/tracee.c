@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 static void close_if_open(int *fd)
 {

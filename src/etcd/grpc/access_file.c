@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config/values.h"
+
 #define MAX_FILE_BYTES (1 << 20)
 #define MAX_PASSWORD_BYTES 1024
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *read_open_file(struct arena *arena, int fd, bool secret, char **text)
 {
@@ -31,8 +32,7 @@ static const char *read_open_file(struct arena *arena, int fd, bool secret, char
 		return strerror(errno);
 	if (strlen(*text) != (size_t)size)
 		return "binary or UTF-16; save it as plain text";
-	if (!strncmp(*text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		*text += strlen(BYTE_ORDER_MARK);
+	*text += value_mark_size(*text);
 	return (*text)[strspn(*text, "\r\n")] ? NULL : "empty";
 }
 

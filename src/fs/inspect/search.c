@@ -3,10 +3,10 @@
 
 #include <sys/param.h>
 
-#include "cli/inquiry.h"
 #include "fs/mount/protocol.h"
 #include "inspect/pile.h"
 #include "inspect/procfs.h"
+#include "tool/inquiry.h"
 
 /* An unmount waits for a search. */
 #define MAX_PATIENCE_MS 2000U

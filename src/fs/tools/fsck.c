@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/syntax.h"
-#include "cli/print.h"
 #include "fs/tools/inspection.h"
+#include "tool/print.h"
 
 /* As fsck(8) has them. */
 enum { FSCK_CLEAN = 0, FSCK_REPAIRED = 1, FSCK_DAMAGED = 4, FSCK_FAILED = 8, FSCK_USAGE = 16 };

@@ -10,10 +10,10 @@
 #include <xxhash.h>
 
 #include "base/must.h"
-#include "cli/print.h"
 #include "etcd/schema.h"
 #include "fs/check/tour.h"
 #include "fs/format/room.h"
+#include "tool/print.h"
 
 /* Each repair uncovers the next at most a few times over. */
 #define MAX_PASSES 16

@@ -13,11 +13,11 @@
 #include <uuid/uuid.h>
 
 #include "base/syntax.h"
-#include "cli/print.h"
 #include "etcd/schema.h"
 #include "fs/format/room.h"
 #include "fs/tools/registry.h"
 #include "fs/tools/signatures.h"
+#include "tool/print.h"
 
 #define MIB_BLOCKS ((1 << 20) / FS_BLOCK_BYTES)
 #define MIN_MIB 16

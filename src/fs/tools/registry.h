@@ -3,10 +3,10 @@
 #ifndef ETLM_FS_TOOLS_REGISTRY_H
 #define ETLM_FS_TOOLS_REGISTRY_H
 
-#include "cli/client.h"
 #include "cluster/census.h"
 #include "fs/format/label.h"
 #include "node/problem.h"
+#include "tool/client.h"
 
 struct registry {
 	struct client *client;

@@ -10,9 +10,9 @@
 
 #include "base/must.h"
 #include "cli/health/doctor/superblock.h"
-#include "cli/text.h"
 #include "fence/disks.h"
 #include "fence/files.h"
+#include "tool/text.h"
 
 #define REPORT_TIMEOUT_MS 1500
 

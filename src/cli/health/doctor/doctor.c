@@ -6,7 +6,7 @@
 #include "cli/health/doctor/disk_probe.h"
 #include "cli/health/doctor/exam.h"
 #include "cli/health/overview.h"
-#include "cli/print.h"
+#include "tool/print.h"
 
 static int count_level(const json_t *findings, const char *level)
 {

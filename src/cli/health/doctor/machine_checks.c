@@ -11,8 +11,8 @@
 #include "etlm_link.h"
 #include "fence/files.h"
 #include "inspect/procfs.h"
+#include "kernel/link.h"
 
-#define MODULE "/sys/module/lock_etcd"
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 /* A variable's file begins with its attributes. */
 #define EFI_ATTRIBUTE_BYTES 4
@@ -57,8 +57,8 @@ static bool wants_signed_modules(const struct exam *exam)
 
 static void check_versions(struct exam *exam)
 {
-	const char *module = first_line(exam, MODULE "/version");
-	const char *link = first_line(exam, MODULE "/parameters/link_version");
+	const char *module = first_line(exam, MODULE_FOLDER "/version");
+	const char *link = first_line(exam, MODULE_FOLDER "/parameters/link_version");
 	const char *daemon = field_text(json_object_get(exam->status, "daemon"), "version");
 
 	if (*link && strtol(link, NULL, 10) != ETLM_LINK_VERSION)
@@ -82,7 +82,7 @@ static void check_versions(struct exam *exam)
 
 static void check_loaded(struct exam *exam)
 {
-	if (exists(exam, MODULE))
+	if (exists(exam, MODULE_FOLDER))
 		check_versions(exam);
 	else if (exists(exam, "/sys/module/dlm"))
 		exam_fail(

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Makes a stranger's bytes safe for a terminal and for JSON. */
-#ifndef ETLM_CLI_TEXT_H
-#define ETLM_CLI_TEXT_H
+#ifndef ETLM_TOOL_TEXT_H
+#define ETLM_TOOL_TEXT_H
 
 #include <jansson.h>
 

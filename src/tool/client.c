@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/client.h"
+#include "tool/client.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/must.h"
-#include "cli/text.h"
 #include "config/endpoint.h"
 #include "etcd/failure.h"
 #include "etcd/grpc_transport.h"
 #include "etcd/schema.h"
+#include "tool/text.h"
 
 #define RETRY_MS 250
 

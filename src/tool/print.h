@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Lines and tables on standard output. Whatever goes in comes out as printable text. */
-#ifndef ETLM_CLI_PRINT_H
-#define ETLM_CLI_PRINT_H
+#ifndef ETLM_TOOL_PRINT_H
+#define ETLM_TOOL_PRINT_H
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/text.h"
+#include "tool/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* etcd for a program that does one thing at a time: each call blocks until it has its reply. */
-#ifndef ETLM_CLI_CLIENT_H
-#define ETLM_CLI_CLIENT_H
+#ifndef ETLM_TOOL_CLIENT_H
+#define ETLM_TOOL_CLIENT_H
 
 #include <uv.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Asks the daemon for its status. It has two halves so that etcd can be read between them. */
-#ifndef ETLM_CLI_INQUIRY_H
-#define ETLM_CLI_INQUIRY_H
+#ifndef ETLM_TOOL_INQUIRY_H
+#define ETLM_TOOL_INQUIRY_H
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/inquiry.h"
+#include "tool/inquiry.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "cli/print.h"
+#include "tool/print.h"
 
 #include <libsmartcols.h>
 #include <stdarg.h>
