@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "daemon/keeper_loop.h"
-#include "cluster/timeouts.h"
 
 #include <errno.h>
 #include <fcntl.h>
