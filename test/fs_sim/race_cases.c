@@ -107,6 +107,21 @@ START_TEST(call_after_a_second_walk_is_not_taken_for_that_walk)
 }
 END_TEST
 
+START_TEST(stat_by_a_cached_name_gets_nothing_that_a_lookup_of_another_has_read)
+{
+	script_start(0, 0, 0);
+	put_file(b, "file", "");
+	rig_run(rig, 2000);
+	cache_name(a, "file");
+	MUST(b, SYS_LINK, .path = "file", .other = "link");
+	MUST(b, SYS_SETATTR, .path = "file", .flags = FS_SET_MODE, .values.st_mode = 0600);
+	inode_of(c, "file");
+	ck_assert_int_eq(SYS(a, SYS_RMDIR, .path = "link"), -ENOTDIR);
+	MUST(b, SYS_SETATTR, .path = "file", .flags = FS_SET_MODE, .values.st_mode = 0400);
+	ck_assert_uint_eq(MUST(a, SYS_STAT, .path = "file")->stat.st_mode, S_IFREG | 0400);
+}
+END_TEST
+
 START_TEST(failed_flush_costs_no_later_write)
 {
 	script_start(0, 0, 0);
@@ -230,6 +245,7 @@ void add_race_cases(Suite *suite)
 	tcase_add_test(tests, close_does_not_keep_a_loss_from_fsync);
 	tcase_add_test(tests, open_meets_a_moved_folder_though_the_node_has_no_guess_left);
 	tcase_add_loop_test(tests, call_after_a_second_walk_is_not_taken_for_that_walk, 0, 2);
+	tcase_add_test(tests, stat_by_a_cached_name_gets_nothing_that_a_lookup_of_another_has_read);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

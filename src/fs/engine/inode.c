@@ -207,10 +207,12 @@ int inode_take_peek(struct inode *inode, const struct etcd_result *reads, int64_
 
 	/*
 	 * With no writer anywhere, they were current. The next question of that process about a
-	 * file that is not open belongs to the same system call, or comes after another lookup.
+	 * file that is not open, and has no name cached, belongs to the same system call or comes
+	 * after another lookup.
 	 */
 	inode->peek_until_ms = 0;
-	if (!error && unused && !reads[1].count && !inode->opens && !S_ISDIR(inode->attr.mode)) {
+	if (!error && unused && !reads[1].count && !inode->opens && !S_ISDIR(inode->attr.mode) &&
+	    fs_now_ms(inode->fs) >= inode->entry_until_ms) {
 		inode->peek_pid = fs_caller().pid;
 		inode->peek_until_ms = fs_now_ms(inode->fs) + PEEK_MS;
 	}
