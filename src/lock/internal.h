@@ -170,7 +170,7 @@ bool waits_any_live(const struct entry *entry);
 struct lock_wait judge_request(const struct shard *shard, const struct entry *entry);
 void judge_queue(struct queue *queue, const struct shard *shard, const struct entry *entry,
 		 const struct lock_wait *own_wait, bool lowering_claim);
-bool judge_is_behind(const struct shard *shard, const struct entry *entry);
+bool judge_is_behind(const struct shard *shard, const struct entry *entry, bool rival);
 bool judge_damaged(const struct entry *entry);
 bool judge_refusal(const struct shard *shard, const struct entry *entry,
 		   enum etlm_verdict *verdict);

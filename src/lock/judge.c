@@ -67,17 +67,18 @@ void judge_queue(struct queue *queue, const struct shard *shard, const struct en
 }
 
 /*
- * Whether our wait is queued behind another. The first waiter then sees to the queue: if all did,
- * each hand-off would cost a commit of each.
+ * Whether our wait is queued behind another, or with @rival one that conflicts. The first waiter
+ * then sees to the queue: if all did, each hand-off would cost a commit of each.
  */
-bool judge_is_behind(const struct shard *shard, const struct entry *entry)
+bool judge_is_behind(const struct shard *shard, const struct entry *entry, bool rival)
 {
 	const struct lock_wait *own = waits_own(shard, entry);
 
 	if (!own || own->state != WAIT_QUEUED || entry->name.type == ETLM_PLOCK)
 		return false;
 	entry_for_each_wait(wait, entry)
-		if (wait_is_live(wait) && queue_order(wait, own) < 0)
+		if (wait_is_live(wait) && queue_order(wait, own) < 0 &&
+		    !(rival && etlm_compatible(wait->wanted, own->wanted)))
 			return true;
 	return false;
 }

@@ -173,7 +173,7 @@ static bool plan_step(struct shard *shard, struct entry *entry, struct name_step
 				    : plan_while_not_waiting(shard, entry, step, own, &contends);
 	if (contends)
 		request = judge_request(shard, entry);
-	serves = entry->duty || (contends && (due || !judge_is_behind(shard, entry)));
+	serves = entry->duty || (contends && (due || !judge_is_behind(shard, entry, false)));
 	if (serves && !judge_damaged(entry) &&
 	    (contends || !entry->request || entry->published_request != entry->request))
 		plan_grants(shard, entry, step, arena, contends ? &request : NULL, lowering_claim);

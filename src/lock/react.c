@@ -13,7 +13,7 @@
 /* A node holds another's journal only to replay it. */
 #define REPLAY_GRACE_MS 3000
 
-/* The first waiter looks again, ever more rarely, in case the peer that should serve it failed. */
+/* Whoever is next looks again, ever more rarely, in case the peer that should serve it failed. */
 #define FIRST_LOOK_MS 1000
 #define LAST_LOOK_MS 8000
 
@@ -145,7 +145,7 @@ static bool react_needs_look(const struct shard *shard, const struct entry *entr
 {
 	if (entry->request && judge_damaged(entry))
 		return true;
-	if (judge_is_behind(shard, entry))
+	if (judge_is_behind(shard, entry, true))
 		return entry->look_ms && entry->look_ms <= shard->now_ms;
 	return waits_own(shard, entry);
 }

@@ -373,6 +373,7 @@ static void session_take_voucher(void *arg, const struct etcd_reply *reply)
 	session->vouching = false;
 	if (reply->status || !session_passed_guard(session, reply))
 		return;
+	session->vouch_due_ms = session->vouch_ms + VOUCH_MS;
 	session->vouched_ms = MAX(session->vouched_ms, session->vouch_ms);
 	if (session->driver->vouch)
 		session->driver->vouch(session->driver, session->vouch_ms);
@@ -385,12 +386,13 @@ static uint64_t session_seek_voucher(struct session *session)
 
 	if (session->vouching)
 		return NEVER_MS;
-	if (session->vouch_ms && session->now_ms < session->vouch_ms + VOUCH_MS)
-		return session->vouch_ms + VOUCH_MS;
+	if (session->now_ms < session->vouch_due_ms)
+		return session->vouch_due_ms;
 	txn = session_guarded_txn(session);
 	etcd_nest(&txn->then, etcd_txn_new(txn->arena));
 	session->vouching = true;
 	session->vouch_ms = session->now_ms;
+	session->vouch_due_ms = session->now_ms + RETRY_MS;
 	session_send(session, txn, session_take_voucher);
 	return NEVER_MS;
 }

@@ -56,7 +56,7 @@ struct session {
 	uint64_t lenient_until_ms; /* nobody is doomed before this */
 
 	bool vouching;
-	uint64_t vouch_ms;
+	uint64_t vouch_ms, vouch_due_ms;
 	/* When the last calls were sent that found the member key on a live lease, and no doom. */
 	uint64_t present_ms, vouched_ms;
 

@@ -236,6 +236,23 @@ START_TEST(open_that_loses_every_race_finds_a_file)
 }
 END_TEST
 
+/* A mount that nobody vouches for stops itself. */
+START_TEST(voucher_follows_soon_after_an_outage)
+{
+	uint64_t back_ms;
+
+	script_start(0, 0, 0);
+	node_cut_off(a, true);
+	rig_run(rig, 3000 + 250ULL * _i);
+	node_cut_off(a, false);
+	while (a->session.vouching)
+		rig_advance(rig, NEVER_MS);
+	back_ms = rig->now_ms;
+	rig_run(rig, 200);
+	ck_assert_uint_ge(a->session.vouched_ms + 200, back_ms);
+}
+END_TEST
+
 void add_race_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "races");
@@ -246,6 +263,7 @@ void add_race_cases(Suite *suite)
 	tcase_add_test(tests, open_meets_a_moved_folder_though_the_node_has_no_guess_left);
 	tcase_add_loop_test(tests, call_after_a_second_walk_is_not_taken_for_that_walk, 0, 2);
 	tcase_add_test(tests, stat_by_a_cached_name_gets_nothing_that_a_lookup_of_another_has_read);
+	tcase_add_loop_test(tests, voucher_follows_soon_after_an_outage, 0, 4);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

@@ -172,6 +172,22 @@ START_TEST(only_the_head_of_a_long_queue_commits_while_it_waits)
 }
 END_TEST
 
+START_TEST(reader_gets_a_free_lock_though_the_reader_before_it_is_gone)
+{
+	struct client *reader;
+
+	start(_i, 1);
+	world->tampered = true;
+	PLANT(1, 0, "hold/rgrp/%016x/EX/X", "request=1");
+	PLANT(1, 0, "wait/rgrp/%016x/Y", "queued wanted=PR held=NL request=1");
+	reader = lock(0, (struct etlm_name){ ETLM_RGRP, 0 }, ETLM_PR);
+	world_settle(world);
+	PLANT(1, 0, "hold/rgrp/%016x/EX/X", NULL);
+	world_run(world, 10000);
+	ck_assert_uint_eq(reader->held, ETLM_PR);
+}
+END_TEST
+
 START_TEST(only_the_first_waiter_takes_up_a_release_that_has_served_nobody)
 {
 	const struct etlm_name name = { ETLM_RGRP, 0 };
@@ -304,6 +320,7 @@ Suite *test_suite(void)
 		idle_node_reads_no_list_of_members_again,
 		answers_to_a_roll_call_cause_no_new_lists,
 		only_the_head_of_a_long_queue_commits_while_it_waits,
+		reader_gets_a_free_lock_though_the_reader_before_it_is_gone,
 		only_the_first_waiter_takes_up_a_release_that_has_served_nobody,
 		waiter_that_has_moved_up_serves_itself_if_no_peer_does,
 		restarted_daemon_finds_its_claim_among_many_page_by_page,
