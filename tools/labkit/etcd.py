@@ -129,6 +129,19 @@ def revision() -> int:
     return int(json.loads(_get("/", "--write-out=json"))["header"]["revision"])
 
 
+def compacted_bytes() -> int:
+    """What the keys take in a member's database, with no history."""
+    etcdctl = etcdctl_command(MEMBERS[:1])
+    host.run(*etcdctl, "put", "/lab/compacted", "")
+    host.run(*etcdctl, "--command-timeout=10m", "compact", "--physical", str(revision()),
+             timeout_s=600)
+    # The size is brought up to date by a later commit.
+    host.run(*etcdctl, "del", "/lab/compacted")
+    await_stillness()
+    (member,) = json.loads(host.run(*etcdctl, "endpoint", "status", "--write-out=json"))
+    return int(member["Status"]["dbSizeInUse"])
+
+
 def await_stillness() -> None:
     """Returns once nothing has been committed for longer than etlmfs puts off any commit."""
     def is_still() -> bool:

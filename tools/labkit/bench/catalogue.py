@@ -69,6 +69,7 @@ _NEAR_PASSTHROUGH = Target(0.8, "passthrough", "etlmfs")
 ONLY_ON_REQUEST = {
     "many-create": Benchmark(multitude.create, _ETLMFS, []),
     "many-du": Benchmark(multitude.du, _ETLMFS, []),
+    "many-room": Benchmark(multitude.room, _ETLMFS, []),
     "many-fsck": Benchmark(multitude.fsck, _ETLMFS, []),
     "many-unlink": Benchmark(multitude.unlink, _ETLMFS, []),
     "wide-create": Benchmark(multitude.wide_create, _ETLMFS, []),

@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass, replace
 
+from .. import etcd
 from ..lab import on_each
 from ..volume import SHARED
 from ..workload import new_folder
@@ -54,6 +55,12 @@ def _du(bench: Workbench, folder: str, files: int) -> Sample:
 
 def create(bench: Workbench) -> Sample:
     return bench.shared(_create)[1]
+
+
+def room(bench: Workbench) -> Sample:
+    files = bench.shared(_create)[0].files
+    bench.remount(bench.players)
+    return Sample(files / etcd.compacted_bytes() * 2**30, "files/GiB")
 
 
 def du(bench: Workbench) -> Sample:
