@@ -262,7 +262,8 @@ class EtlmfsInFstab(PackagesCase):
     def test_unsynced_file_outlasts_a_reboot(self) -> None:
         node, file = self.node3, f"{SPARE.mount_point}/file"
         disk = node.run(f"realpath {SPARE.device}").strip()
-        node.run(f"mkfs.etlmfs --name {SPARE.name} {disk} && mkdir -p {SPARE.mount_point} && "
+        node.run(f"mkfs.etlmfs --force --name {SPARE.name} {disk} && "
+                 f"mkdir -p {SPARE.mount_point} && "
                  f"echo {disk} {SPARE.mount_point} etlmfs _netdev 0 0 >>/etc/fstab && "
                  "systemctl daemon-reload && systemctl start mnt-spare.mount")
         node.run(f"echo text >{file}")
