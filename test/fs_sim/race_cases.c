@@ -122,6 +122,22 @@ START_TEST(stat_by_a_cached_name_gets_nothing_that_a_lookup_of_another_has_read)
 }
 END_TEST
 
+START_TEST(open_after_a_second_walk_takes_no_name_that_is_being_dropped)
+{
+	script_start(0, 0, 0);
+	MUST(b, SYS_MAKE, .path = "first", .mode = S_IFDIR);
+	put_file(b, "file", "old");
+	rig_run(rig, 2000);
+	cache_name(a, "file");
+	inode_of(a, "first");
+	node_hold_up(a, LANE_DROPS, 100);
+	MUST(b, SYS_RENAME, .path = "file", .other = "moved");
+	MUST(b, SYS_RENAME, .path = "first", .other = "second");
+	ck_assert_int_eq(SYS(a, SYS_STAT, .path = "first/none"), -ENOENT);
+	ck_assert_str_eq(get_file(a, "file"), "ENOENT");
+}
+END_TEST
+
 START_TEST(failed_flush_costs_no_later_write)
 {
 	script_start(0, 0, 0);
@@ -264,6 +280,7 @@ void add_race_cases(Suite *suite)
 	tcase_add_loop_test(tests, call_after_a_second_walk_is_not_taken_for_that_walk, 0, 2);
 	tcase_add_test(tests, stat_by_a_cached_name_gets_nothing_that_a_lookup_of_another_has_read);
 	tcase_add_loop_test(tests, voucher_follows_soon_after_an_outage, 0, 4);
+	tcase_add_test(tests, open_after_a_second_walk_takes_no_name_that_is_being_dropped);
 	tcase_add_test(tests, failed_flush_costs_no_later_write);
 	tcase_add_test(tests, news_that_is_missed_twice_fails_no_call);
 	tcase_add_loop_test(tests, file_that_has_lost_its_writes_replaces_no_other, 0, 2);

@@ -135,6 +135,16 @@ void path_count_hold(struct fs *fs)
 		retry->holds++;
 }
 
+/* A second walk looks up the very name that it opens, so this call is a later one. */
+static void retry_end_if_passed_by(const struct inode *inode)
+{
+	struct retry *retry = retry_find(inode->fs);
+
+	if (retry && retry->revision && retry_is_young(retry, fs_now_ms(inode->fs)) &&
+	    inode->rewalked_ms < retry->told_ms && inode->number != retry->start)
+		retry->until_ms = 0;
+}
+
 /* The kernel has asked us nothing on the way to an inode whose name it has cached. */
 int path_check_cached(const struct inode *inode)
 {
@@ -144,6 +154,7 @@ int path_check_cached(const struct inode *inode)
 
 	if (fs_now_ms(inode->fs) >= inode->entry_until_ms)
 		return 0;
+	retry_end_if_passed_by(inode);
 	txn = etcd_txn_new(arena_new());
 	error = news_read(inode->fs, txn, &reply);
 	arena_free(txn->arena);
