@@ -105,6 +105,8 @@ static bool write_settings(struct setup *setup, const struct membership *members
 		"ETCD_EXPERIMENTAL_PEER_SKIP_CLIENT_SAN_VERIFICATION=true\n"
 		"ETCD_ENABLE_GRPC_GATEWAY=false\n"
 		"ETCD_PRE_VOTE=true\n"
+		"# etcd keeps this many commits, and 5000 more, in memory.\n"
+		"ETCD_SNAPSHOT_COUNT=1000\n"
 		"ETCD_QUOTA_BACKEND_BYTES=%llu\n"
 		"ETCD_LOGGER=zap\n",
 		membership->node, data_folder(setup), endpoint, endpoint, url, url,
