@@ -148,4 +148,7 @@ def running_cluster(rig: Rig, node_count: int) -> Iterator[Cluster]:
             yield cluster
     except LabError as error:
         raise LabError(f"{error}; the logs are in {folder}") from None
+    except KeyboardInterrupt:
+        shutil.rmtree(folder)
+        raise
     shutil.rmtree(folder)

@@ -69,7 +69,8 @@ def _restart(cluster: Cluster, node: Node, how: signal.Signals, report: Report) 
 def _die(cluster: Cluster, victim: Node, report: Report) -> float:
     """Returns the time from the fence to the survivor's news, which etcd's lease does not blur."""
     lease = cluster.etcd.get(f"{CLUSTER}node/member/{victim.name}")["kvs"][0]["lease"]
-    start = time.time()
+    workers = (cluster.etcd.pid, cluster.nodes[0].daemon.pid)
+    start, cpu_before = time.time(), sum(map(process.cpu_s, workers))
     victim.kill()
     cluster.nodes.remove(victim)
     if cluster.rig.patient:
@@ -78,6 +79,8 @@ def _die(cluster: Cluster, victim: Node, report: Report) -> float:
     end = time.time()
     report.usage("s from its death until a survivor's kernel knows", end - start)
     report.usage("s of that after the fence", end - cluster.fenced_at())
+    report.usage("s of CPU meanwhile, of etcd and the survivor",
+                 sum(map(process.cpu_s, workers)) - cpu_before)
     return end - cluster.fenced_at()
 
 

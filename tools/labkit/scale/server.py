@@ -17,6 +17,8 @@ from ..errors import LabError
 from ..waiting import wait_until
 
 _PROGRAMS = paths.CACHE / "etcd/usr/bin"
+# As `etlm found` sets it up.
+_COLOCATED = ("--enable-grpc-gateway=false", "--snapshot-count=1000")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Server:
         self._metrics_address = _reserve_port(stack)
         process = stack.enter_context(subprocess.Popen([
             "env", "-i", _PROGRAMS / "etcd", "--data-dir", folder / "etcd", "--logger=zap",
-            "--enable-grpc-gateway=false", f"--listen-metrics-urls=http://{self._metrics_address}",
+            *_COLOCATED, f"--listen-metrics-urls=http://{self._metrics_address}",
             f"--listen-client-urls=http://{self.endpoint}",
             f"--advertise-client-urls=http://{self.endpoint}",
             f"--listen-peer-urls={peer_url}", f"--initial-advertise-peer-urls={peer_url}",
