@@ -205,7 +205,8 @@ int attachment_open_inode(const struct attachment *attachment, uint64_t inode)
 	struct file_handle *handle = alloca(sizeof(*handle) + sizeof(id));
 	int fd = -ENODEV;
 
-	*handle = (struct file_handle){ sizeof(id), FUSE_HANDLE_TYPE };
+	*handle =
+		(struct file_handle){ .handle_bytes = sizeof(id), .handle_type = FUSE_HANDLE_TYPE };
 	memcpy(handle->f_handle, id, sizeof(id));
 	/* A descriptor of the root would do too, but opening a folder lists it. */
 	if (unshare(CLONE_FS) || chdir(attachment->mount_point))
