@@ -2,47 +2,45 @@
 /* Reading a span of any length. */
 #include <sys/param.h>
 
+#include "etcd/paging.h"
 #include "fs/store/store.h"
 
-/* etcd 3.4 walks all that is left of a span for each page, so long spans get long pages. */
-#define FIRST_LIMIT 256
-#define LAST_LIMIT 16384
-#define PAGE_BYTES ((size_t)4 << 20)
-
-/* Returns the size of the page that it leaves. */
-static size_t pager_move_on(struct pager *pager, struct arena *arena)
+static struct paging pager_move_on(struct pager *pager, struct arena *arena)
 {
-	size_t bytes = 0;
+	struct paging paging = paging_start(pager->span);
 
-	for (size_t i = 0; i < pager->count; i++)
-		bytes += pager->kvs[i].key_size + pager->kvs[i].value_size;
-	pager->span = etcd_span_after(arena, pager->span, pager->kvs[pager->count - 1].key);
+	if (!pager->count) {
+		paging.limit = MAX(paging.limit, pager->limit);
+		return paging;
+	}
+	paging_take(
+		&paging, arena,
+		&(struct etcd_result){ .kvs = pager->kvs, .count = pager->count, .more = true });
 	if (pager->back)
-		pager->span.key = arena_copy_text(arena, pager->back);
+		paging.rest.key = arena_copy_text(arena, pager->back);
 	pager->back = NULL;
-	return bytes;
+	pager->span = paging.rest;
+	return paging;
 }
 
 int pager_next(struct store *store, struct pager *pager)
 {
 	struct arena *arena;
 	struct etcd_reply reply;
+	struct paging paging;
 	struct etcd_txn *txn;
 	int error;
 
 	if (pager->ended)
 		return 0;
 	arena = arena_new();
-	if (!pager->count)
-		pager->limit = MAX(pager->limit, FIRST_LIMIT);
-	else if (pager_move_on(pager, arena) < PAGE_BYTES / 2)
-		pager->limit = MIN(pager->limit * 4, LAST_LIMIT);
+	paging = pager_move_on(pager, arena);
 	arena_free(pager->arena);
 	pager->arena = arena;
 	pager->count = 0;
 
 	txn = etcd_txn_new(arena);
-	etcd_get(&txn->then, pager->span)->limit = pager->limit;
+	paging_ask(&paging, &txn->then);
 	error = store_read(store, txn, &reply);
 	if (error)
 		return error;
