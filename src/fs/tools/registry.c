@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/must.h"
 #include "etcd/schema.h"
 #include "fs/format/keys.h"
 
@@ -42,11 +43,19 @@ int registry_read(struct registry *registry, struct client *client, const char *
 {
 	struct arena *arena = client->arena;
 	struct etcd_txn *txn = etcd_txn_new(arena);
+	const char *super = fs_key(arena, fs_prefix(arena, volume), FS_SUPER);
+	struct etcd_branch *const branches[] = { &txn->then, &txn->otherwise };
 
 	*registry = (struct registry){ .client = client, .volume = volume, .super_error = -ENOENT };
-	etcd_get(&txn->then, etcd_prefix(arena, schema_cluster_prefix(arena, volume)))->limit = 1;
-	etcd_get(&txn->then, etcd_key(fs_key(arena, fs_prefix(arena, volume), FS_SUPER)));
-	etcd_get(&txn->then, etcd_prefix(arena, schema_census_prefix(arena, volume)));
+	/* etcd walks a whole span whatever the limit, which for a full volume takes seconds. */
+	etcd_if_exists(txn, super);
+	etcd_get(&txn->then, etcd_key(super));
+	etcd_get(&txn->otherwise, etcd_prefix(arena, schema_cluster_prefix(arena, volume)))->limit =
+		1;
+	for (size_t i = 0; i < ARRAY_SIZE(branches); i++) {
+		etcd_get(branches[i], etcd_key(super));
+		etcd_get(branches[i], etcd_prefix(arena, schema_census_prefix(arena, volume)));
+	}
 	if (client_insist(client, txn, registry_take, registry)) {
 		problem_set_unreachable(problem, client->error);
 		return -EHOSTUNREACH;
