@@ -73,6 +73,17 @@ static bool compactor_is_pressed(const struct compactor *compactor)
 	return ceiling && compactor->used_bytes >= least + step;
 }
 
+/* Daemons that keep restarting would never know a revision of five minutes ago. */
+static int64_t compactor_old_revision(const struct compactor *compactor)
+{
+	int age = COMPACTOR_KEPT_MINUTES;
+
+	if (compactor->used_bytes >= compactor->quota_bytes / 2)
+		while (age > 1 && !compactor->revisions[age])
+			age--;
+	return compactor->revisions[age];
+}
+
 int64_t compactor_note_status(struct compactor *compactor, const struct etcd_reply *reply,
 			      bool minute)
 {
@@ -87,7 +98,7 @@ int64_t compactor_note_status(struct compactor *compactor, const struct etcd_rep
 	if (compactor_is_pressed(compactor))
 		revision = reply->revision;
 	else if (minute && reply->used_bytes >= compactor->quota_bytes / 4)
-		revision = compactor->revisions[COMPACTOR_KEPT_MINUTES];
+		revision = compactor_old_revision(compactor);
 	return revision > compactor->compacted ? revision : 0;
 }
 

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Keeps etcd's history from filling its quota. Compaction affects every user of that etcd, so it
- * starts only once a quarter of the quota is in use, and leaves the last five minutes. Every node
- * runs one: whoever comes second is refused, and that changes nothing. A user whose history can
- * fill the quota in less than five minutes sets a ceiling.
+ * starts only once a quarter of the quota is in use, and leaves the last five minutes. From half of
+ * the quota on, one that is younger leaves as much as it has seen, and at least a minute. Every
+ * node runs one: whoever comes second is refused, and that changes nothing. A user whose history
+ * can fill the quota in less than five minutes sets a ceiling.
  */
 #ifndef ETLM_NODE_COMPACTOR_H
 #define ETLM_NODE_COMPACTOR_H

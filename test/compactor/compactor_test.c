@@ -15,7 +15,7 @@
 static struct memory_etcd *etcd;
 static struct compactor compactors[MAX_NODES];
 static size_t node_count;
-static unsigned now_s, calls, warnings;
+static unsigned now_s, calls, warnings, kept_s = KEPT_S;
 static int64_t revision_at[2 * HOUR_S];
 static enum memory_fate fate;
 
@@ -59,8 +59,16 @@ static void run(unsigned seconds, bool writing)
 			calls++;
 		}
 		ck_assert_int_le(memory_etcd_oldest_revision(etcd),
-				 now_s < KEPT_S ? 1 : revision_at[now_s - KEPT_S]);
+				 now_s < kept_s ? 1 : revision_at[now_s - kept_s]);
 	}
+}
+
+/* In an etcd that is over half full, a compactor leaves less until it is five minutes old. */
+static void run_while_young(bool writing)
+{
+	kept_s = MINUTE_S;
+	run(KEPT_S + MINUTE_S, writing);
+	kept_s = KEPT_S;
 }
 
 static void expect_short_history(void)
@@ -85,6 +93,7 @@ START_TEST(several_nodes_keep_five_minutes_however_full_etcd_is_and_warn_once_ea
 		add_node(WRITE_BYTES);
 		run(i * 17, true);
 	}
+	run_while_young(true);
 	run(HOUR_S, true);
 	expect_short_history();
 	ck_assert_uint_eq(warnings, MAX_NODES);
@@ -97,7 +106,7 @@ START_TEST(idle_cluster_only_asks_for_the_status)
 
 	add_node(WRITE_BYTES);
 	add_node(WRITE_BYTES);
-	run(MINUTE_S, true);
+	run_while_young(true);
 	run(KEPT_S + MINUTE_S, false);
 	ck_assert_int_eq(memory_etcd_oldest_revision(etcd), memory_etcd_revision(etcd));
 	calls = 0;
@@ -109,7 +118,7 @@ END_TEST
 START_TEST(compaction_resumes_after_an_outage)
 {
 	add_node(WRITE_BYTES);
-	run(2 * KEPT_S, true);
+	run_while_young(true);
 	fate = MEMORY_DROP;
 	run(2 * KEPT_S, true);
 	fate = MEMORY_NORMAL;
@@ -121,14 +130,28 @@ END_TEST
 START_TEST(revisions_from_before_a_rewind_are_forgotten)
 {
 	add_node(WRITE_BYTES);
-	run(2 * MINUTE_S, true);
+	run_while_young(true);
 	memory_etcd_free(etcd);
 	etcd = memory_etcd_new();
 	compactors[0].transport = memory_etcd_connect(etcd);
-	run(KEPT_S, true);
+	run(MINUTE_S, true);
 	ck_assert_int_eq(memory_etcd_oldest_revision(etcd), 1);
-	run(KEPT_S, true);
+	run_while_young(true);
 	expect_short_history();
+}
+END_TEST
+
+START_TEST(daemons_that_never_live_five_minutes_do_not_fill_etcd)
+{
+	const uint64_t quota_bytes = (uint64_t)HOUR_S / 2 * WRITE_BYTES;
+
+	kept_s = MINUTE_S;
+	add_node(quota_bytes);
+	while (now_s < HOUR_S) {
+		run(2 * MINUTE_S, true);
+		ck_assert_uint_lt(compactors[0].used_bytes, quota_bytes / 4 * 3);
+		compactor_init(&compactors[0], compactors[0].transport, quota_bytes);
+	}
 }
 END_TEST
 
@@ -144,6 +167,7 @@ Suite *test_suite(void)
 	tcase_add_test(tcase, idle_cluster_only_asks_for_the_status);
 	tcase_add_test(tcase, compaction_resumes_after_an_outage);
 	tcase_add_test(tcase, revisions_from_before_a_rewind_are_forgotten);
+	tcase_add_test(tcase, daemons_that_never_live_five_minutes_do_not_fill_etcd);
 	suite_add_tcase(suite, tcase);
 	return suite;
 }
