@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from . import etcd, fsck
 from .errors import LabError
+from .etcd_growth import EtcdGrowth
 from .fuse_stacks import Etlmfs
 from .lab import Lab
 from .ledger import Ledger
@@ -50,19 +51,21 @@ class Chaos:
         }
 
     def run(self, faults: int, minutes: float) -> None:
-        """Injects the faults, keeps up the load until the minutes have passed, and checks."""
+        """Goes on until both the faults and the minutes are over, and checks."""
         start = time.monotonic()
         self._ledger.start(self._lab.nodes)
         injected: Counter[str] = Counter()
-        for number in range(1, faults + 1):
+        until = start + 60 * minutes
+        growth = EtcdGrowth(self._lab.settings.etcd_quota_mib)
+        while injected.total() < faults or (faults > 0 and time.monotonic() < until):
             name = self._chance.choice(list(self._faults))
             node = self._chance.choice(self._lab.nodes)
-            print(f"{time.monotonic() - start:4.0f} s  fault {number}: {name} {node.number}",
-                  flush=True)
+            print(f"{time.monotonic() - start:4.0f} s  {growth.sample()}  "
+                  f"fault {injected.total() + 1}: {name} {node.number}", flush=True)
             self._faults[name](node)
             injected[name] += 1
             self._ledger.await_progress()
-        self._load_fully(until=start + 60 * minutes)
+        self._load_fully(until)
         self._ledger.stop()
 
         records = self._ledger.verify(self._lab.nodes[0])
@@ -71,8 +74,9 @@ class Chaos:
         findings = self._check_volume(faults > 0)
         self._lab.mount()
         print(", ".join(f"{count} {name}" for name, count in injected.most_common()))
-        print(f"{faults} faults in {time.monotonic() - start:.0f} s: all {records} fsynced records "
-              f"are there, {findings}")
+        print(f"{injected.total()} faults in {time.monotonic() - start:.0f} s: all {records} "
+              f"fsynced records are there, {findings}")
+        growth.judge()
 
     def _own_faults(self) -> dict[str, Action]:
         raise NotImplementedError

@@ -43,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--kernel", choices=KERNELS, default=Settings.kernel)
     up.add_argument("--fence", choices=FENCES, default=Settings.fence)
     up.add_argument("--host", action="store_true", help="use containers, and no virtual machine")
+    up.add_argument("--etcd-quota", type=int, default=Settings.etcd_quota_mib, metavar="MIB")
     add_for_node("run", "run a root shell command on a node").add_argument("command")
     add_for_node("boot", "start a dead node and mount")
     for name, summary in _NODE_ACTIONS.items():
@@ -55,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     chaos.add_argument("--faults", type=int, default=50, metavar="N")
     chaos.add_argument("--seed", type=int, default=1, metavar="S")
     chaos.add_argument("--minutes", type=float, default=0, metavar="M",
-                       help="keep up the load for at least this long")
+                       help="go on for at least this long: with faults, or else under full load")
     commands.add_parser("fsck", help="unmount everywhere and check the volume")
     commands.add_parser("down", help="end the lab")
     return parser
@@ -63,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _up(arguments: argparse.Namespace) -> None:
     lab = Lab.up(Settings(arguments.nodes, arguments.stack, arguments.kernel, arguments.fence,
-                          arguments.host))
+                          arguments.host, etcd_quota_mib=arguments.etcd_quota))
     print("/mnt/shared is mounted on", ", ".join(node.name for node in lab.mounters))
 
 

@@ -102,7 +102,8 @@ def launch(members: Iterable[int] = MEMBERS, *options: str) -> None:
             "--data-dir", str(paths.STATE / name), "--initial-cluster", cluster,
             "--listen-client-urls", client_url, "--advertise-client-urls", client_url,
             "--listen-peer-urls", _peer_url(member),
-            "--initial-advertise-peer-urls", _peer_url(member), *options,
+            "--initial-advertise-peer-urls", _peer_url(member),
+            f"--quota-backend-bytes={Settings.load().etcd_quota_mib << 20}", *options,
         ])
 
 
@@ -129,6 +130,17 @@ def revision() -> int:
     return int(json.loads(_get("/", "--write-out=json"))["header"]["revision"])
 
 
+def used_bytes() -> int:
+    """What the keys and their history take in the first member's database."""
+    (member,) = json.loads(host.run(*etcdctl_command(MEMBERS[:1]), "endpoint", "status",
+                                    "--write-out=json"))
+    return int(member["Status"]["dbSizeInUse"])
+
+
+def key_count() -> int:
+    return int(json.loads(_get("--prefix", "/", "--limit=1", "--write-out=json"))["count"])
+
+
 def compacted_bytes() -> int:
     """What the keys take in a member's database, with no history."""
     etcdctl = etcdctl_command(MEMBERS[:1])
@@ -138,8 +150,7 @@ def compacted_bytes() -> int:
     # The size is brought up to date by a later commit.
     host.run(*etcdctl, "del", "/lab/compacted")
     await_stillness()
-    (member,) = json.loads(host.run(*etcdctl, "endpoint", "status", "--write-out=json"))
-    return int(member["Status"]["dbSizeInUse"])
+    return used_bytes()
 
 
 def await_stillness() -> None:

@@ -26,6 +26,7 @@ class Settings:
     # Added to each round trip between a node and etcd.
     etcd_delay_ms: int = 0
     etcd_in_guests: bool = False
+    etcd_quota_mib: int = 2048
     # Spreads the top folders over the disk, with chattr +T, as GFS2's manual advises.
     spread_folders: bool = True
     # Kernels check each use of their slabs, and note who allocates from the common ones.

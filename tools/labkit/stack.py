@@ -40,6 +40,7 @@ name = {node_name or node.name}
 [etcd]
 endpoints = {", ".join(map(etcd.endpoint, etcd.MEMBERS))}
 plaintext = yes
+quota_mib = {Settings.load().etcd_quota_mib}
 {fencing}""")
 
 
