@@ -20,11 +20,8 @@ void compactor_init(struct compactor *compactor, struct etcd_transport *transpor
 void compactor_note_compaction(struct compactor *compactor, int64_t revision,
 			       const struct etcd_reply *reply)
 {
-	if (!reply->status || reply->status == -EINVAL) {
+	if (!reply->status || reply->status == -EINVAL)
 		compactor->compacted = MAX(compactor->compacted, revision);
-		if (revision > compactor->revisions[COMPACTOR_KEPT_MINUTES])
-			compactor->least_bytes = compactor->used_bytes;
-	}
 	if (reply->status)
 		log_line(LOG_DEBUG, "compaction failed: %s", reply->error);
 	else
@@ -52,25 +49,16 @@ static void compactor_note_revision(struct compactor *compactor, int64_t revisio
 	revisions[0] = revision;
 }
 
-static void compactor_warn_if_nearly_full(struct compactor *compactor, uint64_t used_bytes)
+void compactor_warn_if_nearly_full(struct compactor *compactor)
 {
-	bool nearly_full = used_bytes >= compactor->quota_bytes / 4 * 3;
+	const bool nearly_full = compactor->used_bytes >= compactor->quota_bytes / 4 * 3;
 
 	if (nearly_full && !compactor->warned)
 		log_line(LOG_WARNING,
 			 "etcd is nearly full; raise its --quota-backend-bytes used=%" PRIu64
 			 " quota=%" PRIu64,
-			 used_bytes, compactor->quota_bytes);
+			 compactor->used_bytes, compactor->quota_bytes);
 	compactor->warned = nearly_full;
-}
-
-/* A compaction reads the whole database, so it is not done for next to nothing. */
-static bool compactor_is_pressed(const struct compactor *compactor)
-{
-	uint64_t ceiling = compactor->ceiling_bytes, least = compactor->least_bytes;
-	uint64_t step = MAX((ceiling - MIN(least, ceiling)) / 2, compactor->quota_bytes / 64);
-
-	return ceiling && compactor->used_bytes >= least + step;
 }
 
 /* Daemons that keep restarting would never know a revision of five minutes ago. */
@@ -84,31 +72,19 @@ static int64_t compactor_old_revision(const struct compactor *compactor)
 	return compactor->revisions[age];
 }
 
-int64_t compactor_note_status(struct compactor *compactor, const struct etcd_reply *reply,
-			      bool minute)
-{
-	int64_t revision = 0;
-
-	compactor->used_bytes = reply->used_bytes;
-	compactor->least_bytes = MIN(compactor->least_bytes, reply->used_bytes);
-	if (minute) {
-		compactor_note_revision(compactor, reply->revision);
-		compactor_warn_if_nearly_full(compactor, reply->used_bytes);
-	}
-	if (compactor_is_pressed(compactor))
-		revision = reply->revision;
-	else if (minute && reply->used_bytes >= compactor->quota_bytes / 4)
-		revision = compactor_old_revision(compactor);
-	return revision > compactor->compacted ? revision : 0;
-}
-
 static void compactor_take_status(void *arg, const struct etcd_reply *reply)
 {
 	struct compactor *compactor = arg;
 
 	compactor->state = COMPACTOR_ANSWERED;
-	compactor->asked = reply->status ? 0 : compactor_note_status(compactor, reply, true);
-	if (!compactor->asked)
+	if (reply->status)
+		return;
+	compactor->used_bytes = reply->used_bytes;
+	compactor_note_revision(compactor, reply->revision);
+	compactor_warn_if_nearly_full(compactor);
+	compactor->asked = compactor_old_revision(compactor);
+	if (reply->used_bytes < compactor->quota_bytes / 4 ||
+	    compactor->asked <= compactor->compacted)
 		return;
 	compactor->state = COMPACTOR_CALLING;
 	compactor->transport->compact(compactor->transport, compactor->asked,

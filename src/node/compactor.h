@@ -3,8 +3,7 @@
  * Keeps etcd's history from filling its quota. Compaction affects every user of that etcd, so it
  * starts only once a quarter of the quota is in use, and leaves the last five minutes. From half of
  * the quota on, one that is younger leaves as much as it has seen, and at least a minute. Every
- * node runs one: whoever comes second is refused, and that changes nothing. A user whose history
- * can fill the quota in less than five minutes sets a ceiling.
+ * node runs one: whoever comes second is refused, and that changes nothing.
  */
 #ifndef ETLM_NODE_COMPACTOR_H
 #define ETLM_NODE_COMPACTOR_H
@@ -17,9 +16,6 @@
 struct compactor {
 	struct etcd_transport *transport;
 	uint64_t quota_bytes, used_bytes;
-	/* If set, all history goes each time that it has taken half of the room below this. */
-	uint64_t ceiling_bytes;
-	uint64_t least_bytes; /* in use since that was last done */
 	enum { COMPACTOR_RESTING, COMPACTOR_CALLING, COMPACTOR_ANSWERED } state;
 	uint64_t next_ms;
 	/* Newest first, at least a minute apart; 0 where there is none yet. */
@@ -34,12 +30,8 @@ void compactor_init(struct compactor *compactor, struct etcd_transport *transpor
 /* Call it after each of the transport's callbacks, and at the time that it returns. */
 uint64_t compactor_poll(struct compactor *compactor, uint64_t now_ms);
 
-/*
- * For a user that makes the calls itself instead. It asks for the status at least once a minute,
- * and at most once a minute says so. Returns the revision to compact at, or 0.
- */
-int64_t compactor_note_status(struct compactor *compactor, const struct etcd_reply *reply,
-			      bool minute);
+/* For a user that decides by itself when to compact. It keeps .used_bytes up to date. */
+void compactor_warn_if_nearly_full(struct compactor *compactor);
 void compactor_note_compaction(struct compactor *compactor, int64_t revision,
 			       const struct etcd_reply *reply);
 

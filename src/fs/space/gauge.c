@@ -12,11 +12,19 @@
 /* etcd compacts in the background, and counts its pages when it writes, ten times a second. */
 #define SETTLE_MS 100
 #define QUIET_MS 400
+/* One in so many revisions outlives a compaction, at most. */
+#define KEPT_SHARE 8
+#define FULL_PERCENT 80
 #define BRAKE_PERCENT 84
 
 static uint64_t gauge_now_ms(const struct gauge *gauge)
 {
 	return fibers_now_ms(gauge->store->fibers);
+}
+
+static uint64_t gauge_ceiling_bytes(const struct gauge *gauge)
+{
+	return gauge->compactor->quota_bytes / 100 * FULL_PERCENT;
 }
 
 static uint64_t room_below(uint64_t limit_bytes, const struct gauge *gauge)
@@ -26,7 +34,7 @@ static uint64_t room_below(uint64_t limit_bytes, const struct gauge *gauge)
 
 uint64_t gauge_room_bytes(const struct gauge *gauge)
 {
-	return gauge->full ? 0 : room_below(gauge->compactor->ceiling_bytes, gauge);
+	return gauge->full ? 0 : room_below(gauge_ceiling_bytes(gauge), gauge);
 }
 
 /*
@@ -35,7 +43,7 @@ uint64_t gauge_room_bytes(const struct gauge *gauge)
  */
 static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *reply)
 {
-	const struct compactor *compactor = gauge->compactor;
+	struct compactor *compactor = gauge->compactor;
 	bool swelling = gauge->size_bytes && reply->size_bytes > gauge->size_bytes &&
 			reply->size_bytes >= compactor->quota_bytes / 10 * 9;
 
@@ -43,8 +51,31 @@ static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *repl
 	    gauge->compacted_ms + QUIET_MS > gauge_now_ms(gauge))
 		gauge->compacted_ms = gauge_now_ms(gauge);
 	gauge->size_bytes = reply->size_bytes;
-	gauge->full = reply->used_bytes >= compactor->ceiling_bytes || swelling ||
+	compactor->used_bytes = reply->used_bytes;
+	gauge->least_bytes = MIN(gauge->least_bytes, reply->used_bytes);
+	gauge->since_revision = MIN(gauge->since_revision, reply->revision);
+	gauge->full = reply->used_bytes >= gauge_ceiling_bytes(gauge) || swelling ||
 		      (reply->alarms && strstr(reply->alarms, "NOSPACE"));
+}
+
+/* A compaction reads the whole database, so it waits until half of the room has gone. */
+static bool gauge_is_due(const struct gauge *gauge)
+{
+	const uint64_t ceiling = gauge_ceiling_bytes(gauge), least = gauge->least_bytes;
+	const uint64_t step =
+		MAX((ceiling - MIN(least, ceiling)) / 2, gauge->compactor->quota_bytes / 64);
+
+	return gauge->compactor->used_bytes >= least + step;
+}
+
+/* Nodes fall due together. With round numbers most ask for the same, and etcd does it once. */
+static int64_t gauge_round_down(const struct gauge *gauge, int64_t revision)
+{
+	int64_t unit = 1;
+
+	while (unit * 2 <= (revision - gauge->since_revision) / KEPT_SHARE)
+		unit *= 2;
+	return revision / unit * unit;
 }
 
 static void gauge_compact(struct gauge *gauge, struct arena *arena, int64_t revision)
@@ -57,8 +88,11 @@ static void gauge_compact(struct gauge *gauge, struct arena *arena, int64_t revi
 	if (store_await_reply(gauge->store, call, &reply) == -EIO)
 		return;
 	compactor_note_compaction(gauge->compactor, revision, &reply);
-	if (gauge->compactor->compacted >= revision)
-		gauge->compacted_ms = gauge_now_ms(gauge);
+	if (gauge->compactor->compacted < revision)
+		return;
+	gauge->compacted_ms = gauge_now_ms(gauge);
+	gauge->least_bytes = gauge->compactor->used_bytes;
+	gauge->since_revision = revision;
 }
 
 /* With @pressed, a full etcd loses all its history, however little that is. */
@@ -80,13 +114,16 @@ static int gauge_look(struct gauge *gauge, bool pressed)
 		gauge->minute_ms = gauge_now_ms(gauge) + MINUTE_MS;
 	transport->status(transport, store_take_reply, call);
 	if (!store_await_reply(store, call, &reply)) {
-		int64_t revision;
+		int64_t revision = 0;
 
 		gauge_take_status(gauge, &reply);
-		revision = compactor_note_status(gauge->compactor, &reply, minute);
-		if (pressed && gauge->full && reply.revision > gauge->compactor->compacted)
+		if (minute)
+			compactor_warn_if_nearly_full(gauge->compactor);
+		if (pressed && gauge->full)
 			revision = reply.revision;
-		if (revision)
+		else if (gauge_is_due(gauge))
+			revision = gauge_round_down(gauge, reply.revision);
+		if (revision > gauge->compactor->compacted)
 			gauge_compact(gauge, arena, revision);
 	}
 	arena_free(arena);
@@ -135,7 +172,9 @@ static void gauge_run(void *arg)
 
 void gauge_init(struct gauge *gauge, struct store *store)
 {
-	*gauge = (struct gauge){ .store = store, .compactor = &store->session->compactor };
-	gauge->compactor->ceiling_bytes = gauge->compactor->quota_bytes / 5 * 4;
+	*gauge = (struct gauge){ .store = store,
+				 .compactor = &store->session->compactor,
+				 .least_bytes = UINT64_MAX,
+				 .since_revision = INT64_MAX };
 	fibers_spawn(store->fibers, gauge_run, gauge);
 }

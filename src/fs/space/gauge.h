@@ -12,6 +12,9 @@ struct gauge {
 	bool full;
 	uint64_t commits, minute_ms; /* at the last look, and when the next is due regardless */
 	uint64_t compacted_ms;
+	/* The least that it has seen of each, since its last compaction or its first look. */
+	uint64_t least_bytes;
+	int64_t since_revision;
 };
 
 /* Starts a fiber. */
