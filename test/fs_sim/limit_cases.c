@@ -102,6 +102,13 @@ START_TEST(full_etcd_loses_nothing_and_deleting_gets_out_of_it)
 }
 END_TEST
 
+/* Until it is compacted, the history takes as much again. */
+static void fill_etcd(int percent)
+{
+	memory_etcd_poke(rig->etcd, "/stranger",
+			 arena_printf(rig->arena, "%*s", SMALL_QUOTA_BYTES / 100 * percent, ""));
+}
+
 /* A real etcd compacts more slowly than a node can delete. */
 START_TEST(deleting_waits_for_compaction_near_the_quota)
 {
@@ -110,13 +117,52 @@ START_TEST(deleting_waits_for_compaction_near_the_quota)
 	script_start(0, 0, SMALL_QUOTA_BYTES);
 	put_file(a, "first", "");
 	put_file(a, "second", "");
-	memory_etcd_poke(rig->etcd, "/stranger",
-			 arena_printf(rig->arena, "%*s", SMALL_QUOTA_BYTES / 100 * 85, ""));
+	fill_etcd(85);
 	MUST(a, SYS_UNLINK, .path = "first");
 	rig_run(rig, 50);
 	start_ms = rig->now_ms;
 	MUST(a, SYS_UNLINK, .path = "second");
 	ck_assert_uint_ge(rig->now_ms - start_ms, 100);
+}
+END_TEST
+
+/* Every node writes now and then, which adds little history. Counts the compactions. */
+static unsigned trickle(unsigned rounds, uint64_t pause_ms)
+{
+	int64_t oldest = memory_etcd_oldest_revision(rig->etcd);
+	unsigned compactions = 0;
+
+	for (unsigned i = 0; i < rounds * RIG_NODES; i++) {
+		MUST(&rig->nodes[i % RIG_NODES], SYS_MAKE, .mode = S_IFIFO,
+		     .path = arena_printf(rig->arena, "%ju", (uintmax_t)rig->now_ms));
+		rig_run(rig, pause_ms);
+		compactions += memory_etcd_oldest_revision(rig->etcd) != oldest;
+		oldest = memory_etcd_oldest_revision(rig->etcd);
+	}
+	return compactions;
+}
+
+/* Each compaction reads all of etcd's keys, which for a million files takes minutes. */
+START_TEST(etcd_is_not_compacted_for_little_history)
+{
+	script_start(0, 0, SMALL_QUOTA_BYTES);
+	fill_etcd(15);
+	ck_assert_uint_eq(trickle(2, 60000), 0);
+}
+END_TEST
+
+START_TEST(nodes_share_one_compaction_and_a_new_mount_adds_none)
+{
+	script_start(0, 0, SMALL_QUOTA_BYTES);
+	while (memory_etcd_revision(rig->etcd) < 1024)
+		memory_etcd_poke(rig->etcd, "/x", "");
+	fill_etcd(22);
+	ck_assert_uint_eq(trickle(1, 1100), 1);
+	node_unmount(a);
+	node_start(a);
+	rig_run(rig, 1000);
+	ck_assert_int_eq(memory_etcd_oldest_revision(rig->etcd), 1024);
+	ck_assert_uint_eq(trickle(1, 1100), 0);
 }
 END_TEST
 
@@ -305,6 +351,61 @@ START_TEST(long_listing_is_whole)
 }
 END_TEST
 
+static void make_fifo(const char *folder, unsigned number)
+{
+	MUST(a, SYS_MAKE, .path = arena_printf(rig->arena, "%s/%u", folder, number),
+	     .mode = S_IFIFO);
+}
+
+/* The simulated kernel asks for them in every other request. */
+static void list_with_attrs(const char *folder)
+{
+	for (int i = 0; i < 10; i++)
+		call_fini(MUST(b, SYS_LIST, .path = folder));
+}
+
+/* Each mount takes new inode numbers, and so leaves its files in a range of their own. */
+START_TEST(listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files)
+{
+	enum { RANGES = 300, FILES_IN_EACH = 4 };
+
+	script_start(0, 0, 0);
+	MUST(a, SYS_MAKE, .path = "first", .mode = S_IFDIR);
+	MUST(a, SYS_MAKE, .path = "last", .mode = S_IFDIR);
+	for (unsigned i = 0; i < RANGES * FILES_IN_EACH; i++) {
+		if (i % FILES_IN_EACH == 0) {
+			node_unmount(a);
+			node_start(a);
+			while (!node_is_mounted(a))
+				rig_run(rig, 1);
+		}
+		make_fifo(i / FILES_IN_EACH < RANGES - 20 ? "first" : "last", i);
+	}
+	node_unmount(a);
+	list_with_attrs("first");
+	list_with_attrs("last");
+	ck_assert_uint_lt(status_of(b).lock_requests, RANGES * 11 / 10);
+}
+END_TEST
+
+START_TEST(listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change)
+{
+	enum { FILES = 20, SPACING = 20 };
+
+	script_start(0, 0, 0);
+	MUST(a, SYS_MAKE, .path = "listed", .mode = S_IFDIR);
+	MUST(a, SYS_MAKE, .path = "other", .mode = S_IFDIR);
+	for (unsigned i = 0; i < FILES * SPACING; i++)
+		make_fifo(i % SPACING ? "other" : "listed", i);
+	rig_run(rig, 2000);
+	list_with_attrs("listed");
+	ck_assert_uint_lt(status_of(b).inodes, FILES + 10);
+	ck_assert_uint_lt(status_of(b).lock_requests, 5);
+	MUST(a, SYS_SETATTR, .path = "listed/0", .flags = FS_SET_MODE, .values.st_mode = 0421);
+	ck_assert_uint_eq(MUST(b, SYS_STAT, .path = "listed/0")->stat.st_mode, S_IFIFO | 0421);
+}
+END_TEST
+
 void add_limit_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "limits"), *extents = script_case(suite, "extents");
@@ -312,11 +413,15 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, full_disk_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_test(tests, full_etcd_loses_nothing_and_deleting_gets_out_of_it);
 	tcase_add_test(tests, deleting_waits_for_compaction_near_the_quota);
+	tcase_add_test(tests, etcd_is_not_compacted_for_little_history);
+	tcase_add_test(tests, nodes_share_one_compaction_and_a_new_mount_adds_none);
 	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
 	tcase_add_loop_test(tests, scrubber_and_truncation_free_nothing_twice, 0, 4);
 	tcase_add_test(tests, stream_is_rewritten_while_it_is_published);
 	tcase_add_test(tests, segment_in_crumbs_is_rewritten);
 	tcase_add_test(tests, long_listing_is_whole);
+	tcase_add_test(tests, listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files);
+	tcase_add_test(tests, listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);
 }

@@ -8,7 +8,9 @@
 
 /* Reading a whole range pays if so many of its inodes are wanted at once. */
 #define WORTH_A_RANGE 3
-#define MAX_RANGES 256
+/* But those that lie further apart, on average, are read one by one. */
+#define SCATTERED 8
+#define MAX_RANGES 4096
 #define IDLE_MS 10000
 /* A listing does not wait longer for a peer. It then leaves those attributes out. */
 #define PATIENCE_MS 200
@@ -21,8 +23,10 @@ struct fetch {
 
 struct fetch_part {
 	struct fetch *fetch;
-	struct inode *inode;  /* or a range */
-	uint64_t first, last; /* wanted of that range */
+	struct inode *inode; /* or a range */
+	/* Wanted of that range, in order. The fetch waits for such parts, and owns the list. */
+	const uint64_t *numbers;
+	size_t count;
 };
 
 static struct inode *range_of(const struct inode *inode)
@@ -106,12 +110,27 @@ static size_t rows_of_one(const struct fs *fs, const char *table, const struct e
 	return count;
 }
 
-static void range_cover(struct fs *fs, const struct etcd_reply *reply)
+static void rows_cover(struct fs *fs, const struct etcd_result *rows, const bool *written,
+		       int64_t revision)
 {
-	const struct etcd_result *rows = &reply->result.results[0], *locks = rows + 1;
-	bool written[FS_RANGE_INODES] = { false };
 	uint64_t number;
 	size_t count;
+
+	for (size_t at = 0; (count = rows_of_one(fs, FS_INODES, rows, at, &number)); at += count) {
+		const struct etcd_result own = { .kvs = &rows->kvs[at], .count = count };
+		struct inode *inode = inode_get(fs, number);
+
+		if (!written[number % FS_RANGE_INODES] && inode_is_unused(inode, revision))
+			inode->covered = !inode_adopt(inode, &own, revision, true);
+		inode_put(inode);
+	}
+}
+
+/* The reply has the locks, and then any number of reads of inodes. */
+static void range_cover(struct fs *fs, const struct etcd_reply *reply)
+{
+	const struct etcd_result *locks = reply->result.results;
+	bool written[FS_RANGE_INODES] = { false };
 
 	for (size_t i = 0; i < locks->count; i++) {
 		struct fs_lock lock;
@@ -120,45 +139,53 @@ static void range_cover(struct fs *fs, const struct etcd_reply *reply)
 			return;
 		written[lock.inode % FS_RANGE_INODES] |= lock.mode == FS_EXCLUSIVE;
 	}
-	for (size_t at = 0; (count = rows_of_one(fs, FS_INODES, rows, at, &number)); at += count) {
-		const struct etcd_result own = { .kvs = &rows->kvs[at], .count = count };
-		struct inode *inode = inode_get(fs, number);
-
-		if (!written[number % FS_RANGE_INODES] && inode_is_unused(inode, reply->revision))
-			inode->covered = !inode_adopt(inode, &own, reply->revision, true);
-		inode_put(inode);
-	}
+	for (size_t i = 1; i < reply->result.count; i++)
+		rows_cover(fs, &reply->result.results[i], written, reply->revision);
 }
 
-static void range_read(struct inode *range, uint64_t first, uint64_t last)
+/* Close neighbours are likely to be listed next, so a new lock reads ahead for those. */
+static void range_ask(const struct fetch_part *part, bool is_new, struct etcd_branch *branch)
 {
-	static const char *const tables[] = { FS_INODES, FS_LOCKS };
+	const char *prefix = part->inode->fs->store.prefix;
+	uint64_t first = part->numbers[0], last = part->numbers[part->count - 1];
+	const bool scattered = last - first >= part->count * SCATTERED;
+
+	_Static_assert(FS_RANGE_INODES / SCATTERED < ETCD_MAX_OPS, "one read for each must fit");
+	if (is_new && !scattered) {
+		first = fs_range_start(part->inode->number);
+		last = first + FS_RANGE_INODES - 1;
+	}
+	etcd_get(branch, fs_many_rows(branch->arena, prefix, FS_LOCKS, first, last));
+	if (!scattered)
+		etcd_get(branch, fs_many_rows(branch->arena, prefix, FS_INODES, first, last));
+	for (size_t i = 0; scattered && i < part->count; i++)
+		etcd_get(branch, fs_rows(branch->arena, prefix, FS_INODES, part->numbers[i]));
+}
+
+static void range_read(const struct fetch_part *part, bool is_new)
+{
 	struct etcd_txn *txn = etcd_txn_new(arena_new());
-	struct store *store = &range->fs->store;
+	struct inode *range = part->inode;
 	struct etcd_reply reply;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		etcd_get(&txn->then,
-			 fs_many_rows(txn->arena, store->prefix, tables[i], first, last));
+	range_ask(part, is_new, &txn->then);
 	/* A link count that has changed since the read has left no mark on an absent inode. */
-	if (!store_read(store, txn, &reply) && lock_is_trusted(range) &&
+	if (!store_read(&range->fs->store, txn, &reply) && lock_is_trusted(range) &&
 	    range->moved_revision <= reply.revision)
 		range_cover(range->fs, &reply);
 	arena_free(txn->arena);
 }
 
-static void range_fetch(struct inode *range, uint64_t first, uint64_t last)
+static void range_fetch(const struct fetch_part *part)
 {
-	struct fs *fs = range->fs;
+	struct inode *range = part->inode;
+	bool is_new;
 
 	if (range->releasing || !gate_try(&range->gate))
 		return;
-	if (!range->lock.mode && fs->range_count < MAX_RANGES && !lock_try(range)) {
-		first = fs_range_start(range->number);
-		last = first + FS_RANGE_INODES - 1;
-	}
+	is_new = !range->lock.mode && range->fs->range_count < MAX_RANGES && !lock_try(range);
 	if (lock_is_trusted(range))
-		range_read(range, first, last);
+		range_read(part, is_new);
 	gate_leave(&range->gate);
 }
 
@@ -192,7 +219,7 @@ static void fetch_part_run(void *arg)
 	struct fetch_part *part = arg;
 
 	if (fs_is_range(part->inode->number))
-		range_fetch(part->inode, part->first, part->last);
+		range_fetch(part);
 	else if (!inode_enter(part->inode, FS_SHARED, 0))
 		inode_leave(part->inode);
 	inode_put(part->inode);
@@ -203,12 +230,12 @@ static void fetch_part_run(void *arg)
 }
 
 /* The parts that start together share a commit. */
-static void fetch_start(struct fs *fs, struct fetch *fetch, uint64_t number, uint64_t first,
-			uint64_t last)
+static void fetch_start(struct fs *fs, struct fetch *fetch, uint64_t number,
+			const uint64_t *numbers, size_t count)
 {
 	struct fetch_part *part = must_calloc(1, sizeof(*part));
 
-	*part = (struct fetch_part){ fetch, inode_get(fs, number), first, last };
+	*part = (struct fetch_part){ fetch, inode_get(fs, number), numbers, count };
 	fetch->running++;
 	fetch->refs++;
 	fibers_spawn(fs->store.fibers, fetch_part_run, part);
@@ -255,13 +282,13 @@ void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count)
 		while (end < count && fs_range_of(numbers[end]) == number)
 			end++;
 		if (end - first >= WORTH_A_RANGE || (range && range->lock.mode))
-			fetch_start(fs, fetch, number, numbers[first], numbers[end - 1]);
+			fetch_start(fs, fetch, number, &numbers[first], end - first);
 	}
 	fetch_await(fs, fetch, FIBER_FOREVER);
 
 	count = numbers_sift(fs, numbers, count);
 	for (size_t i = 0; i < count && fs->status.waiting + i < MAX_WAITING; i++)
-		fetch_start(fs, fetch, numbers[i], 0, 0);
+		fetch_start(fs, fetch, numbers[i], NULL, 0);
 	fetch_await(fs, fetch, fibers_now_ms(fs->store.fibers) + PATIENCE_MS);
 	fetch_put(fetch);
 }
