@@ -7,22 +7,11 @@
 
 enum { FORMAT_KEY, ANY_KEY };
 
-void format_request(struct etcd_branch *branch, const char *cluster)
-{
-	struct arena *arena = branch->arena;
-
-	etcd_get(branch, etcd_key(schema_format_key(arena, cluster)));
-	etcd_get(branch, etcd_prefix(arena, schema_cluster_prefix(arena, cluster)))->limit = 1;
-}
-
 struct etcd_txn *format_ask(struct arena *arena, const char *cluster)
 {
-	struct etcd_span key = etcd_key(schema_format_key(arena, cluster));
 	struct etcd_txn *txn = etcd_txn_new(arena);
 
-	etcd_if_empty(txn, key);
-	format_request(&txn->then, cluster);
-	etcd_get(&txn->otherwise, key);
+	schema_ask_or_any(txn, cluster, schema_format_key(arena, cluster));
 	return txn;
 }
 

@@ -12,11 +12,8 @@ struct format {
 	const char *problem; /* why the cluster cannot be used, or NULL */
 };
 
-/* Adds two reads to @branch. */
-void format_request(struct etcd_branch *branch, const char *cluster);
-/* A transaction for the same, which spares etcd counting all keys if the format is there. */
 struct etcd_txn *format_ask(struct arena *arena, const char *cluster);
-/* Takes their results. The problem comes from @arena. */
+/* Takes the results of that. The problem comes from @arena. */
 struct format format_judge(struct arena *arena, const char *cluster,
 			   const struct etcd_result *reads);
 /* Both at once. Returns the client's status; the problem lives as long as the client. */

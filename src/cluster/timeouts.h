@@ -31,6 +31,9 @@
 #define PARTING_TTL_S 30
 #define SETTLE_MS 10000
 
+/* A mount waits this long for etcd, which outlasts an election or a lease. */
+#define ETCD_PATIENCE_MS 6000
+
 #define FENCE_RETRY_MS 2000
 #define VOUCH_MS 1000
 

@@ -22,6 +22,11 @@ void schema_report(const struct etcd_kv *kv);
 
 const char *schema_cluster_prefix(struct arena *arena, const char *cluster);
 const char *schema_format_key(struct arena *arena, const char *cluster);
+/*
+ * Adds reads to both branches: of @key, which a whole cluster has, and only if that is absent of
+ * any one key of the cluster. etcd walks a whole span whatever the limit, which can take seconds.
+ */
+void schema_ask_or_any(struct etcd_txn *txn, const char *cluster, const char *key);
 const char *schema_halted_key(struct arena *arena, const char *cluster);
 /* @kind is "gen", "seq", "node/member" or "node/fence". */
 const char *schema_node_key(struct arena *arena, const char *cluster, const char *kind,

@@ -37,6 +37,16 @@ const char *schema_format_key(struct arena *arena, const char *cluster)
 	return arena_printf(arena, "%sformat", schema_cluster_prefix(arena, cluster));
 }
 
+void schema_ask_or_any(struct etcd_txn *txn, const char *cluster, const char *key)
+{
+	const char *prefix = schema_cluster_prefix(txn->arena, cluster);
+
+	etcd_if_exists(txn, key);
+	etcd_get(&txn->then, etcd_key(key));
+	etcd_get(&txn->otherwise, etcd_key(key));
+	etcd_get(&txn->otherwise, etcd_prefix(txn->arena, prefix))->limit = 1;
+}
+
 const char *schema_halted_key(struct arena *arena, const char *cluster)
 {
 	return arena_printf(arena, "%shalted", schema_cluster_prefix(arena, cluster));

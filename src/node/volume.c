@@ -8,11 +8,11 @@
 
 #include "base/log.h"
 #include "base/must.h"
+#include "cluster/timeouts.h"
 #include "etcd/schema.h"
 #include "node/internal.h"
 
-/* How long a mount waits for a problem to pass. The first outlasts an election, or a lease. */
-#define ETCD_PATIENCE_MS 6000
+/* How long a mount waits for a problem to pass, if that is not with etcd. */
 #define OTHER_PATIENCE_MS 1000
 #define PATIENCE_CHECK_MS 250
 

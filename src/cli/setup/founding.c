@@ -29,7 +29,7 @@ static void founding_take_result(void *arg, const struct etcd_result *result)
 		snprintf(founding->found->uuid, UUID_TEXT_BYTES, "%s", founding->uuid);
 	else
 		*founding->found =
-			format_judge(founding->arena, founding->cluster, result->results);
+			format_judge(founding->arena, founding->cluster, result->results->results);
 }
 
 /* Repeating settles an unknown outcome: only one copy can write, and the others read it back. */
@@ -41,7 +41,7 @@ static int founding_commit(struct client *client, const char *cluster, const cha
 
 	etcd_if_empty(txn, etcd_prefix(arena, schema_cluster_prefix(arena, cluster)));
 	etcd_put(&txn->then, schema_format_key(arena, cluster), schema_format_value(arena, uuid));
-	format_request(&txn->otherwise, cluster);
+	etcd_nest(&txn->otherwise, format_ask(arena, cluster));
 	return client_insist(client, txn, founding_take_result,
 			     &(struct founding){ arena, cluster, uuid, found });
 }

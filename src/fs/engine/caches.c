@@ -7,7 +7,6 @@
 #define SLACK_MS 1000
 /* For a request to reach us from a walk that used a name just before it was dropped. */
 #define WALK_MS 200
-#define REFRESH_MS 5000
 
 struct name_drop {
 	struct inode *inode;
@@ -52,7 +51,7 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found)
 	/* Whoever holds the gate exclusively may be giving the lock up. */
 	if (!inode_is_current(inode) || inode->releasing || inode->page_drops ||
 	    (inode->gate.holders && inode->gate.exclusive) || inode_is_behind(inode) ||
-	    inode->upsets.known < inode->upsets.count)
+	    upsets_are_untold(inode))
 		return;
 	found->attr_ms = inode->fs->lease.trusted_until_ms - now_ms;
 	if (S_ISDIR(inode->attr.mode))
@@ -85,11 +84,6 @@ void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, b
 		inode->entry_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
 		inode->peek_until_ms = 0;
 	}
-}
-
-static int inode_run_job(struct inode *inode, enum fs_job_kind kind)
-{
-	return job_run(inode->fs, &(struct fs_job){ .kind = kind, .inode = inode->number });
 }
 
 void caches_drop_attrs(struct inode *inode)
@@ -133,82 +127,30 @@ void caches_await_pages(struct inode *inode, uint64_t until_ms)
 		fiber_wait(&inode->changed, until_ms);
 }
 
-void fs_await_pages(struct fs *fs, uint64_t number, bool drops)
+void fs_drop_pages(struct fs *fs, uint64_t number)
 {
 	struct inode *inode = inode_get(fs, number);
 
-	if (drops)
-		caches_drop_pages(inode);
+	caches_drop_pages(inode);
+	inode_put(inode);
+}
+
+void fs_await_pages(struct fs *fs, uint64_t number)
+{
+	struct inode *inode = inode_get(fs, number);
+
 	caches_await_pages(inode, FIBER_FOREVER);
 	inode_put(inode);
 }
 
 void caches_take_change(struct inode *inode, const struct fs_attr *attr)
 {
-	const struct fs_attr *old = &inode->attr;
-
 	/* A drop now would cost the kernel the very attributes that it is asking for. */
 	inode->outdated = inode->paged;
 	if (inode->opens)
 		caches_drop_pages(inode);
-	if (!inode->lookups)
-		return;
-	inode->owner_changed |= attr->uid != old->uid;
-	inode->outgrown |= attr->size > old->size;
-	inode->upsets.count += attr->size < old->size;
-	if (attr->mode != old->mode || attr->uid != old->uid || attr->gid != old->gid)
-		inode->upsets.access = ++inode->upsets.count;
-}
-
-static void refresh_run(void *arg)
-{
-	struct inode *inode = arg;
-	const unsigned count = inode->upsets.count;
-
-	if (!inode_run_job(inode, FS_JOB_REFRESH_ATTRS))
-		inode->upsets.known = count;
-	inode->upsets.being_told = false;
-	fiber_wake(&inode->changed);
-	inode_put(inode);
-}
-
-/* The caller may hold a lock of the kernel's, so it does not wait for good. */
-static void caches_refresh_attrs(struct inode *inode)
-{
-	const struct store *store = &inode->fs->store;
-	const uint64_t until_ms = fibers_now_ms(store->fibers) + REFRESH_MS;
-	const unsigned count = inode->upsets.count;
-	bool has_tried = false;
-
-	while (inode->upsets.known < count && !store->failed &&
-	       fibers_now_ms(store->fibers) < until_ms) {
-		if (!inode->upsets.being_told) {
-			if (has_tried)
-				return;
-			has_tried = inode->upsets.being_told = true;
-			inode_spawn(inode, refresh_run);
-		}
-		fiber_wait(&inode->changed, until_ms);
-	}
-}
-
-void fs_enforce_attrs(struct fs *fs, uint64_t number, struct fs_stat *found)
-{
-	struct inode *inode = inode_get(fs, number);
-	const uint64_t size = S_ISREG(found->stat.st_mode) ? found->stat.st_size : 0;
-	const bool raises = inode->outgrown && size;
-	const bool refreshes = inode->upsets.known < inode->upsets.count;
-
-	if (raises) {
-		job_run(fs, &(struct fs_job){
-				    .kind = FS_JOB_RAISE_SIZE, .inode = number, .size = size });
-		inode->outgrown = inode->attr.size > size;
-	}
-	caches_refresh_attrs(inode);
-	/* The lock may have gone meanwhile. */
-	if (raises || refreshes)
-		found->attr_ms = 0;
-	inode_put(inode);
+	if (inode->lookups)
+		upsets_note(inode, attr);
 }
 
 static void name_drop_run(void *arg)
@@ -232,7 +174,7 @@ void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revisio
 	const uint64_t now_ms = fs_now_ms(fs);
 	struct name_drop *drop;
 
-	range_note_move(fs, move->inode, revision);
+	range_note_change(fs, move->inode, revision);
 	if (folder)
 		folder->moved_revision = MAX(folder->moved_revision, revision);
 	if (!inode || fs->store.failed)

@@ -139,11 +139,10 @@ int fs_read(struct fs_file *file, uint64_t offset, size_t size, struct fs_bytes 
 int fs_write(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
 /* The same for pages that were stored to through a mapping. */
 int fs_write_back(struct fs_file *file, uint64_t offset, const void *bytes, size_t size);
-/*
- * Waits until the kernel has no pages from before a recall, or with @drops from before this call.
- * The caller has no page locked.
- */
-void fs_await_pages(struct fs *fs, uint64_t number, bool drops);
+/* Starts to drop the kernel's pages, as a recall does. */
+void fs_drop_pages(struct fs *fs, uint64_t number);
+/* Waits for the drops that have been started. The caller has no page locked. */
+void fs_await_pages(struct fs *fs, uint64_t number);
 /* @mode is 0, FALLOC_FL_KEEP_SIZE, or that with FALLOC_FL_PUNCH_HOLE. */
 int fs_fallocate(struct fs_file *file, int mode, uint64_t offset, uint64_t size);
 /* Makes an inode's data and attributes durable. @file is NULL for a folder. */

@@ -67,6 +67,11 @@ void inode_spawn(struct inode *inode, void (*run)(void *inode))
 	fibers_spawn(inode->fs->store.fibers, run, inode);
 }
 
+int inode_run_job(struct inode *inode, enum fs_job_kind kind)
+{
+	return job_run(inode->fs, &(struct fs_job){ .kind = kind, .inode = inode->number });
+}
+
 void inode_set_name(struct inode *inode, uint64_t folder, const char *name)
 {
 	inode->folder = folder;
@@ -287,6 +292,6 @@ int inode_commit(struct inode *inode, struct change *change, const struct fs_att
 	if (attr)
 		inode->published = *attr;
 	inode->attr_revision = change->revision;
-	range_note_move(inode->fs, inode->number, change->revision);
+	range_note_change(inode->fs, inode->number, change->revision);
 	return 0;
 }

@@ -91,6 +91,7 @@ void inode_put(struct inode *inode);
 void inode_free(struct inode *inode);
 /* Runs @run on a fiber of its own, which gets a reference to put. */
 void inode_spawn(struct inode *inode, void (*run)(void *inode));
+int inode_run_job(struct inode *inode, enum fs_job_kind kind);
 void inode_set_name(struct inode *inode, uint64_t folder, const char *name);
 /* From the volume's root, as far as it is known. */
 const char *inode_path(const struct inode *inode, struct arena *arena);
@@ -190,7 +191,7 @@ void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count);
 /* Gives up the lock of the inode's range, if this node has that. */
 void range_release(const struct inode *inode);
 /* @inode has changed without the range's being recalled. */
-void range_note_move(struct fs *fs, uint64_t inode, int64_t revision);
+void range_note_change(struct fs *fs, uint64_t inode, int64_t revision);
 /* Uncovers the range's inodes, and drops the attributes that the kernel got since that time. */
 void range_drop_attrs(const struct inode *range, uint64_t given_since_ms);
 /* A fiber for each range that is locked, given that. */
@@ -216,6 +217,12 @@ void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revisio
 void caches_doubt(struct fs *fs, int64_t revision);
 /* Whether no news has come, and gone unused, about names in @folder since @revision. */
 bool caches_may_keep_names(const struct inode *folder, int64_t revision);
+
+/* upsets.c */
+
+/* The kernel has the inode, whose attributes a peer's change is about to make @attr. */
+void upsets_note(struct inode *inode, const struct fs_attr *attr);
+bool upsets_are_untold(const struct inode *inode);
 
 /* path.c */
 

@@ -27,7 +27,7 @@ struct lock_request {
 };
 
 /* Where an attempt's reads are. */
-enum { GRANT_ROWS, GRANT_EXTENTS, GRANT_OPENS = GRANT_EXTENTS };
+enum { GRANT_ROWS, GRANT_EXTENTS_OR_OPENS };
 enum { REFUSAL_SESSION };
 
 bool lock_is_trusted(const struct inode *inode)
@@ -181,10 +181,11 @@ static int request_take_grant(const struct lock_request *request)
 	inode->referenced |= request->flags & ENTER_OPEN;
 	lock_granted(inode, &request->lock);
 	inode->unshared = request->flags & ENTER_REAP && !request->reads_extents &&
-			  request->lock.mode == FS_EXCLUSIVE && !change->reads[GRANT_OPENS].count;
+			  request->lock.mode == FS_EXCLUSIVE &&
+			  !change->reads[GRANT_EXTENTS_OR_OPENS].count;
 	error = inode_adopt(inode, &change->reads[GRANT_ROWS], change->revision, true);
 	if (!error && request->reads_extents)
-		error = segments_adopt(inode, &change->reads[GRANT_EXTENTS], 0, 1);
+		error = segments_adopt(inode, &change->reads[GRANT_EXTENTS_OR_OPENS], 0, 1);
 	if (!error && S_ISDIR(inode->attr.mode) && request->lock.mode == FS_EXCLUSIVE)
 		lock_keep_briefly(inode);
 	if (error == -ESTALE)

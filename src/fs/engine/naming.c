@@ -196,7 +196,7 @@ void slot_counted(const struct slot *slot, const struct change *change, int step
 		inode->links = links;
 		inode->links_revision = change->revision;
 	}
-	range_note_move(inode->fs, inode->number, change->revision);
+	range_note_change(inode->fs, inode->number, change->revision);
 	inode->unnamed_here = !links.count;
 	if (!links.count)
 		reaper_add(inode->fs, inode->number);

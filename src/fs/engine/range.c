@@ -59,12 +59,12 @@ void range_release(const struct inode *inode)
 	}
 }
 
-void range_note_move(struct fs *fs, uint64_t inode, int64_t revision)
+void range_note_change(struct fs *fs, uint64_t inode, int64_t revision)
 {
 	struct inode *range = inode_find(fs, fs_range_of(inode));
 
 	if (range)
-		range->moved_revision = MAX(range->moved_revision, revision);
+		range->changed_revision = MAX(range->changed_revision, revision);
 }
 
 void range_drop_attrs(const struct inode *range, uint64_t given_since_ms)
@@ -171,7 +171,7 @@ static void range_read(const struct fetch_part *part, bool is_new)
 	range_ask(part, is_new, &txn->then);
 	/* A link count that has changed since the read has left no mark on an absent inode. */
 	if (!store_read(&range->fs->store, txn, &reply) && lock_is_trusted(range) &&
-	    range->moved_revision <= reply.revision)
+	    range->changed_revision <= reply.revision)
 		range_cover(range->fs, &reply);
 	arena_free(txn->arena);
 }

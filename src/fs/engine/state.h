@@ -69,9 +69,11 @@ struct inode {
 	struct fs_links links;
 	struct timespec stamp;
 	int64_t links_revision, stamp_revision;
-	int64_t seen_revision;	/* at which they were read */
-	int64_t named_revision; /* at which a peer last changed a name of it */
-	int64_t moved_revision; /* at which anybody last removed or replaced a name in it */
+	int64_t seen_revision;	  /* at which they were read */
+	int64_t named_revision;	  /* at which a peer last changed a name of it */
+	int64_t moved_revision;	  /* at which anybody last removed or replaced a name in it */
+	int64_t changed_revision; /* of a range: when an inode in it last changed without a recall
+				   */
 	uint64_t seen_ms;
 
 	/* Its key may exist if .mode is set, and does unless .lock_lost or the lease is. */

@@ -138,8 +138,10 @@ static void serve_write(fuse_req_t request, fuse_ino_t inode, const char *bytes,
 		return;
 	handle->has_written |= is_direct;
 	/* Linux 6.1 would keep the last page, with zeros where these bytes are. */
-	if (is_direct)
-		fs_await_pages(channel->fs, inode, true);
+	if (is_direct) {
+		fs_drop_pages(channel->fs, inode);
+		fs_await_pages(channel->fs, inode);
+	}
 	fuse_reply_write(request, size);
 	/* The kernel has cached these bytes where it believed the end to be. */
 	if (flags & O_APPEND && !is_direct)

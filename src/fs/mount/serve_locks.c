@@ -43,7 +43,7 @@ static void reply_set(fuse_req_t request, struct lock_call *call, bool waits)
 	fuse_req_interrupt_func(request, NULL, NULL);
 	/* A mapping asks for nothing before it is read. */
 	if (!status && call->plock.extent.mode != ETLM_NL)
-		fs_await_pages(fs_of(request), number & ~MOUNT_FLOCK_BIT, false);
+		fs_await_pages(fs_of(request), number & ~MOUNT_FLOCK_BIT);
 	fuse_reply_err(request, status == -EBUSY ? EAGAIN : -status);
 }
 

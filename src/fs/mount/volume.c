@@ -7,11 +7,11 @@
 #include <sys/sysmacros.h>
 
 #include "base/clock.h"
+#include "cluster/timeouts.h"
 #include "config/voters.h"
 #include "fs/tools/registry.h"
 
 /* It outlasts an election, and an etcd that starts along with the mount. */
-#define ETCD_PATIENCE_MS 6000
 /* For a quorum of machines that boot together. systemd gives a mount 90 s. */
 #define BOOT_PATIENCE_MS 75000
 #define RETRY_MS 250

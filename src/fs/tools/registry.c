@@ -24,18 +24,20 @@ int registry_connect(struct client *client, struct config *config, const char *c
 	return -EHOSTUNREACH;
 }
 
+enum { CENSUS, SUPER, ANY_KEY };
+
 static void registry_take(void *arg, const struct etcd_result *result)
 {
 	const struct etcd_result *reads = result->results;
 	struct registry *registry = arg;
 	const char *prefix = schema_census_prefix(registry->client->arena, registry->volume);
 
-	registry->taken = reads[0].count;
-	if (reads[1].count)
+	registry->taken = reads[SUPER].count || reads[ANY_KEY].count;
+	if (reads[SUPER].count)
 		registry->super_error =
-			fs_parse_super(reads[1].kvs, &registry->version, &registry->super);
-	for (size_t i = 0; i < reads[2].count; i++)
-		schema_parse_census(prefix, &reads[2].kvs[i], &registry->census);
+			fs_parse_super(reads[SUPER].kvs, &registry->version, &registry->super);
+	for (size_t i = 0; i < reads[CENSUS].count; i++)
+		schema_parse_census(prefix, &reads[CENSUS].kvs[i], &registry->census);
 }
 
 int registry_read(struct registry *registry, struct client *client, const char *volume,
@@ -43,19 +45,12 @@ int registry_read(struct registry *registry, struct client *client, const char *
 {
 	struct arena *arena = client->arena;
 	struct etcd_txn *txn = etcd_txn_new(arena);
-	const char *super = fs_key(arena, fs_prefix(arena, volume), FS_SUPER);
-	struct etcd_branch *const branches[] = { &txn->then, &txn->otherwise };
+	const struct etcd_span census = etcd_prefix(arena, schema_census_prefix(arena, volume));
 
 	*registry = (struct registry){ .client = client, .volume = volume, .super_error = -ENOENT };
-	/* etcd walks a whole span whatever the limit, which for a full volume takes seconds. */
-	etcd_if_exists(txn, super);
-	etcd_get(&txn->then, etcd_key(super));
-	etcd_get(&txn->otherwise, etcd_prefix(arena, schema_cluster_prefix(arena, volume)))->limit =
-		1;
-	for (size_t i = 0; i < ARRAY_SIZE(branches); i++) {
-		etcd_get(branches[i], etcd_key(super));
-		etcd_get(branches[i], etcd_prefix(arena, schema_census_prefix(arena, volume)));
-	}
+	etcd_get(&txn->then, census);
+	etcd_get(&txn->otherwise, census);
+	schema_ask_or_any(txn, volume, fs_key(arena, fs_prefix(arena, volume), FS_SUPER));
 	if (client_insist(client, txn, registry_take, registry)) {
 		problem_set_unreachable(problem, client->error);
 		return -EHOSTUNREACH;
