@@ -11,25 +11,26 @@
 #define DEFAULT_PORT 2379
 #define MAX_HOST_NAME 253
 
-static const char *check_ipv6(struct arena *arena, const char *host, bool *loopback)
+/* Leaves @host in its usual spelling, so that one address is one endpoint, and as gRPC expects. */
+static const char *check_ipv6(struct arena *arena, char **host, bool *loopback)
 {
-	size_t size = strlen(host);
+	size_t size = strlen(*host);
+	char usual[INET6_ADDRSTRLEN];
 	struct in6_addr address;
 
-	if (host[size - 1] != ']' ||
-	    inet_pton(AF_INET6, arena_copy(arena, host + 1, size - 2), &address) != 1)
+	if ((*host)[size - 1] != ']' ||
+	    inet_pton(AF_INET6, arena_copy(arena, *host + 1, size - 2), &address) != 1)
 		return "has no valid IPv6 address in its brackets";
 	*loopback = IN6_IS_ADDR_LOOPBACK(&address);
+	*host = arena_printf(arena, "[%s]", inet_ntop(AF_INET6, &address, usual, sizeof(usual)));
 	return NULL;
 }
 
-static const char *check_host(struct arena *arena, const char *host, bool *loopback)
+static const char *check_host(const char *host, bool *loopback)
 {
 	char name[MAX_HOST_NAME + 1];
 	struct in_addr address;
 
-	if (*host == '[')
-		return check_ipv6(arena, host, loopback);
 	if (!value_read_name(host, ".-_", name, sizeof(name)))
 		return "does not start with a host name or an address";
 	if (name[strspn(name, "0123456789.")]) {
@@ -74,7 +75,8 @@ static const char *parse(struct arena *arena, const char *text, unsigned port,
 			return "has no port from 1 to 65535 after its colon";
 		*colon = '\0';
 	}
-	problem = check_host(arena, host, &endpoint->loopback);
+	problem = *host == '[' ? check_ipv6(arena, &host, &endpoint->loopback)
+			       : check_host(host, &endpoint->loopback);
 	endpoint->address = arena_printf(arena, "%s:%u", host, port);
 	return problem;
 }

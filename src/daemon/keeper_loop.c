@@ -171,8 +171,9 @@ static struct etcd_transport *connect_from_second(uv_loop_t *loop, const struct 
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(i + 1) % count];
-	return etcd_grpc_open(loop, &(struct etcd_grpc_options){
-					    endpoints, count, LEAST_DEADLINE_MS, &config->access });
+	return (config->lean ? etcd_lean_open : etcd_grpc_open)(
+		loop, &(struct etcd_grpc_options){ endpoints, count, LEAST_DEADLINE_MS,
+						   &config->access });
 }
 
 void keeper_loop_run(const struct config *config, unsigned limit_ms, int socket)

@@ -14,7 +14,6 @@ static const struct {
 	/* From the carrier, which had no connection to send the call on. */
 	{ FAILURE_UNSENT, -EAGAIN, true },
 	{ FAILURE_CORE_UNSENT, -EAGAIN, true },
-	{ "DNS resolution failed", -EAGAIN, true },
 
 	{ "etcdserver: no leader", -EAGAIN, true },
 	{ "etcdserver: too many requests", -EAGAIN, true },

@@ -21,8 +21,6 @@ typedef struct etcd_transport *etcd_open_fn(uv_loop_t *loop,
 
 /* On gRPC's C core, or on bare HTTP/2, which takes less CPU. */
 etcd_open_fn etcd_grpc_open, etcd_lean_open;
-/* The second, unless an endpoint is a name: only the core can abandon a lookup. */
-etcd_open_fn etcd_open;
 
 /* The endpoint that the next call will use. Like the next one's, it lives until the loop runs. */
 const char *etcd_grpc_endpoint(const struct etcd_transport *transport);

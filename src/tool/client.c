@@ -65,8 +65,9 @@ static struct etcd_transport *client_open(struct client *client, size_t first, u
 
 	for (size_t i = 0; i < count; i++)
 		endpoints[i] = config->endpoints[(first + i) % count];
-	return etcd_open(&client->loop, &(struct etcd_grpc_options){ endpoints, count, deadline_ms,
-								     &config->access });
+	return etcd_lean_open(
+		&client->loop,
+		&(struct etcd_grpc_options){ endpoints, count, deadline_ms, &config->access });
 }
 
 int client_init(struct client *client, const struct config *config, unsigned patience_ms)
@@ -172,7 +173,7 @@ size_t client_status(struct client *client, unsigned patience_ms,
 		struct etcd_transport *transport;
 
 		all[i].address = keep_text(client->arena, client_address(client, i));
-		transport = etcd_open(&client->loop, &one);
+		transport = etcd_lean_open(&client->loop, &one);
 		polls[i] = (struct poll){ { .client = client, .transport = transport },
 					  &all[i].reply };
 		transport->status(transport, poll_take_reply, &polls[i]);

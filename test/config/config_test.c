@@ -262,7 +262,8 @@ END_TEST
 START_TEST(loopback_endpoints_need_no_consent)
 {
 	ck_assert_str_eq(
-		load(ENDPOINTS "\"HTTP://LocalHost/, 127.1.2.3:1 [::1]\thttp://[::1]:65535\""), "");
+		load(ENDPOINTS "\"HTTP://LocalHost/, 127.1.2.3:1 [0:0::01]\thttp://[::1]:65535\""),
+		"");
 	ck_assert_str_eq(endpoints(), "LocalHost:2379 127.1.2.3:1 [::1]:2379 [::1]:65535");
 }
 END_TEST

@@ -40,7 +40,7 @@ void pki_issue(const char *name, struct pki_order order)
 {
 	const char *common_name = order.common_name ? order.common_name : name;
 	BIO *file = BIO_new_file(pki_key(name), "w");
-	EVP_PKEY *key = EVP_EC_gen("P-256");
+	EVP_PKEY *key = EVP_EC_gen(order.curve ? order.curve : "P-256");
 	X509 *certificate = X509_new();
 	static long serial;
 

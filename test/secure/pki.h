@@ -9,6 +9,7 @@ struct pki_order {
 	const char *issuer;	 /* NULL for a root CA */
 	const char *common_name; /* NULL for its NAME */
 	const char *hosts;	 /* such as "IP:127.0.0.1,DNS:localhost" */
+	const char *curve;	 /* NULL for P-256 */
 	bool is_ca;
 	int age_days; /* it is valid from a day before that age to a day after */
 };

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "etcd/grpc/tls.h"
 #include "secure/fixture.h"
 
 static const char *by_name(size_t member)
@@ -73,11 +74,43 @@ START_TEST(each_handshake_that_fails_says_why_and_applies_nothing)
 	expect_no_way_in(member_address(0), "etcd's certificate does not name 127.0.0.1");
 	pki_issue("server", (struct pki_order){ "ca", .hosts = "IP:127.0.0.1,DNS:other.invalid" });
 	expect_no_way_in(by_name(0), "etcd's certificate does not name localhost");
+	pki_issue("server", (struct pki_order){ "ca", "localhost", .hosts = "IP:127.0.0.1" });
+	expect_no_way_in(by_name(0), "etcd's certificate does not name localhost");
 
 	connect_to(member_address(0));
 	expect_keys("");
 	etcd_cluster_kill(backend->cluster, 0);
 	expect_no_way_in(member_address(0), "connection refused");
+}
+END_TEST
+
+START_TEST(certificate_needs_only_the_name_and_may_have_a_larger_curve)
+{
+	use_tls();
+	start_etcd(1, NULL);
+	pki_issue("server", (struct pki_order){ "ca", .hosts = "DNS:localhost" });
+	connect_to(by_name(0));
+	put("a", "1");
+	pki_issue("server", (struct pki_order){ "ca", .hosts = LOOPBACK_HOSTS, .curve = "P-384" });
+	connect_to(by_name(0));
+	put("a", "2");
+}
+END_TEST
+
+START_TEST(final_dot_is_no_part_of_the_name)
+{
+	static const char with_its_size[] = "\0\x09localhost";
+	struct tls_files *files;
+	char hello[4096];
+	struct tls *tls;
+
+	use_tls();
+	files = tls_files_load(&credentials);
+	tls = tls_new(files, "localhost.");
+	ck_assert_ptr_nonnull(memmem(hello, tls_give(tls, hello, sizeof(hello)), with_its_size,
+				     sizeof(with_its_size) - 1));
+	tls_free(tls);
+	tls_files_put(files);
 }
 END_TEST
 
@@ -208,6 +241,8 @@ void add_tls_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, every_call_works_over_mutual_tls_by_address_and_by_name);
 	tcase_add_test(tcase, each_handshake_that_fails_says_why_and_applies_nothing);
+	tcase_add_test(tcase, certificate_needs_only_the_name_and_may_have_a_larger_curve);
+	tcase_add_test(tcase, final_dot_is_no_part_of_the_name);
 	tcase_add_test(tcase, etcd_in_plain_text_gets_no_request_when_tls_is_asked_for);
 	tcase_add_test(tcase, bad_file_is_named_with_its_cause);
 	tcase_add_test(tcase,

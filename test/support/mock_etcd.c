@@ -83,7 +83,7 @@ static ssize_t give_data(nghttp2_session *session, int32_t id, uint8_t *buffer, 
 						HEADER("grpc-message", call->end) };
 
 		*flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
-		nghttp2_submit_trailer(session, id, trailers, ARRAY_SIZE(trailers));
+		nghttp2_submit_trailer(session, id, trailers, ARRAY_SIZE(trailers) - !*call->end);
 	}
 	return size || call->end ? (ssize_t)size : NGHTTP2_ERR_DEFERRED;
 }
@@ -115,11 +115,11 @@ static const ProtobufCMessage *reply_to(struct mock_etcd *mock, enum mock_method
 /* Requests are small, so each comes in a frame of its own. */
 static int take_frame(nghttp2_session *session, const nghttp2_frame *frame, void *arg)
 {
+	struct mock_etcd *mock = arg;
 	struct call *call = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
-	const nghttp2_nv headers[] = { HEADER(":status", "200"),
+	const nghttp2_nv headers[] = { HEADER(":status", mock->http_status),
 				       HEADER("content-type", "application/grpc") };
 	const nghttp2_data_provider body = { .source.ptr = call, .read_callback = give_data };
-	struct mock_etcd *mock = arg;
 
 	if (frame->hd.type != NGHTTP2_DATA || !frame->hd.length || !call)
 		return 0;
@@ -203,9 +203,11 @@ struct mock_etcd *mock_etcd_start(uv_loop_t *loop)
 	struct sockaddr_in address;
 	int size = sizeof(address);
 
-	*mock = (struct mock_etcd){
-		.token = "first", .members = PB__MEMBERS_REPLY__INIT, .arena = arena, .handles = 1
-	};
+	*mock = (struct mock_etcd){ .token = "first",
+				    .http_status = "200",
+				    .members = PB__MEMBERS_REPLY__INIT,
+				    .arena = arena,
+				    .handles = 1 };
 	mock->members.header = arena_alloc(arena, sizeof(Pb__Header));
 	pb__header__init(mock->members.header);
 	mock->members.header->member = 1;

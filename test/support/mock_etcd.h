@@ -31,6 +31,7 @@ struct mock_etcd {
 		const char *error; /* the answer to all, if set */
 	} methods[MOCK_METHODS];
 	const char *token; /* what a login gets, and the only valid one */
+	const char *http_status;
 	Pb__MembersReply members;
 	unsigned greeting_ms;	   /* how long a new connection goes unread */
 	unsigned connection_count; /* ever accepted */

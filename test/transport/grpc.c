@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 /* What only the gRPC transport does: moving between members, and meeting a foreign world. */
 #include <errno.h>
+#include <grpc/support/log.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/must.h"
 #include "etcd/grpc_transport.h"
 #include "support/etcd_cluster.h"
+#include "support/mock_etcd.h"
 #include "support/suite.h"
 #include "transport/client.h"
 
@@ -310,6 +313,46 @@ START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
 }
 END_TEST
 
+START_TEST(proxys_refusal_is_named_and_leaves_the_outcome_unknown)
+{
+	struct mock_etcd *mock;
+	struct answer answer;
+
+	client_setup(grpc_backend_new_bare());
+	mock = mock_etcd_start(backend->loop);
+	mock->http_status = "503";
+	mock->methods[MOCK_TXN].error = "";
+	grpc_backend_aim(backend, &(struct etcd_grpc_options){ &mock->address, 1,
+							       PATIENT_DEADLINE_MS, NULL });
+	answer = txn_run(txn_put("a", "1"));
+	ck_assert_int_eq(answer.status, -ETIMEDOUT);
+	ck_assert_ptr_nonnull(strstr(answer.error, "HTTP status 503"));
+	mock_etcd_stop(mock);
+}
+END_TEST
+
+static const char *logged;
+
+static void keep_line(enum log_level level, const char *line)
+{
+	(void)level;
+	logged = arena_copy_text(arena, line);
+}
+
+START_TEST(reason_for_an_abort_in_grpc_is_logged)
+{
+	const char *nowhere = "127.0.0.1:0";
+
+	client_setup(grpc_backend_new_bare());
+	grpc_backend_aim(backend, &(struct etcd_grpc_options){ &nowhere, 1, 1, NULL });
+	log_set_sink(keep_line, LOG_ERROR);
+	gpr_log(GPR_ERROR, "assertion failed: %s", "x");
+	gpr_log(GPR_ERROR, "handshake failed");
+	ck_assert_ptr_nonnull(logged);
+	ck_assert_ptr_nonnull(strstr(logged, "assertion failed: x"));
+}
+END_TEST
+
 static void use_lean(void)
 {
 	grpc_backend_open = etcd_lean_open;
@@ -340,10 +383,12 @@ static TCase *transport_case(const char *name, void (*setup)(void))
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("gRPC transport");
-	TCase *lean = transport_case("lean", use_lean);
+	TCase *core = transport_case("grpc", NULL), *lean = transport_case("lean", use_lean);
 
+	tcase_add_test(core, reason_for_an_abort_in_grpc_is_logged);
+	tcase_add_test(lean, proxys_refusal_is_named_and_leaves_the_outcome_unknown);
 	tcase_add_test(lean, comparison_alone_needs_a_quorum_too);
-	suite_add_tcase(suite, transport_case("grpc", NULL));
+	suite_add_tcase(suite, core);
 	suite_add_tcase(suite, lean);
 	return suite;
 }

@@ -10,6 +10,7 @@
 
 #include <uv.h>
 
+#include "etcd/grpc/lookup.h"
 #include "etcd/grpc/tls_files.h"
 
 /* Without this header, a member that has lost its leader goes quiet instead of saying so. */
@@ -21,10 +22,12 @@ struct rpc;
 
 struct carrier {
 	/*
-	 * A way to one address, which outlives it. It is freed only once its calls are.
+	 * A way to one address by its route, which both outlive it. It is freed only once its calls
+	 * are.
 	 * @files is NULL for plain text.
 	 */
-	void *(*link_new)(struct carrier *self, const char *address, struct tls_files *files);
+	void *(*link_new)(struct carrier *self, const char *address, const struct route *route,
+			  struct tls_files *files);
 	/* Of a link that has had calls, and has none now: another would need a new connection. */
 	bool (*link_is_down)(void *link);
 	void (*link_free)(void *link);

@@ -3,7 +3,9 @@
 
 #include <grpc/support/log.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/must.h"
@@ -65,8 +67,11 @@ static void run_ready(uv_async_t *wakeup)
 /* gRPC would write to stderr, and what GRPC_TRACE adds shows tokens and passwords. */
 static void log_for_grpc(gpr_log_func_args *entry)
 {
+	const bool aborts = strstr(entry->message, "assertion failed") == entry->message;
+
 	if (entry->severity == GPR_LOG_SEVERITY_ERROR)
-		log_line(LOG_DEBUG, "gRPC: %s", entry->message);
+		log_line(aborts ? LOG_ERROR : LOG_DEBUG, "gRPC: %s:%d: %s", entry->file,
+			 entry->line, entry->message);
 }
 
 struct completions *completions_open(uv_loop_t *loop)

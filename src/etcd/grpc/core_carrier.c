@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Calls as batches of gRPC's C core. */
+#include <arpa/inet.h>
 #include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc_security.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ struct core_link {
 	grpc_channel *channel;
 	grpc_completion_queue *queue;
 	const char *address;
+	const struct route *route;
 	struct tls_files *files;
 };
 
@@ -49,14 +51,13 @@ static const struct {
 	{ GRPC_ARG_MINIMAL_STACK, 1 },
 	{ GRPC_ARG_ENABLE_CHANNELZ, 0 },
 	{ GRPC_ARG_HTTP2_BDP_PROBE, 0 },
-	/* Without probes the window never grows, so it starts wide. */
+	/* Without probes a stream's window never grows, so it asks for a wide one. */
 	{ GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 << 20 },
 	{ GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, -1 },
 	/* Only our caller can tell whether a write may be repeated. */
 	{ GRPC_ARG_ENABLE_RETRIES, 0 },
-	/* Neither the environment nor DNS may redirect or reconfigure us. */
+	/* The environment may not redirect us. */
 	{ GRPC_ARG_ENABLE_HTTP_PROXY, 0 },
-	{ GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1 },
 	/* The shared pool would hand a new channel the old one's connection and backoff. */
 	{ GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1 },
 };
@@ -72,12 +73,31 @@ static grpc_channel_credentials *core_credentials(const struct tls_files *files)
 					      NULL);
 }
 
-static void *core_link_new(struct carrier *self, const char *address, struct tls_files *files)
+/* A list has one family. gRPC dials a mapped address over IPv4, also where there is no IPv6. */
+static const char *core_target(struct arena *arena, const struct route *route)
+{
+	const char *list = "ipv6:";
+
+	for (size_t i = 0; i < route->count; i++) {
+		const union target *target = &route->targets[i];
+		const bool is_v4 = target->any.sa_family == AF_INET;
+		char host[INET6_ADDRSTRLEN];
+
+		uv_ip_name(&target->any, host, sizeof(host));
+		list = arena_printf(arena, "%s%s[%s%s]:%u", list, i ? "," : "",
+				    is_v4 ? "::ffff:" : "", host,
+				    ntohs(is_v4 ? target->v4.sin_port : target->v6.sin6_port));
+	}
+	return list;
+}
+
+static void *core_link_new(struct carrier *self, const char *address, const struct route *route,
+			   struct tls_files *files)
 {
 	grpc_channel_credentials *credentials = core_credentials(files);
 	struct core_link *link = must_calloc(1, sizeof(*link));
 	struct arena *arena = arena_new();
-	grpc_arg args[ARRAY_SIZE(settings)];
+	grpc_arg args[ARRAY_SIZE(settings) + 1];
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		args[i] = (grpc_arg){
@@ -86,11 +106,15 @@ static void *core_link_new(struct carrier *self, const char *address, struct tls
 			.value.integer = settings[i].value,
 		};
 	}
-	/* Without a scheme, a host that is named like one ("unix") would be taken for it. */
-	link->channel = grpc_channel_create(arena_printf(arena, "dns:///%s", address), credentials,
+	/* The certificate must list this. */
+	args[ARRAY_SIZE(settings)] = (grpc_arg){ .type = GRPC_ARG_STRING,
+						 .key = GRPC_ARG_DEFAULT_AUTHORITY,
+						 .value.string = (char *)address };
+	link->channel = grpc_channel_create(core_target(arena, route), credentials,
 					    &(grpc_channel_args){ ARRAY_SIZE(args), args });
 	link->queue = completions_queue(((struct core_carrier *)self)->completions);
 	link->address = address;
+	link->route = route;
 	link->files = tls_files_get(files);
 	arena_free(arena);
 	grpc_channel_credentials_release(credentials);
@@ -137,8 +161,8 @@ static void core_batch_done(void *arg)
 	if (link->files && !call->cancelled &&
 	    grpc_slice_buf_start_eq(call->details, FAILURE_CORE_UNSENT,
 				    strlen(FAILURE_CORE_UNSENT)))
-		call->probe = tls_probe_start(call->rpc->client->loop, link->address, link->files,
-					      core_report_end, call);
+		call->probe = tls_probe_start(call->rpc->client->loop, link->address, link->route,
+					      link->files, core_report_end, call);
 	else
 		core_report_end(call, NULL);
 }

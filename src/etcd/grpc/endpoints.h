@@ -8,7 +8,8 @@
 /* One stay at one endpoint. It lasts until we have moved on and its calls have ended. */
 struct channel {
 	struct carrier *carrier;
-	void *link; /* NULL until its first call is sent */
+	struct route route; /* empty until it is known */
+	void *link;	    /* NULL until its first call is sent */
 	unsigned references;
 	bool asked_for_token, asked_for_members;
 	char address[];

@@ -33,6 +33,7 @@ struct lean_carrier {
 
 struct lean_link {
 	const char *address;
+	const struct route *route;
 	struct tls_files *files;
 	uv_timer_t chores;
 	UT_string frames;
@@ -195,6 +196,10 @@ static int lean_take_header(nghttp2_session *session, const nghttp2_frame *frame
 	(void)session, (void)name_size, (void)value_size, (void)flags;
 	if (call && !strcmp((const char *)name, "grpc-message"))
 		snprintf(call->why, sizeof(call->why), "%s", value);
+	if (call && !strcmp((const char *)name, ":status") &&
+	    strcmp((const char *)value, "200") != 0)
+		snprintf(call->why, sizeof(call->why), "the reply is not etcd's: HTTP status %s",
+			 value);
 	return 0;
 }
 
@@ -279,7 +284,8 @@ static void lean_connect(struct lean_link *link)
 	nghttp2_session_callbacks_del(callbacks);
 	ASSERT(nghttp2_submit_settings(link->session, 0, settings, ARRAY_SIZE(settings)) == 0);
 	ASSERT(nghttp2_session_set_local_window_size(link->session, 0, 0, WINDOW_BYTES) == 0);
-	link->stream = stream_open(link->chores.loop, link->address, link->files, &events, link);
+	link->stream = stream_open(link->chores.loop, link->address, link->route, link->files,
+				   &events, link);
 }
 
 static void lean_start(struct lean_call *call)
@@ -349,11 +355,13 @@ static void lean_call_free(void *arg)
 	free(call);
 }
 
-static void *lean_link_new(struct carrier *self, const char *address, struct tls_files *files)
+static void *lean_link_new(struct carrier *self, const char *address, const struct route *route,
+			   struct tls_files *files)
 {
 	struct lean_link *link = must_calloc(1, sizeof(*link));
 
 	link->address = address;
+	link->route = route;
 	link->files = tls_files_get(files);
 	uv_timer_init(((struct lean_carrier *)self)->loop, &link->chores);
 	link->chores.data = link;

@@ -77,7 +77,7 @@ static void login_rest(struct rpc_client *client, const char *why)
 	login->rest_ms = login->rest_ms ? MIN(2 * login->rest_ms, LONGEST_REST_MS) : FIRST_REST_MS;
 	login->rest_until_ms = uv_now(client->loop) + login->rest_ms;
 	login->due_ms = 0;
-	rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, login->refusal);
+	rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, NULL, login->refusal);
 }
 
 /* It goes into a header, and gRPC takes only these bytes there. */
@@ -111,7 +111,7 @@ static void attempt_failed(struct rpc *rpc, int status, const char *why)
 	client->login.latest = NULL;
 	if (status != -EINVAL) {
 		client->login.due_ms = uv_now(client->loop) + LONGEST_REST_MS;
-		rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, why);
+		rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, NULL, why);
 		return;
 	}
 	snprintf(text, sizeof(text), "%s (user %s, password in %s%s)", why, client->access.user,
@@ -177,7 +177,7 @@ void login_poll(struct rpc_client *client)
 	if (login->reading || (login->latest && login->latest->channel == channel))
 		return;
 	if (now_ms < login->rest_until_ms) {
-		rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, login->refusal);
+		rpc_client_fail_waiting(client, WAITING_FOR_TOKEN, NULL, login->refusal);
 		return;
 	}
 	/*

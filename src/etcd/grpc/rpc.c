@@ -59,12 +59,13 @@ void rpc_abandon(struct rpc *rpc)
 	cancel(rpc, "abandoned");
 }
 
-void rpc_client_fail_waiting(struct rpc_client *client, enum rpc_wait wait, const char *why)
+void rpc_client_fail_waiting(struct rpc_client *client, enum rpc_wait wait, const char *address,
+			     const char *why)
 {
 	struct rpc *rpc;
 
 	DL_FOREACH(client->rpcs, rpc) {
-		if (rpc->wait == wait)
+		if (rpc->wait == wait && (!address || !strcasecmp(rpc->channel->address, address)))
 			cancel(rpc, why);
 	}
 }
@@ -89,8 +90,8 @@ static void tls_take_files(struct rpc_client *client, void *result)
 			cancel(rpc,
 			       arena_printf(files->arena, FAILURE_UNSENT ": %s", files->problem));
 		else
-			channel->link =
-				client->carrier->link_new(client->carrier, channel->address, files);
+			channel->link = client->carrier->link_new(client->carrier, channel->address,
+								  &channel->route, files);
 	}
 	tls_files_put(files);
 	rpc_client_resume(client);
@@ -100,6 +101,8 @@ static enum rpc_wait what_it_lacks(const struct rpc *rpc)
 {
 	const struct rpc_client *client = rpc->client;
 
+	if (!rpc->channel->route.count)
+		return WAITING_FOR_ROUTE;
 	if (client->access.ca && !rpc->channel->link)
 		return WAITING_FOR_TLS_FILES;
 	if (client->access.user && !client->login.done &&
@@ -115,6 +118,8 @@ static void dispatch(struct rpc *rpc)
 	struct carrier *carrier = client->carrier;
 	const char *token = rpc->method->token == TOKEN_NEVER ? NULL : client->login.token;
 
+	if (!rpc->channel->route.count)
+		names_give_route(client, rpc->channel);
 	rpc->wait = what_it_lacks(rpc);
 	if (rpc->wait == WAITING_FOR_TLS_FILES && !client->loading_tls) {
 		client->loading_tls = true;
@@ -125,7 +130,8 @@ static void dispatch(struct rpc *rpc)
 	if (rpc->wait || rpc->cancelled)
 		return;
 	if (!rpc->channel->link)
-		rpc->channel->link = carrier->link_new(carrier, rpc->channel->address, NULL);
+		rpc->channel->link = carrier->link_new(carrier, rpc->channel->address,
+						       &rpc->channel->route, NULL);
 	rpc->has_token = token;
 	rpc->login_serial = client->login.serial;
 	rpc->call = carrier->call_new(rpc->channel->link, rpc, token);
@@ -191,6 +197,7 @@ static bool settle_failure(struct rpc *rpc, const char *why)
 	if (failure.blames_member && !rpc->method->in_background &&
 	    rpc->channel == rpc->client->endpoints.channel) {
 		rpc_client_end_streams(rpc->client);
+		names_blame(rpc->client, rpc->channel);
 		endpoints_rotate(&rpc->client->endpoints);
 	}
 	rpc->silent = true;
@@ -252,7 +259,9 @@ static void deadline_passed(uv_timer_t *deadline)
 {
 	struct rpc *rpc = deadline->data;
 
-	if (rpc->wait == WAITING_FOR_TLS_FILES)
+	if (rpc->wait == WAITING_FOR_ROUTE)
+		cancel(rpc, FAILURE_UNSENT ": the name was not looked up in time");
+	else if (rpc->wait == WAITING_FOR_TLS_FILES)
 		cancel(rpc, FAILURE_UNSENT ": the certificates were not read in time");
 	else if (rpc->wait == WAITING_FOR_TOKEN && rpc->client->login.reading)
 		cancel(rpc, FAILURE_NO_LOGIN ": the password was not read in time");

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The life of a gRPC call to etcd: its wait for certificates and a token, its replies, its deadline
- * and its end. Loop thread only.
+ * The life of a gRPC call to etcd: its wait for a route, certificates and a token, its replies, its
+ * deadline and its end. Loop thread only.
  */
 #ifndef ETLM_ETCD_GRPC_RPC_H
 #define ETLM_ETCD_GRPC_RPC_H
@@ -13,6 +13,7 @@
 #include "etcd/grpc/endpoints.h"
 #include "etcd/grpc/leader.h"
 #include "etcd/grpc/login.h"
+#include "etcd/grpc/names.h"
 #include "etcd/grpc_transport.h"
 
 struct rpc_client {
@@ -23,6 +24,7 @@ struct rpc_client {
 	unsigned deadline_ms;
 	struct carrier *carrier;
 	struct endpoints endpoints;
+	struct name *names;
 	struct login login;
 	struct discovery discovery;
 	struct leader_search leader_search;
@@ -48,7 +50,7 @@ struct rpc_method {
 	void (*failed)(struct rpc *rpc, int status, const char *why);
 };
 
-enum rpc_wait { WAITING_FOR_NOTHING, WAITING_FOR_TLS_FILES, WAITING_FOR_TOKEN };
+enum rpc_wait { WAITING_FOR_NOTHING, WAITING_FOR_ROUTE, WAITING_FOR_TLS_FILES, WAITING_FOR_TOKEN };
 
 struct rpc {
 	const struct rpc_method *method;
@@ -89,8 +91,9 @@ void rpc_client_read_files(struct rpc_client *client, void *(*read)(const struct
 void rpc_client_end_streams(struct rpc_client *client);
 /* Sends the calls that need wait no longer. */
 void rpc_client_resume(struct rpc_client *client);
-/* Makes the calls that wait for this fail soon. */
-void rpc_client_fail_waiting(struct rpc_client *client, enum rpc_wait wait, const char *why);
+/* Makes the calls that wait for this fail soon; with an @address, only those to it. */
+void rpc_client_fail_waiting(struct rpc_client *client, enum rpc_wait wait, const char *address,
+			     const char *why);
 
 /* Returns @size zeroed bytes that begin with a struct rpc. They are freed when the call is over. */
 void *rpc_new(struct rpc_client *client, const struct rpc_method *method, size_t size);

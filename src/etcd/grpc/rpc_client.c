@@ -10,6 +10,7 @@ void rpc_client_free_if_done(struct rpc_client *client)
 {
 	if (!client->closing || client->rpcs || client->readings)
 		return;
+	names_fini(client);
 	login_fini(&client->login);
 	endpoints_fini(&client->endpoints);
 	free(client->discovery.voters);
@@ -81,6 +82,7 @@ struct rpc_client *rpc_client_open(uv_loop_t *loop, struct carrier *carrier,
 	client->carrier = carrier;
 	endpoints_init(&client->endpoints, client->carrier, options->endpoints,
 		       options->endpoint_count);
+	names_look_ahead(client);
 	return client;
 }
 

@@ -16,18 +16,18 @@
 /* Room for the largest TLS record. */
 #define SEALED_BYTES (17 * 1024)
 
-/* It is freed once it is closed, and has neither a lookup under way nor a socket. */
+/* It is freed once it is closed, and has no socket. */
 struct stream {
 	const struct stream_events *events; /* NULL once it is broken or closed */
 	void *arg;
 	uv_loop_t *loop;
-	uv_getaddrinfo_t lookup;
-	const struct addrinfo *untried;
+	struct route route;
+	size_t tried;
 	uv_tcp_t socket;
 	uv_connect_t connecting;
 	struct tls *tls; /* NULL for plain text */
 	int error;	 /* of the last attempt */
-	bool looking_up, has_socket, dialled, connected, closed;
+	bool has_socket, dialled, connected, closed;
 	char buffer[READ_BYTES];
 };
 
@@ -35,10 +35,9 @@ static void stream_dial(struct stream *stream);
 
 static void stream_free_if_done(struct stream *stream)
 {
-	if (!stream->closed || stream->looking_up || stream->has_socket)
+	if (!stream->closed || stream->has_socket)
 		return;
 	tls_free(stream->tls);
-	uv_freeaddrinfo(stream->lookup.addrinfo);
 	free(stream);
 }
 
@@ -191,7 +190,7 @@ static void stream_connected(uv_connect_t *connecting, int error)
 		stream_drop_socket(stream, error);
 		return;
 	}
-	stream->untried = NULL;
+	stream->tried = stream->route.count;
 	stream->dialled = true;
 	if (stream->tls)
 		stream_send_sealed(stream);
@@ -201,57 +200,35 @@ static void stream_connected(uv_connect_t *connecting, int error)
 
 static void stream_dial(struct stream *stream)
 {
-	const struct addrinfo *next = stream->untried;
 	int error;
 
-	if (!next) {
+	if (stream->tried == stream->route.count) {
 		stream_break(stream);
 		return;
 	}
-	stream->untried = next->ai_next;
 	ASSERT(uv_tcp_init(stream->loop, &stream->socket) == 0);
 	stream->socket.data = stream;
 	stream->has_socket = true;
 	uv_tcp_nodelay(&stream->socket, true);
-	error = uv_tcp_connect(&stream->connecting, &stream->socket, next->ai_addr,
-			       stream_connected);
+	error = uv_tcp_connect(&stream->connecting, &stream->socket,
+			       &stream->route.targets[stream->tried++].any, stream_connected);
 	if (error)
 		stream_drop_socket(stream, error);
 }
 
-static void stream_looked_up(uv_getaddrinfo_t *lookup, int error, struct addrinfo *addresses)
+struct stream *stream_open(uv_loop_t *loop, const char *address, const struct route *route,
+			   struct tls_files *files, const struct stream_events *events, void *arg)
 {
-	struct stream *stream = lookup->data;
-
-	stream->looking_up = false;
-	stream->untried = addresses;
-	stream->error = error;
-	if (stream->closed)
-		stream_free_if_done(stream);
-	else
-		stream_dial(stream);
-}
-
-struct stream *stream_open(uv_loop_t *loop, const char *address, struct tls_files *files,
-			   const struct stream_events *events, void *arg)
-{
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
 	struct stream *stream = must_calloc(1, sizeof(*stream));
-	const char *port = strrchr(address, ':');
-	size_t brackets = address[0] == '[';
-	char *host;
+	char *host = address_copy_host(address);
 
-	ASSERT(port);
-	host = must_have(strndup(address + brackets, port - address - 2 * brackets));
+	stream->route = *route;
 	stream->events = events;
 	stream->arg = arg;
 	stream->loop = loop;
 	stream->tls = files ? tls_new(files, host) : NULL;
-	stream->lookup.data = stream;
-	stream->looking_up = true;
-	ASSERT(uv_getaddrinfo(loop, &stream->lookup, stream_looked_up, host, port + 1, &hints) ==
-	       0);
 	free(host);
+	stream_dial(stream);
 	return stream;
 }
 
@@ -259,9 +236,6 @@ void stream_close(struct stream *stream)
 {
 	stream->events = NULL;
 	stream->closed = true;
-	/* libuv has few threads for lookups, and a dead name server would tie them all up. */
-	if (stream->looking_up)
-		uv_cancel((uv_req_t *)&stream->lookup);
 	stream_drop_socket(stream, 0);
 	stream_free_if_done(stream);
 }

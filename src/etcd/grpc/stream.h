@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A TCP or TLS connection to "host:port", from the name's lookup to the close. Loop thread only. */
+/* A TCP or TLS connection to "host:port", by the first target that takes it. Loop thread only. */
 #ifndef ETLM_ETCD_GRPC_STREAM_H
 #define ETLM_ETCD_GRPC_STREAM_H
 
 #include <uv.h>
 
+#include "etcd/grpc/lookup.h"
 #include "etcd/grpc/tls_files.h"
 
 struct stream_events {
@@ -17,8 +18,8 @@ struct stream_events {
 struct stream;
 
 /* No event comes from inside any of these calls. @files is NULL for plain text. */
-struct stream *stream_open(uv_loop_t *loop, const char *address, struct tls_files *files,
-			   const struct stream_events *events, void *arg);
+struct stream *stream_open(uv_loop_t *loop, const char *address, const struct route *route,
+			   struct tls_files *files, const struct stream_events *events, void *arg);
 /* Only once it is connected. */
 void stream_write(struct stream *stream, const void *bytes, size_t size);
 /* No further event comes. An event may call this. */

@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <string.h>
 
 #include "base/must.h"
 
@@ -20,17 +21,21 @@ struct tls *tls_new(struct tls_files *files, const char *host)
 {
 	struct arena *arena = arena_new();
 	struct tls *tls = arena_alloc(arena, sizeof(*tls));
+	/* A name's final dot is for the resolver alone. */
+	const size_t host_size = strlen(host) - (host[strlen(host) - 1] == '.');
 	BIO *in = BIO_new(BIO_s_mem()), *out = BIO_new(BIO_s_mem());
 
 	*tls = (struct tls){ .arena = arena,
 			     .files = tls_files_get(files),
-			     .host = arena_printf(arena, "%s", host),
+			     .host = arena_copy(arena, host, host_size),
 			     .ssl = SSL_new(files->context) };
 	ASSERT(tls->ssl && in && out);
 	SSL_set_bio(tls->ssl, in, out);
-	SSL_set_hostflags(tls->ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-	if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls->ssl), host))
-		ASSERT(SSL_set1_host(tls->ssl, host) && SSL_set_tlsext_host_name(tls->ssl, host));
+	SSL_set_hostflags(tls->ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS |
+					    X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
+	if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls->ssl), tls->host))
+		ASSERT(SSL_set1_host(tls->ssl, tls->host) &&
+		       SSL_set_tlsext_host_name(tls->ssl, tls->host));
 	SSL_connect(tls->ssl);
 	return tls;
 }

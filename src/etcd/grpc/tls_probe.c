@@ -58,8 +58,8 @@ static void probe_broken(void *arg, const char *why)
 	tls_probe_cancel(probe);
 }
 
-struct tls_probe *tls_probe_start(uv_loop_t *loop, const char *address, struct tls_files *files,
-				  tls_probe_fn *done, void *arg)
+struct tls_probe *tls_probe_start(uv_loop_t *loop, const char *address, const struct route *route,
+				  struct tls_files *files, tls_probe_fn *done, void *arg)
 {
 	static const struct stream_events events = { probe_connected, probe_received,
 						     probe_broken };
@@ -69,6 +69,6 @@ struct tls_probe *tls_probe_start(uv_loop_t *loop, const char *address, struct t
 	probe->arg = arg;
 	uv_idle_init(loop, &probe->ending);
 	probe->ending.data = probe;
-	probe->stream = stream_open(loop, address, files, &events, probe);
+	probe->stream = stream_open(loop, address, route, files, &events, probe);
 	return probe;
 }

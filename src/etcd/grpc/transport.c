@@ -2,7 +2,6 @@
 /* Puts the gRPC calls together as a transport. */
 #include "etcd/grpc_transport.h"
 
-#include "config/endpoint.h"
 #include "etcd/grpc/requests.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/watch.h"
@@ -73,12 +72,4 @@ void etcd_grpc_seek_leader(struct etcd_transport *transport)
 void etcd_grpc_set_deadline(struct etcd_transport *transport, unsigned deadline_ms)
 {
 	rpc_client_of(transport)->deadline_ms = deadline_ms;
-}
-
-struct etcd_transport *etcd_open(uv_loop_t *loop, const struct etcd_grpc_options *options)
-{
-	for (size_t i = 0; i < options->endpoint_count; i++)
-		if (!endpoint_is_numeric(options->endpoints[i]))
-			return etcd_grpc_open(loop, options);
-	return etcd_lean_open(loop, options);
 }

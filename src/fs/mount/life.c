@@ -327,7 +327,7 @@ static struct reactor *life_start(struct life *life)
 	}
 	own_link_init(&life->link, loop, config->cluster);
 	mount_host_init(&life->host, loop, &volume->device);
-	parts.transport = (config->lean ? etcd_lean_open : etcd_open)(loop, &etcd);
+	parts.transport = etcd_lean_open(loop, &etcd);
 	etcd_grpc_seek_leader(parts.transport);
 	parts.fencer = fencer_open_on(&volume->fence_host, loop, config, &volume->node.self);
 	reactor = reactor_open(loop, &volume->node, &parts);
