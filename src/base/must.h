@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+/* For sorting: -1, 0 or 1. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* For our own invariants only. It stays in release builds. */
 #define ASSERT(condition) ((condition) ? (void)0 : must_fail(__FILE__, __LINE__, #condition))

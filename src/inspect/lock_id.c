@@ -20,7 +20,7 @@ int lock_id_compare(const struct lock_id *a, const struct lock_id *b)
 		return order;
 	if (a->name.type != b->name.type)
 		return a->name.type < b->name.type ? -1 : 1;
-	return (a->name.number > b->name.number) - (a->name.number < b->name.number);
+	return ORDER(a->name.number, b->name.number);
 }
 
 json_t *lock_name_to_json(struct etlm_name name)

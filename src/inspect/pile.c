@@ -55,7 +55,7 @@ static int candidate_order(const void *left, const void *right)
 		return (int)a->use->role - (int)b->use->role;
 	if (a->rank != b->rank)
 		return a->rank < b->rank ? -1 : 1;
-	return (a->use > b->use) - (a->use < b->use);
+	return ORDER(a->use, b->use);
 }
 
 /* Whether its task both holds one lock and waits for another. @uses has the other role. */

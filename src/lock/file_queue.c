@@ -42,7 +42,7 @@ static int service_order(const void *left, const void *right)
 
 	if (a->revision != b->revision)
 		return a->revision < b->revision ? -1 : 1;
-	return (a->request > b->request) - (a->request < b->request);
+	return ORDER(a->request, b->request);
 }
 
 static void service_gather(struct service *service, const struct entry *entry,

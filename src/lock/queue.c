@@ -54,7 +54,7 @@ int queue_order(const struct lock_wait *a, const struct lock_wait *b)
 {
 	if (service_class(a) != service_class(b))
 		return service_class(a) - service_class(b);
-	return (a->revision > b->revision) - (a->revision < b->revision);
+	return ORDER(a->revision, b->revision);
 }
 
 static int service_order(const void *left, const void *right)

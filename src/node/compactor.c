@@ -9,8 +9,6 @@
 #include "base/log.h"
 #include "lock/shard.h"
 
-#define MINUTE_MS 60000
-
 void compactor_init(struct compactor *compactor, struct etcd_transport *transport,
 		    uint64_t quota_bytes)
 {

@@ -10,6 +10,7 @@
 
 #include "etcd/transport.h"
 
+#define MINUTE_MS 60000
 #define COMPACTOR_KEPT_MINUTES 5
 
 /* The transport's thread owns it, and it must live until the transport is closed. */

@@ -9,7 +9,7 @@
 
 #include "base/must.h"
 
-/* The daemon locks all of it in memory. */
+/* It counts against the daemon's limit on locked memory. */
 #define STACK_BYTES ((size_t)512 * 1024)
 
 struct lookup {

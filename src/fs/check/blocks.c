@@ -15,20 +15,15 @@ static struct fs_run run_of(const struct seen_run *run)
 	return (struct fs_run){ run->block, run->count };
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_block(const void *a, const void *b)
 {
-	return compare_numbers(((const struct seen_run *)a)->block,
+	return ORDER(((const struct seen_run *)a)->block,
 			       ((const struct seen_run *)b)->block);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-	return compare_numbers(((const struct seen_run *)a)->offset,
+	return ORDER(((const struct seen_run *)a)->offset,
 			       ((const struct seen_run *)b)->offset);
 }
 

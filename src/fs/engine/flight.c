@@ -136,7 +136,7 @@ static int segments_compare(const void *a, const void *b)
 {
 	const struct segment *const *first = a, *const *second = b;
 
-	return (*first)->index < (*second)->index ? -1 : (*first)->index > (*second)->index;
+	return ORDER((*first)->index, (*second)->index);
 }
 
 void flight_launch(struct inode *inode, bool lazy)

@@ -265,7 +265,7 @@ static int numbers_compare(const void *a, const void *b)
 {
 	const uint64_t *first = a, *second = b;
 
-	return *first < *second ? -1 : *first > *second;
+	return ORDER(*first, *second);
 }
 
 void attrs_fetch(struct fs *fs, uint64_t *numbers, size_t count)

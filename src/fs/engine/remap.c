@@ -162,7 +162,7 @@ void remap_apply(const struct remap *remap, int64_t revision)
 		for (size_t i = 0, count = segment_pieces(segment, slot, &old); i < count; i++)
 			space_freed(space, piece_run(&old[i]), revision);
 		for (unsigned i = 0; i < window->piece_count; i++)
-			space_published(space, piece_run(&window->pieces[i]), revision);
+			space_published(space, piece_run(&window->pieces[i]));
 		window_land(segment, slot);
 	}
 	free(segment->pieces);

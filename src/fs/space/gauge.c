@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#define MINUTE_MS 60000
 /* More than etcd can write. */
 #define FILL_BYTES_PER_MS 65536
 #define SHORTEST_PAUSE_MS 20

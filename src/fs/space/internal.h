@@ -111,6 +111,7 @@ void turn_end(struct turn *turn);
 
 /* pool.c: each takes the pool's turn for granted, and returns 0 or -EIO. */
 
+#define LIST_AGE_MS 5000
 /* Reads all rows, unless that was done less than @age_ms ago. */
 int pool_list(struct space *space, uint64_t age_ms);
 /* An estimate. */

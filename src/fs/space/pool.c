@@ -314,7 +314,7 @@ static int drain_order(const void *a, const void *b)
 {
 	const struct drain *left = a, *right = b;
 
-	return (left->number > right->number) - (left->number < right->number);
+	return ORDER(left->number, right->number);
 }
 
 /* One change for each arena of @drains, which are sorted. */

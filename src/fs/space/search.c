@@ -7,7 +7,6 @@
 
 #define SEARCH_MS 10000
 #define ANSWER_MS 3000
-#define LIST_AGE_MS 5000
 #define FIRST_PAUSE_MS 4
 #define LAST_PAUSE_MS 128
 /* A sweep takes at most this long at a time, and this part of the node's time. */

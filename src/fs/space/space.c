@@ -175,10 +175,9 @@ void space_untake(struct space *space, struct fs_run run)
 	space->promised += run.count;
 }
 
-/* A scan never frees what was taken when it began, or later, so the revision does not matter. */
-void space_published(struct space *space, struct fs_run run, int64_t revision)
+/* A scan never frees what was taken when it began, or later, so no revision is needed. */
+void space_published(struct space *space, struct fs_run run)
 {
-	(void)revision;
 	block_map_publish(&holding_of(space, run)->map, run);
 }
 

@@ -36,8 +36,8 @@ void space_unpromise(struct space *space, uint64_t blocks);
 struct fs_run space_take(struct space *space, uint32_t most);
 /* No commit has named them or ever will, and no write to them is under way: promised again. */
 void space_untake(struct space *space, struct fs_run run);
-/* The commit at @revision has named these blocks, as they were taken, in its extents. */
-void space_published(struct space *space, struct fs_run run, int64_t revision);
+/* A commit has named these blocks, as they were taken, in its extents. */
+void space_published(struct space *space, struct fs_run run);
 /*
  * Exactly the commit at @revision has left these blocks, of anybody's arena, unused. They may have
  * been taken again from the moment that it landed.

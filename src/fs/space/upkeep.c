@@ -6,7 +6,6 @@
 
 #include "fs/space/internal.h"
 
-#define LIST_AGE_MS 5000
 /* Two writers that share the last arena each get something done with it. */
 #define TENURE_MS 1000
 #define LEAVING_MS 3000
