@@ -17,14 +17,12 @@ static struct fs_run run_of(const struct seen_run *run)
 
 static int by_block(const void *a, const void *b)
 {
-	return ORDER(((const struct seen_run *)a)->block,
-			       ((const struct seen_run *)b)->block);
+	return ORDER(((const struct seen_run *)a)->block, ((const struct seen_run *)b)->block);
 }
 
 static int by_offset(const void *a, const void *b)
 {
-	return ORDER(((const struct seen_run *)a)->offset,
-			       ((const struct seen_run *)b)->offset);
+	return ORDER(((const struct seen_run *)a)->offset, ((const struct seen_run *)b)->offset);
 }
 
 static int pointers_by_block(const void *a, const void *b)
