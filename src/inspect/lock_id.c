@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "inspect/lock_id.h"
 
+#include "base/must.h"
 #include "etcd/scan.h"
 #include "etcd/schema.h"
 

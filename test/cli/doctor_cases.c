@@ -159,6 +159,8 @@ static const struct {
 	  .finding = "4 voting members survive no more losses than 3" },
 	{ .status = MEMBERS("{'endpoint':'e','error':'refused'}"),
 	  .finding = "warning etcd: member e does not serve: refused" },
+	{ .status = MEMBERS("{'endpoint':'e','reachable':true}"),
+	  .finding = "warning etcd: member e does not tell this user its size" },
 	{ .status = MEMBERS(MEMBER("'latency_us':40000")),
 	  .finding = "a commit through e takes 40.0 ms" },
 	{ .status = MEMBERS(MEMBER("'size_bytes':60000000,'used_bytes':60000000")),

@@ -2,6 +2,7 @@
 /* The built etlm, against an etcd with all doors locked. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "config/voters.h"
@@ -160,9 +161,33 @@ START_TEST(noted_voters_serve_while_the_configured_one_is_down)
 }
 END_TEST
 
+/* As etcd 3.5.30 does for a user without the root role. */
+START_TEST(member_that_keeps_its_status_to_itself_is_reachable)
+{
+	struct mock_etcd *mock = mock_etcd_start(backend->loop);
+	pid_t server;
+
+	mock->methods[MOCK_STATUS].error = "etcdserver: permission denied";
+	workspace_write(workspace.config_path,
+			arena_printf(arena,
+				     "[cluster]\nname = c\n[etcd]\nendpoints = %s\ntimeout = 60s\n"
+				     "[daemon]\nsocket = %s\n",
+				     mock->address, workspace.socket_path));
+	/* This process is about to wait for etlm. */
+	server = fork();
+	if (!server)
+		_exit(uv_loop_fork(backend->loop) || uv_run(backend->loop, UV_RUN_DEFAULT));
+	assert_contains(ETLM("status", "--json").out, "\"reachable\": true");
+	kill(server, SIGKILL);
+	waitpid(server, NULL, 0);
+	mock_etcd_stop(mock);
+}
+END_TEST
+
 void add_command_cases(TCase *tcase)
 {
 	tcase_add_test(tcase, commands_work_under_the_role_and_show_no_secret);
 	tcase_add_test(tcase, noted_voters_serve_while_the_configured_one_is_down);
 	tcase_add_test(tcase, status_is_had_from_discovered_members_too);
+	tcase_add_test(tcase, member_that_keeps_its_status_to_itself_is_reachable);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "cli/health/etcd_members.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -32,13 +33,22 @@ json_t *etcd_members_unheard(const struct config *config)
 	return members;
 }
 
+/* Some releases of etcd keep their status for the root role. */
+static bool has_answered(const struct etcd_reply *reply)
+{
+	return !reply->status || reply->status == -EINVAL;
+}
+
 static json_t *describe(const struct config *config, const struct client_endpoint *endpoint)
 {
 	const struct etcd_reply *reply = &endpoint->reply;
 	const char *role = reply->is_learner ? "learner" : "follower";
 
-	if (reply->status)
+	if (!has_answered(reply))
 		return describe_silent(endpoint->address, reply->error);
+	if (reply->status)
+		return json_pack("{ss sb sn sn}", "endpoint", endpoint->address, "reachable", true,
+				 "error", "latency_us");
 	return json_pack("{ss sb sn ss so sn sI sI sI so}", "endpoint", endpoint->address,
 			 "reachable", true, "error", "role", reply->is_leader ? "leader" : role,
 			 "version", text_or_null(reply->version), "latency_us", "size_bytes",
@@ -93,7 +103,7 @@ void etcd_members_report(const struct config *config, unsigned patience_ms)
 	errand_report(json_pack("{sO}", "etcd_members", members));
 
 	for (size_t i = 0; i < count; i++) {
-		if (endpoints[i].reply.status || endpoints[i].reply.is_learner)
+		if (!has_answered(&endpoints[i].reply) || endpoints[i].reply.is_learner)
 			continue;
 		time_commits(config, endpoints[i].address, patience_ms, json_array_get(members, i));
 		errand_report(json_pack("{sO}", "etcd_members", members));

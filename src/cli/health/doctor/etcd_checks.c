@@ -73,7 +73,11 @@ static bool has_room(struct exam *exam, const json_t *member)
 		   used = field_number(member, "used_bytes");
 	json_int_t quota = field_number(member, "quota_bytes");
 
-	if (*alarms)
+	if (!quota)
+		exam_warn(exam, "see that etcd runs with --auto-compaction-retention",
+			  "member %s does not tell this user its size, so etlm cannot compact it",
+			  endpoint);
+	else if (*alarms)
 		exam_fail(exam,
 			  strstr(alarms, "NOSPACE") ? "run " MAKE_ROOM
 						      ", and \"etcdctl alarm disarm\""
