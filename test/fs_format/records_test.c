@@ -155,7 +155,7 @@ static const struct sample sound[] = {
 	{ stamp_again, NULL, "m=1+2" },
 	{ number_again, NULL, "4098" },
 	{ bytes_again, NULL, "a%00%20%25%ff/" },
-	{ name_again, PREFIX "name/00000000002a/a%20%25%0a%e9", "folder inode=281474976710655" },
+	{ name_again, PREFIX "name/00000000002a/a%20%25%0a%e9", "folder inode=140737488355327" },
 	{ extent_again, PREFIX "extent/00000000002a/000000000000f",
 	  "block=256 count=2 generation=3 sums=" SUM SUM },
 	{ extent_again, PREFIX "extent/00000000002a/3fffffffffc00",

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "fs_sim/audit.h"
 #include "fs_sim/script.h"
 #include "sim/trace.h"
 
@@ -163,6 +164,19 @@ START_TEST(nodes_share_one_compaction_and_a_new_mount_adds_none)
 	rig_run(rig, 1000);
 	ck_assert_int_eq(memory_etcd_oldest_revision(rig->etcd), 1024);
 	ck_assert_uint_eq(trickle(1, 1100), 0);
+}
+END_TEST
+
+/* To a new mount, history looks like files. */
+START_TEST(new_mount_compacts_an_etcd_that_is_nearly_full)
+{
+	script_start(0, 0, SMALL_QUOTA_BYTES);
+	for (unsigned i = 0; i < RIG_NODES; i++)
+		node_unmount(&rig->nodes[i]);
+	fill_etcd(37);
+	node_start(a);
+	rig_run(rig, 1000);
+	ck_assert_uint_lt(memory_etcd_used_bytes(rig->etcd), SMALL_QUOTA_BYTES / 2);
 }
 END_TEST
 
@@ -351,6 +365,17 @@ START_TEST(long_listing_is_whole)
 }
 END_TEST
 
+START_TEST(name_with_a_ranges_number_is_damage)
+{
+	script_start(0, 0, 0);
+	audit_free(rig->audit);
+	rig->audit = NULL;
+	memory_etcd_poke(rig->etcd, fs_row_key(rig->arena, rig->prefix, FS_NAMES, FS_ROOT, "name"),
+			 fs_entry_value(rig->arena, (struct fs_entry){ FS_FIRST_RANGE, S_IFREG }));
+	ck_assert_int_eq(SYS(a, SYS_LIST, .path = ""), -EIO);
+}
+END_TEST
+
 static void make_fifo(const char *folder, unsigned number)
 {
 	MUST(a, SYS_MAKE, .path = arena_printf(rig->arena, "%s/%u", folder, number),
@@ -415,11 +440,13 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, deleting_waits_for_compaction_near_the_quota);
 	tcase_add_test(tests, etcd_is_not_compacted_for_little_history);
 	tcase_add_test(tests, nodes_share_one_compaction_and_a_new_mount_adds_none);
+	tcase_add_test(tests, new_mount_compacts_an_etcd_that_is_nearly_full);
 	tcase_add_loop_test(tests, death_in_a_long_truncation_brings_no_data_back, 0, 2);
 	tcase_add_loop_test(tests, scrubber_and_truncation_free_nothing_twice, 0, 4);
 	tcase_add_test(tests, stream_is_rewritten_while_it_is_published);
 	tcase_add_test(tests, segment_in_crumbs_is_rewritten);
 	tcase_add_test(tests, long_listing_is_whole);
+	tcase_add_test(tests, name_with_a_ranges_number_is_damage);
 	tcase_add_test(tests, listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files);
 	tcase_add_test(tests, listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change);
 	tcase_set_timeout(extents, 1000);

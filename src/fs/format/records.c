@@ -181,7 +181,7 @@ bool fs_parse_entry(const struct etcd_kv *kv, struct fs_entry *entry)
 
 	entry->type = scan_type(&scan);
 	entry->inode = scan_inode(&scan, " inode=");
-	return scan_finished(&scan);
+	return scan_finished(&scan) && !fs_is_range(entry->inode);
 }
 
 unsigned fs_extent_windows(const struct fs_extent *extent)

@@ -13,6 +13,8 @@
 #define QUIET_MS 400
 /* One in so many revisions outlives a compaction, at most. */
 #define KEPT_SHARE 8
+#define HIGH_PERCENT 70
+#define HIGH_PAUSE_MS ((uint64_t)5 * MINUTE_MS)
 #define FULL_PERCENT 80
 #define BRAKE_PERCENT 84
 
@@ -57,13 +59,19 @@ static void gauge_take_status(struct gauge *gauge, const struct etcd_reply *repl
 		      (reply->alarms && strstr(reply->alarms, "NOSPACE"));
 }
 
-/* A compaction reads the whole database, so it waits until half of the room has gone. */
+/*
+ * A compaction reads the whole database, so it waits until half of the room has gone. That misses
+ * deleted files, and history from before the mount, which matter once little room is left.
+ */
 static bool gauge_is_due(const struct gauge *gauge)
 {
 	const uint64_t ceiling = gauge_ceiling_bytes(gauge), least = gauge->least_bytes;
 	const uint64_t step =
 		MAX((ceiling - MIN(least, ceiling)) / 2, gauge->compactor->quota_bytes / 64);
 
+	if (gauge->compactor->used_bytes >= gauge->compactor->quota_bytes / 100 * HIGH_PERCENT &&
+	    (!gauge->compacted_ms || gauge_now_ms(gauge) >= gauge->compacted_ms + HIGH_PAUSE_MS))
+		return true;
 	return gauge->compactor->used_bytes >= least + step;
 }
 

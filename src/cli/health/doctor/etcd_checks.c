@@ -91,7 +91,8 @@ static bool has_room(struct exam *exam, const json_t *member)
 		exam_warn(exam,
 			  "raise etcd's --quota-backend-bytes and [etcd] quota_mib, and see that "
 			  "etlm's user may compact",
-			  "member %s uses %lld of %lld MiB, so compaction is not keeping up",
+			  "member %s uses %lld of %lld MiB, so etlmfs needs the room or compaction "
+			  "is not keeping up",
 			  endpoint, MIB(used), MIB(quota));
 	else if (size >= quota / 4 * 3)
 		exam_warn(
