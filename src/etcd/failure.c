@@ -65,7 +65,7 @@ static const char *after(const char *text, const char *start)
 struct failure failure_classify(const char *message)
 {
 	/* Some calls and releases pass on the errors of etcd's auth package untranslated. */
-	const char *rest = after(message, "etcdserver: ");
+	const char *rest = after(message, FAILURE_FROM_ETCD);
 
 	if (!rest)
 		rest = after(message, "auth: ");

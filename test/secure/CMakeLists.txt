@@ -9,3 +9,4 @@ etlm_test(secure LONG
           tls_cases.c
   LIBS cli_workspace documented_role etlm_voter_notes mock_etcd transport_backends
        PkgConfig::LIBCRYPTO)
+target_link_options(secure_test PRIVATE -Wl,--wrap=getaddrinfo)

@@ -177,7 +177,7 @@ START_TEST(member_that_keeps_its_status_to_itself_is_reachable)
 	server = fork();
 	if (!server)
 		_exit(uv_loop_fork(backend->loop) || uv_run(backend->loop, UV_RUN_DEFAULT));
-	assert_contains(ETLM("status", "--json").out, "\"reachable\": true");
+	assert_contains(ETLM("status", "--json", PATIENTLY).out, "\"reachable\": true");
 	kill(server, SIGKILL);
 	waitpid(server, NULL, 0);
 	mock_etcd_stop(mock);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
+#include <netdb.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "etcd/grpc/tls.h"
 #include "secure/fixture.h"
 
 static const char *by_name(size_t member)
@@ -97,20 +97,24 @@ START_TEST(certificate_needs_only_the_name_and_may_have_a_larger_curve)
 }
 END_TEST
 
+typedef int resolver_fn(const char *host, const char *port, const struct addrinfo *hints,
+			struct addrinfo **found);
+
+resolver_fn real_resolver __asm__("__real_getaddrinfo"), resolver __asm__("__wrap_getaddrinfo");
+
+/* With its dot, the name would go to a name server. */
+int resolver(const char *host, const char *port, const struct addrinfo *hints,
+	     struct addrinfo **found)
+{
+	return real_resolver(!strcmp(host, "localhost.") ? "localhost" : host, port, hints, found);
+}
+
 START_TEST(final_dot_is_no_part_of_the_name)
 {
-	static const char with_its_size[] = "\0\x09localhost";
-	struct tls_files *files;
-	char hello[4096];
-	struct tls *tls;
-
 	use_tls();
-	files = tls_files_load(&credentials);
-	tls = tls_new(files, "localhost.");
-	ck_assert_ptr_nonnull(memmem(hello, tls_give(tls, hello, sizeof(hello)), with_its_size,
-				     sizeof(with_its_size) - 1));
-	tls_free(tls);
-	tls_files_put(files);
+	start_etcd(1, NULL);
+	connect_to(arena_printf(arena, "localhost.%s", strchr(member_address(0), ':')));
+	put("a", "1");
 }
 END_TEST
 

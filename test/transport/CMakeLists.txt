@@ -7,5 +7,5 @@ etlm_test(transport_conformance THREADED LONG
 etlm_test(transport_differential SOURCES differential.c LIBS transport_backends)
 etlm_test(transport_grpc THREADED LONG SOURCES grpc.c LIBS mock_etcd transport_backends)
 etlm_test(transport_names THREADED SOURCES names.c LIBS mock_etcd transport_backends)
-target_link_options(transport_names_test PRIVATE -Wl,--wrap=getaddrinfo)
+target_link_options(transport_names_test PRIVATE -Wl,--wrap=getaddrinfo,--wrap=pthread_create)
 etlm_test(transport_memory SOURCES memory.c LIBS transport_backends)

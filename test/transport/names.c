@@ -19,7 +19,8 @@
 
 static struct mock_etcd *mock;
 static _Atomic(const char *) first_host, second_host;
-static atomic_bool resolver_hangs;
+static atomic_bool resolver_hangs, has_no_threads;
+static atomic_uint lookups, refused_threads;
 
 typedef int resolver_fn(const char *host, const char *port, const struct addrinfo *hints,
 			struct addrinfo **found);
@@ -37,11 +38,23 @@ int resolver(const char *host, const char *port, const struct addrinfo *hints,
 		uv_sleep(1);
 	first = first_host;
 	second = second_host;
+	lookups++;
 	if (!first)
 		return EAI_NONAME;
 	ASSERT(!real_resolver(first, port, hints, found));
 	ASSERT(!second || !real_resolver(second, port, hints, &(*found)->ai_next));
 	return 0;
+}
+
+typedef int spawner_fn(pthread_t *thread, const pthread_attr_t *options, void *(*run)(void *),
+		       void *arg);
+
+spawner_fn real_spawner __asm__("__real_pthread_create"), spawner __asm__("__wrap_pthread_create");
+
+int spawner(pthread_t *thread, const pthread_attr_t *options, void *(*run)(void *), void *arg)
+{
+	refused_threads += has_no_threads;
+	return has_no_threads ? EAGAIN : real_spawner(thread, options, run, arg);
 }
 
 static const char *at_mocks_port(const char *host)
@@ -83,18 +96,65 @@ START_TEST(address_that_refuses_costs_no_call)
 }
 END_TEST
 
-START_TEST(address_that_is_silent_costs_one_call)
+static int listen_silently(void)
 {
 	const struct route silent = route_find(at_mocks_port(SILENT));
 	const int listener = socket(AF_INET, SOCK_STREAM, 0);
 
 	ck_assert(!bind(listener, &silent.targets->any, sizeof(silent.targets->v4)));
 	ck_assert(!listen(listener, SOMAXCONN));
+	return listener;
+}
+
+START_TEST(address_that_is_silent_costs_one_call)
+{
+	const int listener = listen_silently();
+
 	connect_by_name(SILENT, MOCK);
 	while (strstr(hasty_status().error, "not looked up"))
 		;
 	ck_assert_int_eq(store_status().status, 0);
 	close(listener);
+}
+END_TEST
+
+START_TEST(address_that_has_answered_stays_first)
+{
+	const char *addresses[] = { at_mocks_port(NAME), mock->address };
+	const int listener = listen_silently();
+
+	first_host = MOCK;
+	second_host = SILENT;
+	grpc_backend_aim(backend,
+			 &(struct etcd_grpc_options){ addresses, 2, PATIENT_DEADLINE_MS, NULL });
+	leave_the_connection();
+	leave_the_connection();
+	ck_assert_int_eq(store_status().status, 0);
+	close(listener);
+}
+END_TEST
+
+START_TEST(name_that_is_not_in_use_is_kept_up_to_date)
+{
+	connect_by_name(REFUSING, NULL);
+	while (lookups < 1)
+		uv_run(backend->loop, UV_RUN_ONCE);
+	first_host = MOCK;
+	/* The third begins only once the second has been taken in. */
+	while (lookups < 3)
+		uv_run(backend->loop, UV_RUN_ONCE);
+	ck_assert_int_eq(store_status().status, 0);
+}
+END_TEST
+
+START_TEST(shortage_of_threads_costs_only_the_refresh)
+{
+	connect_by_name(MOCK, NULL);
+	ck_assert_int_eq(store_status().status, 0);
+	has_no_threads = true;
+	while (!refused_threads)
+		leave_the_connection();
+	ck_assert_int_eq(store_status().status, 0);
 }
 END_TEST
 
@@ -165,6 +225,9 @@ static void add_case(Suite *suite, const char *name, void (*set_up)(void))
 	tcase_add_checked_fixture(tcase, set_up, teardown);
 	tcase_add_test(tcase, address_that_refuses_costs_no_call);
 	tcase_add_test(tcase, address_that_is_silent_costs_one_call);
+	tcase_add_test(tcase, address_that_has_answered_stays_first);
+	tcase_add_test(tcase, name_that_is_not_in_use_is_kept_up_to_date);
+	tcase_add_test(tcase, shortage_of_threads_costs_only_the_refresh);
 	tcase_add_test(tcase, lookup_outlives_the_call_that_waited_for_it);
 	tcase_add_test(tcase, neither_a_new_connection_nor_the_close_waits_for_the_resolver);
 	tcase_add_test(tcase, name_is_followed_when_it_appears_and_when_it_moves);

@@ -70,7 +70,6 @@ static void discovery_replied(struct rpc *rpc, const void *message, struct arena
 	free(rpc->client->discovery.voters);
 	rpc->client->discovery.voters = must_copy_text(voters);
 	endpoints_set_discovered(endpoints, addresses, count);
-	names_look_ahead(rpc->client);
 }
 
 static void discovery_failed(struct rpc *rpc, int status, const char *why)

@@ -10,7 +10,12 @@ struct channel *endpoints_open_channel(const struct endpoints *endpoints, const 
 {
 	size_t size = strlen(address) + 1;
 	struct channel *channel = must_calloc(1, sizeof(*channel) + size);
+	const char *port = strrchr(address, ':');
 
+	ASSERT(port && port > address);
+	channel->authority = must_copy_text(address);
+	if (port[-1] == '.')
+		memcpy(channel->authority + (port - address) - 1, port, strlen(port) + 1);
 	channel->carrier = endpoints->carrier;
 	channel->references = 1;
 	memcpy(channel->address, address, size);
@@ -32,6 +37,7 @@ void endpoints_put_channel(struct channel *channel)
 		return;
 	if (channel->link)
 		channel->carrier->link_free(channel->link);
+	free(channel->authority);
 	free(channel);
 }
 

@@ -11,6 +11,8 @@ struct channel {
 	struct route route; /* empty until it is known */
 	void *link;	    /* NULL until its first call is sent */
 	unsigned references;
+	bool heard;	 /* from etcd */
+	char *authority; /* the address as TLS and HTTP have it, without a final dot in its name */
 	bool asked_for_token, asked_for_members;
 	char address[];
 };

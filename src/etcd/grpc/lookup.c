@@ -3,6 +3,7 @@
 
 #include <netdb.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -64,18 +65,22 @@ static void *errand_run(void *arg)
 	return NULL;
 }
 
-static void errand_start(const char *address, int socket)
+static bool errand_start(const char *address, int socket)
 {
 	struct errand *errand = must_calloc(1, sizeof(*errand) + strlen(address) + 1);
 	pthread_attr_t options;
 	pthread_t thread;
+	int error;
 
 	errand->socket = socket;
 	memcpy(errand->address, address, strlen(address) + 1);
 	ASSERT(!pthread_attr_init(&options) && !pthread_attr_setstacksize(&options, STACK_BYTES) &&
-	       !pthread_attr_setdetachstate(&options, PTHREAD_CREATE_DETACHED) &&
-	       !pthread_create(&thread, &options, errand_run, errand));
+	       !pthread_attr_setdetachstate(&options, PTHREAD_CREATE_DETACHED));
+	error = pthread_create(&thread, &options, errand_run, errand);
 	pthread_attr_destroy(&options);
+	if (error)
+		free(errand);
+	return !error;
 }
 
 static void lookup_free(uv_handle_t *poll)
@@ -110,11 +115,15 @@ struct lookup *lookup_start(uv_loop_t *loop, const char *address, lookup_fn *don
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
 		return NULL;
+	if (!errand_start(address, sockets[1])) {
+		close(sockets[0]);
+		close(sockets[1]);
+		return NULL;
+	}
 	lookup = must_calloc(1, sizeof(*lookup));
 	*lookup = (struct lookup){ .socket = sockets[0], .done = done, .arg = arg };
 	ASSERT(uv_poll_init(loop, &lookup->poll, lookup->socket) == 0);
 	lookup->poll.data = lookup;
 	uv_poll_start(&lookup->poll, UV_READABLE, lookup_take_route);
-	errand_start(address, sockets[1]);
 	return lookup;
 }

@@ -29,7 +29,7 @@ typedef void lookup_fn(void *arg, const struct route *route);
 
 /*
  * On a thread that nobody waits for: libuv's pool would let a dead name server hold up the exit.
- * NULL if the process is out of descriptors.
+ * NULL if the process is out of descriptors or threads.
  */
 struct lookup *lookup_start(uv_loop_t *loop, const char *address, lookup_fn *done, void *arg);
 void lookup_abandon(struct lookup *lookup);

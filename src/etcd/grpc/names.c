@@ -11,6 +11,10 @@
 #include "etcd/failure.h"
 #include "etcd/grpc/rpc.h"
 
+/* A short command is over by then, and needs only the names that it uses. */
+#define FIRST_REFRESH_MS 1000
+#define REFRESH_MS 5000
+
 struct name {
 	struct rpc_client *client;
 	const char *address;
@@ -59,7 +63,7 @@ static struct name *name_find(const struct rpc_client *client, const char *addre
 {
 	struct name *name;
 
-	LL_FOREACH(client->names, name)
+	LL_FOREACH(client->names.list, name)
 		if (!strcasecmp(name->address, address))
 			break;
 	return name;
@@ -73,21 +77,33 @@ static struct name *name_refresh(struct rpc_client *client, const char *address)
 		name = arena_alloc(client->arena, sizeof(*name));
 		name->client = client;
 		name->address = arena_copy_text(client->arena, address);
-		LL_PREPEND(client->names, name);
+		LL_PREPEND(client->names.list, name);
 	}
 	if (!name->lookup)
 		name->lookup = lookup_start(client->loop, address, name_take_route, name);
 	return name;
 }
 
-void names_look_ahead(struct rpc_client *client)
+static void names_refresh(uv_timer_t *refresh)
 {
+	struct rpc_client *client = refresh->data;
+
 	for (size_t i = 0; i < client->endpoints.count; i++) {
 		const char *address = client->endpoints.ring[i].address;
 
-		if (!endpoint_is_numeric(address) && !name_find(client, address))
+		if (!endpoint_is_numeric(address))
 			name_refresh(client, address);
 	}
+}
+
+void names_init(struct rpc_client *client)
+{
+	uv_timer_t *refresh = client->names.refresh = must_calloc(1, sizeof(*refresh));
+
+	uv_timer_init(client->loop, refresh);
+	refresh->data = client;
+	uv_timer_start(refresh, names_refresh, FIRST_REFRESH_MS, REFRESH_MS);
+	uv_unref((uv_handle_t *)refresh);
 }
 
 void names_give_route(struct rpc_client *client, struct channel *channel)
@@ -104,17 +120,26 @@ void names_blame(struct rpc_client *client, const struct channel *channel)
 
 	if (!name || !name->route.count || !channel->route.count)
 		return;
+	/* An address that answers stays first, unless the name stands for all of etcd's members. */
+	if (channel->heard && client->endpoints.count > 1)
+		return;
 	targets = name->route.targets;
 	first = targets[0];
 	memmove(targets, targets + 1, (name->route.count - 1) * sizeof(first));
 	targets[name->route.count - 1] = first;
 }
 
+static void timer_free(uv_handle_t *timer)
+{
+	free(timer);
+}
+
 void names_fini(struct rpc_client *client)
 {
 	const struct name *name;
 
-	LL_FOREACH(client->names, name)
+	LL_FOREACH(client->names.list, name)
 		if (name->lookup)
 			lookup_abandon(name->lookup);
+	uv_close((uv_handle_t *)client->names.refresh, timer_free);
 }

@@ -90,8 +90,8 @@ static void tls_take_files(struct rpc_client *client, void *result)
 			cancel(rpc,
 			       arena_printf(files->arena, FAILURE_UNSENT ": %s", files->problem));
 		else
-			channel->link = client->carrier->link_new(client->carrier, channel->address,
-								  &channel->route, files);
+			channel->link = client->carrier->link_new(
+				client->carrier, channel->authority, &channel->route, files);
 	}
 	tls_files_put(files);
 	rpc_client_resume(client);
@@ -130,7 +130,7 @@ static void dispatch(struct rpc *rpc)
 	if (rpc->wait || rpc->cancelled)
 		return;
 	if (!rpc->channel->link)
-		rpc->channel->link = carrier->link_new(carrier, rpc->channel->address,
+		rpc->channel->link = carrier->link_new(carrier, rpc->channel->authority,
 						       &rpc->channel->route, NULL);
 	rpc->has_token = token;
 	rpc->login_serial = client->login.serial;
@@ -184,6 +184,7 @@ static bool settle_failure(struct rpc *rpc, const char *why)
 {
 	struct failure failure = failure_classify(why);
 
+	rpc->channel->heard |= rpc->call && strstr(why, FAILURE_FROM_ETCD) == why;
 	if (rpc->call && lacked_token(rpc, failure)) {
 		login_discard(&rpc->client->login, rpc->login_serial);
 		if (rpc->request && !rpc->cancelled && rpc->resends < MAX_RESENDS) {
@@ -234,6 +235,7 @@ void rpc_take_message(struct rpc *rpc, const void *bytes, size_t size)
 	const char *refusal;
 	const void *reply;
 
+	rpc->channel->heard = true;
 	if (rpc->silent || rpc->why)
 		return;
 	arena = arena_new();

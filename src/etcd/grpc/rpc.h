@@ -24,7 +24,7 @@ struct rpc_client {
 	unsigned deadline_ms;
 	struct carrier *carrier;
 	struct endpoints endpoints;
-	struct name *names;
+	struct names names;
 	struct login login;
 	struct discovery discovery;
 	struct leader_search leader_search;

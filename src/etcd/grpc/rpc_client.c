@@ -82,7 +82,7 @@ struct rpc_client *rpc_client_open(uv_loop_t *loop, struct carrier *carrier,
 	client->carrier = carrier;
 	endpoints_init(&client->endpoints, client->carrier, options->endpoints,
 		       options->endpoint_count);
-	names_look_ahead(client);
+	names_init(client);
 	return client;
 }
 

@@ -4,7 +4,6 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <string.h>
 
 #include "base/must.h"
 
@@ -21,13 +20,11 @@ struct tls *tls_new(struct tls_files *files, const char *host)
 {
 	struct arena *arena = arena_new();
 	struct tls *tls = arena_alloc(arena, sizeof(*tls));
-	/* A name's final dot is for the resolver alone. */
-	const size_t host_size = strlen(host) - (host[strlen(host) - 1] == '.');
 	BIO *in = BIO_new(BIO_s_mem()), *out = BIO_new(BIO_s_mem());
 
 	*tls = (struct tls){ .arena = arena,
 			     .files = tls_files_get(files),
-			     .host = arena_copy(arena, host, host_size),
+			     .host = arena_copy_text(arena, host),
 			     .ssl = SSL_new(files->context) };
 	ASSERT(tls->ssl && in && out);
 	SSL_set_bio(tls->ssl, in, out);

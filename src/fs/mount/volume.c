@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -11,7 +12,6 @@
 #include "config/voters.h"
 #include "fs/tools/registry.h"
 
-/* It outlasts an election, and an etcd that starts along with the mount. */
 /* For a quorum of machines that boot together. systemd gives a mount 90 s. */
 #define BOOT_PATIENCE_MS 75000
 #define RETRY_MS 250
@@ -23,7 +23,8 @@ static void check_once(struct mount_volume *volume, const struct fs_label *label
 	struct client client;
 
 	*problem = (struct problem){ 0 };
-	if (client_init(&client, &volume->config, volume->config.timeout_ms))
+	/* Each try looks the names up afresh, and a dead name server takes 5 s. */
+	if (client_init(&client, &volume->config, MAX(volume->config.timeout_ms, ETCD_PATIENCE_MS)))
 		problem_set_unreachable(problem, client.error);
 	else if (!registry_read(&registry, &client, label->volume, problem))
 		registry_match(&registry, label, problem);
