@@ -11,6 +11,7 @@
 #define FAILURE_UNSENT "cannot connect"
 #define FAILURE_CORE_UNSENT "failed to connect to all addresses"
 #define FAILURE_NO_LOGIN "cannot log in"
+#define FAILURE_FOREIGN "the reply is not etcd's"
 #define FAILURE_FROM_ETCD "etcdserver: "
 
 enum access_verdict {

@@ -164,7 +164,7 @@ static const struct {
 	{ .status = MEMBERS(MEMBER("'latency_us':40000")),
 	  .finding = "a commit through e takes 40.0 ms" },
 	{ .status = MEMBERS(MEMBER("'size_bytes':60000000,'used_bytes':60000000")),
-	  .finding = "uses 57 of 100 MiB, so compaction" },
+	  .finding = "uses 57 of 100 MiB, so etlmfs" },
 	{ .status = MEMBERS(MEMBER("'size_bytes':90000000,'used_bytes':" MIB)),
 	  .finding = "only 1 are in use; run \"etcdctl defrag\"" },
 	{ .status = MEMBERS(MEMBER("'size_bytes':200000000")),

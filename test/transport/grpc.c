@@ -313,17 +313,40 @@ START_TEST(endpoint_may_be_a_name_or_an_ipv6_address)
 }
 END_TEST
 
-START_TEST(proxys_refusal_is_named_and_leaves_the_outcome_unknown)
+static struct mock_etcd *start_mock(void)
 {
 	struct mock_etcd *mock;
-	struct answer answer;
 
 	client_setup(grpc_backend_new_bare());
 	mock = mock_etcd_start(backend->loop);
-	mock->http_status = "503";
-	mock->methods[MOCK_TXN].error = "";
 	grpc_backend_aim(backend, &(struct etcd_grpc_options){ &mock->address, 1,
 							       PATIENT_DEADLINE_MS, NULL });
+	return mock;
+}
+
+/* The mock answers any transaction as if an empty second branch had run. */
+START_TEST(reply_that_lacks_a_result_leaves_the_outcome_unknown)
+{
+	struct mock_etcd *mock = start_mock();
+	struct etcd_txn *txn = txn_get(everything);
+	struct answer answer;
+
+	ck_assert_int_eq(txn_run(txn).status, 0);
+	etcd_get(&txn->otherwise, everything);
+	answer = txn_run(txn);
+	ck_assert_int_eq(answer.status, -ETIMEDOUT);
+	ck_assert_ptr_nonnull(strstr(answer.error, "the reply is not etcd's"));
+	mock_etcd_stop(mock);
+}
+END_TEST
+
+START_TEST(proxys_refusal_is_named_and_leaves_the_outcome_unknown)
+{
+	struct mock_etcd *mock = start_mock();
+	struct answer answer;
+
+	mock->http_status = "503";
+	mock->methods[MOCK_TXN].error = "";
 	answer = txn_run(txn_put("a", "1"));
 	ck_assert_int_eq(answer.status, -ETIMEDOUT);
 	ck_assert_ptr_nonnull(strstr(answer.error, "HTTP status 503"));
@@ -375,6 +398,7 @@ static TCase *transport_case(const char *name, void (*setup)(void))
 	tcase_add_test(tcase, full_etcd_leaves_writes_in_doubt_until_it_is_cleared);
 	tcase_add_test(tcase, etcd_that_demands_a_user_refuses_for_good);
 	tcase_add_test(tcase, foreign_value_keeps_its_nul_bytes);
+	tcase_add_test(tcase, reply_that_lacks_a_result_leaves_the_outcome_unknown);
 	tcase_add_test(tcase, proxy_in_the_environment_is_ignored);
 	tcase_add_loop_test(tcase, endpoint_may_be_a_name_or_an_ipv6_address, 0, 2);
 	return tcase;

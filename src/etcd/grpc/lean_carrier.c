@@ -198,8 +198,7 @@ static int lean_take_header(nghttp2_session *session, const nghttp2_frame *frame
 		snprintf(call->why, sizeof(call->why), "%s", value);
 	if (call && !strcmp((const char *)name, ":status") &&
 	    strcmp((const char *)value, "200") != 0)
-		snprintf(call->why, sizeof(call->why), "the reply is not etcd's: HTTP status %s",
-			 value);
+		snprintf(call->why, sizeof(call->why), FAILURE_FOREIGN ": HTTP status %s", value);
 	return 0;
 }
 

@@ -81,11 +81,12 @@ static void login_rest(struct rpc_client *client, const char *why)
 }
 
 /* It goes into a header, and gRPC takes only these bytes there. */
-static const char *attempt_refusal(const void *message)
+static const char *attempt_refusal(const struct rpc *rpc, const void *message)
 {
 	const char *token = ((const Pb__LoginReply *)message)->token;
 	size_t size = 0;
 
+	(void)rpc;
 	while (token[size] > ' ' && token[size] <= '~')
 		size++;
 	return size && size <= MAX_TOKEN_BYTES && !token[size] ? NULL : "the token is not etcd's";

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "etcd/failure.h"
+#include "etcd/grpc/outline.h"
 #include "etcd/grpc/rpc.h"
 #include "etcd/grpc/wire.h"
 
@@ -13,7 +14,8 @@ struct request {
 	struct rpc rpc;
 	etcd_reply_fn *done; /* NULL while nobody waits */
 	void *arg;
-	bool padded; /* with a read that the caller knows nothing of */
+	bool padded;	/* with a read that the caller knows nothing of */
+	char outline[]; /* of a transaction */
 };
 
 static struct request *request_of(struct rpc *rpc)
@@ -54,6 +56,11 @@ static void request_failed(struct rpc *rpc, int status, const char *why)
 	arena_free(arena);
 }
 
+static const char *txn_refusal(const struct rpc *rpc, const void *reply)
+{
+	return outline_fits(((const struct request *)rpc)->outline, reply) ? NULL : FAILURE_FOREIGN;
+}
+
 static void txn_replied(struct rpc *rpc, const void *message, struct arena *arena)
 {
 	const Pb__TxnReply *txn = message;
@@ -73,19 +80,23 @@ void rpc_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply
 	static const struct rpc_method method = {
 		.path = "/etcdserverpb.KV/Txn",
 		.reply_type = &pb__txn_reply__descriptor,
+		.refusal = txn_refusal,
 		.replied = txn_replied,
 		.failed = request_failed,
 	};
 	struct arena *arena = arena_new();
-	struct rpc *rpc = request_new(self, &method);
-	struct etcd_txn sent = *txn;
-
 	/* A member answers from its own copy, however old, unless some read asks for a quorum. */
-	if (txn->compares && !txn->then.count && !txn->otherwise.count) {
+	const bool padded = txn->compares && !txn->then.count && !txn->otherwise.count;
+	struct etcd_txn sent = *txn;
+	struct rpc *rpc;
+
+	if (padded) {
 		sent.otherwise.arena = arena;
 		etcd_get(&sent.otherwise, etcd_key(txn->compares->span.key));
-		request_of(rpc)->padded = true;
 	}
+	rpc = rpc_new(rpc_client_of(self), &method, sizeof(struct request) + outline_size(&sent));
+	request_of(rpc)->padded = padded;
+	outline_write(request_of(rpc)->outline, &sent);
 	request_send(rpc, &wire_encode_txn(arena, rpc->client->access.prefix, &sent)->base, done,
 		     arg);
 	arena_free(arena);

@@ -225,8 +225,8 @@ void rpc_take_end(struct rpc *rpc, const char *why, size_t size)
 static const char *refusal_in(const struct rpc *rpc, const void *reply)
 {
 	if (!reply)
-		return "the reply is not etcd's";
-	return rpc->method->refusal ? rpc->method->refusal(reply) : NULL;
+		return FAILURE_FOREIGN;
+	return rpc->method->refusal ? rpc->method->refusal(rpc, reply) : NULL;
 }
 
 void rpc_take_message(struct rpc *rpc, const void *bytes, size_t size)

@@ -43,7 +43,7 @@ struct rpc_method {
 	enum { TOKEN_AWAITED, TOKEN_IF_AT_HAND, TOKEN_NEVER } token;
 	unsigned least_deadline_ms;
 	/* Optional. Returns why @reply is really a failure, or NULL. */
-	const char *(*refusal)(const void *reply);
+	const char *(*refusal)(const struct rpc *rpc, const void *reply);
 	/* @reply lives in @arena, until the return. A call that does not stream is then over. */
 	void (*replied)(struct rpc *rpc, const void *reply, struct arena *arena);
 	/* The call is over. If the member was to blame, the client has moved on already. */

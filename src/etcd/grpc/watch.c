@@ -23,10 +23,11 @@ static void watch_failed(struct rpc *rpc, int status, const char *why)
 }
 
 /* etcd refuses a watch in a reply, with the error that a call would get inside a longer text. */
-static const char *watch_refusal(const void *message)
+static const char *watch_refusal(const struct rpc *rpc, const void *message)
 {
 	const Pb__WatchReply *reply = message;
 
+	(void)rpc;
 	return reply->ended ? strstr(reply->why_ended, "etcdserver: ") : NULL;
 }
 
