@@ -11,6 +11,7 @@
 #include "cli/real_etcd.h"
 #include "cli/workspace.h"
 #include "fs/disk/device.h"
+#include "fs/tools/registry.h"
 
 #define DISK_BYTES (64 << 20)
 #define LABEL_BYTES 512
@@ -197,6 +198,50 @@ START_TEST(fsck_names_damage_and_repairs_it_only_while_unmounted)
 }
 END_TEST
 
+/* Counts the keys in the spans of all reads: etcd walks them whatever the limit. */
+static struct {
+	struct etcd_transport real;
+	etcd_reply_fn *done;
+	size_t keys;
+} walked;
+
+static void count_reply(void *arg, const struct etcd_reply *reply)
+{
+	for (size_t i = 0; i < reply->result.count; i++)
+		walked.keys += reply->result.results[i].total;
+	walked.done(arg, reply);
+}
+
+static void count_txn(struct etcd_transport *self, const struct etcd_txn *txn, etcd_reply_fn *done,
+		      void *arg)
+{
+	walked.done = done;
+	walked.real.txn(self, txn, count_reply, arg);
+}
+
+START_TEST(finding_a_volume_walks_none_of_its_files)
+{
+	struct registry registry;
+	struct problem problem;
+	struct client client;
+	struct config config;
+
+	real_etcd_start(1);
+	expect(MKFS("--name", "v", make_disk("disk", DISK_BYTES)), 0, "made volume");
+	real_etcd_put_many(FS "name/000000000001/", 100, "", "entry");
+	ck_assert_int_eq(registry_connect(&client, &config, workspace.config_path, &problem), 0);
+	walked.real = *client.transport;
+	client.transport->txn = count_txn;
+
+	ck_assert_int_eq(registry_read(&registry, &client, "v", &problem), 0);
+	ck_assert(registry.taken && !registry.super_error);
+	ck_assert_uint_eq(walked.keys, 1);
+	registry_fini(&registry);
+	client_fini(&client);
+	config_fini(&config);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("etlmfs's tools");
@@ -206,5 +251,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, mistakes_are_named_before_etcd_is_asked);
 	tcase_add_test(tests, mkfs_erases_nothing_unasked_and_finishes_what_was_cut_short);
 	tcase_add_test(tests, fsck_names_damage_and_repairs_it_only_while_unmounted);
+	tcase_add_test(tests, finding_a_volume_walks_none_of_its_files);
 	return suite;
 }
