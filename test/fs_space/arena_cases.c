@@ -167,7 +167,7 @@ START_TEST(statfs_follows_the_work_of_all_nodes)
 	for (unsigned i = 0; i < RIG_NODES; i++) {
 		after = usage_at(&rig->nodes[i]);
 		ck_assert_uint_eq(after.free_blocks, before.blocks - 51 * STEP_BLOCKS);
-		ck_assert_uint_eq(after.inodes - after.free_inodes, 3);
+		ck_assert_uint_eq(after.inodes, 3);
 	}
 }
 END_TEST

@@ -251,6 +251,19 @@ static uint64_t free_blocks(const char *path)
 	return usage.f_bavail;
 }
 
+START_TEST(df_counts_the_inodes_in_use)
+{
+	struct statvfs usage;
+
+	mount_nodes("a");
+	put_bytes("a/one", "1", 1);
+	put_bytes("a/two", "2", 1);
+	OK(statvfs("a", &usage));
+	ck_assert_uint_gt(usage.f_ffree, 0);
+	ck_assert_uint_eq(usage.f_files - usage.f_ffree, 3);
+}
+END_TEST
+
 START_TEST(open_file_survives_a_peers_unlink)
 {
 	char *data = random_bytes(MIB), *found = random_bytes(MIB);
@@ -363,6 +376,7 @@ void add_data_cases(TCase *tcase)
 	tcase_add_loop_test(tcase, mapped_store_does_not_undo_a_peers_later_write, 0, 2);
 	tcase_add_test(tcase, mapping_is_fresh_under_a_lock);
 	tcase_add_test(tcase, appends_from_three_nodes_stay_whole);
+	tcase_add_test(tcase, df_counts_the_inodes_in_use);
 	tcase_add_test(tcase, open_file_survives_a_peers_unlink);
 	tcase_add_test(tcase, synced_writes_outlast_a_crash_and_the_node_returns_at_once);
 	tcase_add_test(tcase, damaged_block_gives_eio_and_the_log_names_its_file);

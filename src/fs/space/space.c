@@ -253,6 +253,6 @@ int space_usage(struct space *space, struct space_usage *usage)
 	usage->blocks = MAX(blocks, 0);
 	usage->free_blocks = MAX(MIN(free_blocks, blocks), 0);
 	usage->free_inodes = gauge_room_bytes(&space->gauge) / INODE_BYTES;
-	usage->inodes = MAX(inodes, 1) + usage->free_inodes;
+	usage->inodes = MAX(inodes, 1);
 	return error;
 }

@@ -10,7 +10,8 @@
 
 struct space_usage {
 	uint64_t blocks, free_blocks;
-	uint64_t inodes, free_inodes; /* the second is an estimate, from etcd's room */
+	uint64_t inodes;      /* in use */
+	uint64_t free_inodes; /* an estimate, from etcd's room */
 };
 
 /* Starts fibers of its own, which return when the store fails. */
