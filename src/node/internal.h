@@ -78,7 +78,8 @@ struct volume {
 	bool may_have_slot;
 	unsigned changing_roster; /* commits in flight */
 	bool has_called;
-	unsigned called_after;		  /* this many of the session's failures */
+	unsigned called_after; /* this many of the session's failures */
+	uint64_t called_ms;
 	struct logged_slot *logged_slots; /* NULL until the first roster */
 
 	/* The shards' side. */

@@ -7,6 +7,9 @@
 #include "etcd/schema.h"
 #include "node/internal.h"
 
+/* A healthy roll call ends well within this. */
+#define ROLL_CALL_MS 1000
+
 /*
  * The slot that this mount has, or 0. A daemon that finishes an earlier daemon's unmount may find
  * that the boot's slot is already that of the next mount.
@@ -74,6 +77,7 @@ static void tenancy_take_change(struct commit *commit, const struct etcd_result 
 static void tenancy_note_call(struct volume *volume)
 {
 	volume->has_called = true;
+	volume->called_ms = volume->node->now_ms;
 	volume->called_after = volume->node->session.failures;
 }
 
@@ -178,8 +182,10 @@ void tenancy_advance(struct volume *volume)
 	if (tenancy_show_presence(volume, slot))
 		return;
 	if (!roster_all_answered(&volume->roster, slot)) {
-		problem_set(&volume->problem, EINPROGRESS,
-			    "new locks wait until each member has confirmed its own, or is fenced");
+		if (volume->node->now_ms >= volume->called_ms + ROLL_CALL_MS)
+			problem_set(&volume->problem, EINPROGRESS,
+				    "new locks wait until each member has confirmed its own, or is "
+				    "fenced");
 		return;
 	}
 	if (!roster_has_barrier(&volume->roster))

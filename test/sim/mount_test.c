@@ -29,6 +29,31 @@ START_TEST(rejoining_node_gets_its_slot_back_and_nobody_replays)
 }
 END_TEST
 
+static const char *problem_of(struct world *world, unsigned machine)
+{
+	struct volume_status status;
+
+	ck_assert(node_volume_status(world->machines[machine].node, 0, &status));
+	return status.problem;
+}
+
+/* Each mount calls the roll, and a script that asks for the status next must find it ready. */
+START_TEST(roll_call_is_a_problem_only_once_it_has_lasted)
+{
+	struct world *world = script_world(_i);
+
+	world->leases_last = true;
+	SCRIPT(world, rgrp, { "B unmount", NULL }, { "A pause", NULL }, { "B mount", NULL },
+	       { "wait 900", NULL });
+	ck_assert_ptr_null(problem_of(world, 1));
+	SCRIPT(world, rgrp, { "wait 1100", NULL });
+	ck_assert_ptr_nonnull(strstr(problem_of(world, 1), "until each member has confirmed"));
+	SCRIPT(world, rgrp, { "A resume", NULL });
+	ck_assert_ptr_null(problem_of(world, 1));
+	world_free(world);
+}
+END_TEST
+
 START_TEST(node_that_leaves_with_an_inode_in_ex_is_reported_as_failed)
 {
 	struct world *world = script_world(_i);
@@ -169,6 +194,7 @@ Suite *test_suite(void)
 
 	tcase_set_timeout(tests, 300);
 	tcase_add_loop_test(tests, rejoining_node_gets_its_slot_back_and_nobody_replays, 0, 10);
+	tcase_add_loop_test(tests, roll_call_is_a_problem_only_once_it_has_lasted, 0, 10);
 	tcase_add_loop_test(tests, node_that_leaves_with_an_inode_in_ex_is_reported_as_failed, 0,
 			    10);
 	tcase_add_loop_test(tests, restarted_daemon_is_no_change_of_members, 0, 10);
