@@ -91,6 +91,12 @@ struct etcd_op *etcd_get(struct etcd_branch *branch, struct etcd_span span)
 	return add_op(branch, ETCD_GET, span);
 }
 
+void etcd_repeat_gets(struct etcd_branch *branch, const struct etcd_branch *from)
+{
+	for (const struct etcd_op *op = from->first; op; op = op->next)
+		etcd_get(branch, op->span)->limit = op->limit;
+}
+
 struct etcd_op *etcd_put(struct etcd_branch *branch, const char *key, const char *value)
 {
 	struct etcd_op *op = add_op(branch, ETCD_PUT, etcd_key(key));

@@ -92,6 +92,8 @@ void etcd_if_value_is(struct etcd_txn *txn, const char *key, const char *value);
 void etcd_if_exists(struct etcd_txn *txn, const char *key);
 
 struct etcd_op *etcd_get(struct etcd_branch *branch, struct etcd_span span);
+/* @from holds only GETs. */
+void etcd_repeat_gets(struct etcd_branch *branch, const struct etcd_branch *from);
 struct etcd_op *etcd_put(struct etcd_branch *branch, const char *key, const char *value);
 void etcd_delete(struct etcd_branch *branch, struct etcd_span span);
 /* @nested may live in another arena. */

@@ -222,6 +222,32 @@ START_TEST(walk_of_a_tree_takes_few_locks_and_still_sees_a_peers_write)
 }
 END_TEST
 
+START_TEST(lookups_at_the_same_time_share_reads_and_each_gets_its_own_file)
+{
+	enum { FILES = 150 };
+	struct call stats[FILES];
+	uint64_t inodes[FILES], reads;
+
+	script_start(_i, 0, 0);
+	for (int i = 0; i < FILES; i++) {
+		stats[i] = (struct call){ SYS_STAT, .path = arena_printf(rig->arena, "%d", i) };
+		if (i % 3)
+			put_file(b, stats[i].path, "text");
+		inodes[i] = i % 3 ? inode_of(b, stats[i].path) : 0;
+	}
+	rig_run(rig, 2000);
+	MUST(a, SYS_STAT, .path = "");
+	reads = status_of(a).reads;
+	for (int i = 0; i < FILES; i++)
+		rig_start(a, &stats[i]);
+	for (int i = 0; i < FILES; i++) {
+		ck_assert_int_eq(rig_await(a, &stats[i]), inodes[i] ? 0 : -ENOENT);
+		ck_assert_uint_eq(stats[i].stat.st_ino, inodes[i]);
+	}
+	ck_assert_uint_lt(status_of(a).reads - reads, FILES / 3);
+}
+END_TEST
+
 void add_promise_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "promises");
@@ -233,6 +259,8 @@ void add_promise_cases(Suite *suite)
 	tcase_add_test(tests, open_file_survives_a_peers_unlink_until_its_node_is_fenced);
 	tcase_add_test(tests, untar_costs_at_most_1_1_commits_per_file);
 	tcase_add_test(tests, cached_lock_costs_no_commit);
+	tcase_add_loop_test(tests, lookups_at_the_same_time_share_reads_and_each_gets_its_own_file,
+			    0, 2);
 	tcase_add_test(tests, readers_and_idle_nodes_commit_nothing);
 	tcase_add_loop_test(tests, waiters_are_served_in_order, 0, 3);
 	tcase_add_loop_test(tests, readers_cannot_starve_a_writer, 0, 3);

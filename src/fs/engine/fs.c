@@ -8,6 +8,11 @@ struct errand {
 	void *arg;
 };
 
+static int read_plainly(void *store, struct etcd_txn *txn, struct etcd_reply *reply)
+{
+	return store_read(store, txn, reply);
+}
+
 struct fs *fs_new(struct session *session, const struct fs_super *super, struct fs_host *host)
 {
 	static void (*const services[])(void *) = { lease_run,	   lease_watch, evictor_run,
@@ -22,6 +27,8 @@ struct fs *fs_new(struct session *session, const struct fs_super *super, struct 
 	TAILQ_INIT(&fs->unpublished);
 	TAILQ_INIT(&fs->due);
 	store_init(&fs->store, session, fibers_new());
+	fs->peekers =
+		(struct convoy){ .store = &fs->store, .read = read_plainly, .arg = &fs->store };
 	fs->space = space_new(&fs->store, super);
 	news_init(fs);
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++)

@@ -231,7 +231,7 @@ int inode_peek_for_lookup(struct inode *inode)
 	int error;
 
 	inode_request_peek(inode, &txn->then);
-	error = store_read(&inode->fs->store, txn, &reply);
+	error = convoy_read(&inode->fs->peekers, txn, &reply);
 	if (!error)
 		error = inode_take_peek(inode, reply.result.results, reply.revision);
 	arena_free(txn->arena);

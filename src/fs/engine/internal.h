@@ -134,7 +134,9 @@ int lease_end(struct fs *fs);
 void news_init(struct fs *fs);
 void news_fini(struct fs *fs);
 /* As store_read(); but it returns only when the news up to that read has been taken in. */
-int news_read(struct fs *fs, struct etcd_txn *txn, struct etcd_reply *reply);
+int news_read_page(void *fs, struct etcd_txn *txn, struct etcd_reply *reply);
+/* The same for a few keys, in a call that others may share. */
+int news_read(struct fs *fs, const struct etcd_txn *txn, struct etcd_reply *reply);
 /* Whether a peer waits for the inode in a mode that conflicts with @mode. */
 bool news_has_rival(const struct fs *fs, uint64_t inode, enum fs_mode mode);
 

@@ -74,7 +74,7 @@ static int listing_start(struct fs_listing *listing)
 	txn = etcd_txn_new(listing->arena);
 	etcd_get(&txn->then, span)->limit = FIRST_PAGE;
 	etcd_get(&txn->then, etcd_key(inode_key(folder, listing->arena, FS_INODES, FS_PARENT)));
-	error = news_read(folder->fs, txn, &reply);
+	error = news_read_page(folder->fs, txn, &reply);
 	if (error)
 		return error;
 	page = &reply.result.results[0];

@@ -192,8 +192,7 @@ static int news_catch_up(struct fs *fs, struct etcd_txn *txn, const char *table,
 	int error;
 
 	etcd_if_unchanged_since(txn, span, fs->news.revision);
-	for (const struct etcd_op *op = txn->then.first; op; op = op->next)
-		etcd_get(&txn->otherwise, op->span)->limit = op->limit;
+	etcd_repeat_gets(&txn->otherwise, &txn->then);
 	etcd_get(&txn->otherwise, span);
 	error = store_read(&fs->store, txn, reply);
 	if (error || reply->result.succeeded)
@@ -214,9 +213,14 @@ static int news_catch_up(struct fs *fs, struct etcd_txn *txn, const char *table,
 	return fs->store.failed ? -EIO : 0;
 }
 
-int news_read(struct fs *fs, struct etcd_txn *txn, struct etcd_reply *reply)
+int news_read_page(void *fs, struct etcd_txn *txn, struct etcd_reply *reply)
 {
 	return news_catch_up(fs, txn, FS_MOVED, reply);
+}
+
+int news_read(struct fs *fs, const struct etcd_txn *txn, struct etcd_reply *reply)
+{
+	return convoy_read(&fs->news.readers, txn, reply);
 }
 
 /* A watch can hang without saying so, and a peer would then wait for our locks in vain. */
@@ -238,6 +242,8 @@ void news_init(struct fs *fs)
 	struct session *session = fs->store.session;
 
 	fs->news.revision = fs->store.revision;
+	fs->news.readers =
+		(struct convoy){ .store = &fs->store, .read = news_read_page, .arg = fs };
 	fs->news.feed = (struct feed){ .transport = session->transport,
 				       .span = fs_table(fs->store.arena, fs->store.prefix, FS_NEWS),
 				       .listed = news_take_list,

@@ -70,14 +70,17 @@ static int reference_is_live(struct fs *fs, struct arena *arena, const struct et
 /* 1, 0 or an error. */
 static int inode_is_open_elsewhere(const struct inode *inode)
 {
-	struct arena *arena = arena_new();
-	struct etcd_result rows;
-	int result =
-		store_get(&inode->fs->store, arena, inode_rows(inode, arena, FS_OPENS), 0, &rows);
+	struct etcd_txn *txn = etcd_txn_new(arena_new());
+	const struct etcd_result *rows;
+	struct etcd_reply reply;
+	int result;
 
-	for (size_t i = 0; i < rows.count && !result; i++)
-		result = reference_is_live(inode->fs, arena, &rows.kvs[i]);
-	arena_free(arena);
+	etcd_get(&txn->then, inode_rows(inode, txn->arena, FS_OPENS));
+	result = convoy_read(&inode->fs->peekers, txn, &reply);
+	rows = reply.result.results;
+	for (size_t i = 0; !result && i < rows->count; i++)
+		result = reference_is_live(inode->fs, txn->arena, &rows->kvs[i]);
+	arena_free(txn->arena);
 	return result;
 }
 

@@ -11,6 +11,7 @@
 #include "base/member_list.h"
 #include "fs/engine/fs.h"
 #include "fs/engine/gate.h"
+#include "fs/store/convoy.h"
 
 #define GUESSES 16384
 
@@ -147,6 +148,7 @@ struct news {
 	int64_t all_revision; /* at which any lock may have become free */
 	struct wait *waits;   /* of all nodes */
 	struct fiber_queue arrived;
+	struct convoy readers;
 };
 
 struct reaper {
@@ -165,6 +167,7 @@ struct fs {
 	struct fs_host *host;
 	struct fs_super super;
 	struct store store;
+	struct convoy peekers; /* who read a few rows of one inode */
 	struct space *space;
 	struct lease lease;
 	struct news news;
