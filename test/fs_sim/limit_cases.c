@@ -383,7 +383,7 @@ static void make_fifo(const char *folder, unsigned number)
 }
 
 /* The simulated kernel asks for them in every other request. */
-static void list_with_attrs(const char *folder)
+static void list_with_attrs(void *folder)
 {
 	for (int i = 0; i < 10; i++)
 		call_fini(MUST(b, SYS_LIST, .path = folder));
@@ -392,9 +392,11 @@ static void list_with_attrs(const char *folder)
 /* Each mount takes new inode numbers, and so leaves its files in a range of their own. */
 START_TEST(listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files)
 {
-	enum { RANGES = 300, FILES_IN_EACH = 4 };
+	enum { RANGES = 300, LAST = 20, FILES_IN_EACH = 4 };
+	uint64_t inodes;
 
 	script_start(0, 0, 0);
+	MUST(a, SYS_MAKE, .path = "other", .mode = S_IFDIR);
 	MUST(a, SYS_MAKE, .path = "first", .mode = S_IFDIR);
 	MUST(a, SYS_MAKE, .path = "last", .mode = S_IFDIR);
 	for (unsigned i = 0; i < RANGES * FILES_IN_EACH; i++) {
@@ -403,13 +405,37 @@ START_TEST(listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files)
 			node_start(a);
 			while (!node_is_mounted(a))
 				rig_run(rig, 1);
+			make_fifo("other", i);
 		}
-		make_fifo(i / FILES_IN_EACH < RANGES - 20 ? "first" : "last", i);
+		make_fifo(i / FILES_IN_EACH < RANGES - LAST ? "first" : "last", i);
 	}
 	node_unmount(a);
 	list_with_attrs("first");
+	inodes = status_of(b).inodes;
 	list_with_attrs("last");
 	ck_assert_uint_lt(status_of(b).lock_requests, RANGES * 11 / 10);
+	/* With so many ranges in memory, it reads no neighbours of so few files. */
+	ck_assert_uint_lt(status_of(b).inodes - inodes, LAST * (FILES_IN_EACH + 1) + LAST / 2);
+}
+END_TEST
+
+START_TEST(listings_of_one_range_at_the_same_time_take_no_lock_for_a_file)
+{
+	enum { FOLDERS = 10, FILES = 200 };
+	char *folders[FOLDERS];
+
+	script_start(_i, 0, 0);
+	for (unsigned i = 0; i < FOLDERS; i++)
+		MUST(a, SYS_MAKE, .path = folders[i] = arena_printf(rig->arena, "%u", i),
+		     .mode = S_IFDIR);
+	for (unsigned i = 0; i < FILES; i++)
+		make_fifo(folders[i % FOLDERS], i);
+	node_unmount(a);
+	for (unsigned i = 0; i < FOLDERS; i++)
+		rig_spawn(rig, list_with_attrs, folders[i]);
+	rig_run(rig, 2000);
+	ck_assert_uint_eq(fibers_alive(rig->processes), 0);
+	ck_assert_uint_lt(status_of(b).lock_requests, FOLDERS + 5);
 }
 END_TEST
 
@@ -448,6 +474,8 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, long_listing_is_whole);
 	tcase_add_test(tests, name_with_a_ranges_number_is_damage);
 	tcase_add_test(tests, listing_over_many_ranges_takes_a_lock_for_each_and_none_for_files);
+	tcase_add_loop_test(tests, listings_of_one_range_at_the_same_time_take_no_lock_for_a_file,
+			    0, 3);
 	tcase_add_test(tests, listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);

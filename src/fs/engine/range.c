@@ -11,6 +11,8 @@
 /* But those that lie further apart, on average, are read one by one. */
 #define SCATTERED 8
 #define MAX_RANGES 4096
+/* Past so many, reading ahead brings no more than SCATTERED inodes into memory for a wanted one. */
+#define FEW_RANGES 256
 #define IDLE_MS 10000
 /* A listing does not wait longer for a peer. It then leaves those attributes out. */
 #define PATIENCE_MS 200
@@ -146,12 +148,15 @@ static void range_cover(struct fs *fs, const struct etcd_reply *reply)
 /* Close neighbours are likely to be listed next, so a new lock reads ahead for those. */
 static void range_ask(const struct fetch_part *part, bool is_new, struct etcd_branch *branch)
 {
-	const char *prefix = part->inode->fs->store.prefix;
+	const struct fs *fs = part->inode->fs;
+	const char *prefix = fs->store.prefix;
 	uint64_t first = part->numbers[0], last = part->numbers[part->count - 1];
 	const bool scattered = last - first >= part->count * SCATTERED;
+	const bool has_room =
+		fs->range_count <= FEW_RANGES || part->count * SCATTERED >= FS_RANGE_INODES;
 
 	_Static_assert(FS_RANGE_INODES / SCATTERED < ETCD_MAX_OPS, "one read for each must fit");
-	if (is_new && !scattered) {
+	if (is_new && !scattered && has_room) {
 		first = fs_range_start(part->inode->number);
 		last = first + FS_RANGE_INODES - 1;
 	}
@@ -176,17 +181,29 @@ static void range_read(const struct fetch_part *part, bool is_new)
 	arena_free(txn->arena);
 }
 
+/* Waits for another listing's read, but never for a release. */
+static bool range_enter(struct inode *range)
+{
+	while (!range->releasing && !range->fs->store.failed) {
+		if (gate_try(&range->gate))
+			return true;
+		fiber_wait(&range->changed, FIBER_FOREVER);
+	}
+	return false;
+}
+
 static void range_fetch(const struct fetch_part *part)
 {
 	struct inode *range = part->inode;
 	bool is_new;
 
-	if (range->releasing || !gate_try(&range->gate))
+	if (!range_enter(range))
 		return;
 	is_new = !range->lock.mode && range->fs->range_count < MAX_RANGES && !lock_try(range);
 	if (lock_is_trusted(range))
 		range_read(part, is_new);
 	gate_leave(&range->gate);
+	fiber_wake(&range->changed);
 }
 
 /* Nobody else would give up a range that no peer wants, nor the inodes that it keeps in memory. */
