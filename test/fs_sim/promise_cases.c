@@ -248,6 +248,27 @@ START_TEST(lookups_at_the_same_time_share_reads_and_each_gets_its_own_file)
 }
 END_TEST
 
+START_TEST(lookup_does_not_wait_long_for_the_reads_before_it)
+{
+	enum { LOOKUPS = 4 };
+	struct call stats[LOOKUPS];
+	uint64_t reads;
+
+	script_start(0, 0, 0);
+	MUST(a, SYS_STAT, .path = "");
+	reads = status_of(a).reads;
+	node_hold_up(a, LANE_REPLIES, 1000);
+	for (int i = 0; i < LOOKUPS; i++) {
+		stats[i] = (struct call){ SYS_STAT, .path = arena_printf(rig->arena, "%d", i) };
+		rig_start(a, &stats[i]);
+		rig_run(rig, 150);
+	}
+	ck_assert_uint_eq(status_of(a).reads - reads, LOOKUPS);
+	for (int i = 0; i < LOOKUPS; i++)
+		ck_assert_int_eq(rig_await(a, &stats[i]), -ENOENT);
+}
+END_TEST
+
 void add_promise_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "promises");
@@ -261,6 +282,7 @@ void add_promise_cases(Suite *suite)
 	tcase_add_test(tests, cached_lock_costs_no_commit);
 	tcase_add_loop_test(tests, lookups_at_the_same_time_share_reads_and_each_gets_its_own_file,
 			    0, 2);
+	tcase_add_test(tests, lookup_does_not_wait_long_for_the_reads_before_it);
 	tcase_add_test(tests, readers_and_idle_nodes_commit_nothing);
 	tcase_add_loop_test(tests, waiters_are_served_in_order, 0, 3);
 	tcase_add_loop_test(tests, readers_cannot_starve_a_writer, 0, 3);

@@ -6,6 +6,8 @@
 
 /* With two, a pair of processes never waits for each other. */
 #define MAX_UNDER_WAY 2
+/* They may hang on a member that the transport has left since. */
+#define PATIENCE_MS 100
 /* The owner may add one. */
 #define MAX_GETS (ETCD_MAX_OPS - 1)
 
@@ -63,6 +65,8 @@ static void convoy_send(struct convoy *convoy)
 
 int convoy_read(struct convoy *convoy, const struct etcd_txn *txn, struct etcd_reply *reply)
 {
+	const struct fibers *fibers = convoy->store->fibers;
+	const uint64_t until_ms = fibers_now_ms(fibers) + PATIENCE_MS;
 	struct rider rider = { .txn = txn, .reply = reply };
 
 	*reply = (struct etcd_reply){ 0 };
@@ -70,10 +74,12 @@ int convoy_read(struct convoy *convoy, const struct etcd_txn *txn, struct etcd_r
 		return -EIO;
 	DL_APPEND(convoy->waiting, &rider);
 	while (rider.state != RIDER_DONE && !convoy->store->failed) {
-		if (rider.state == RIDER_WAITING && convoy->under_way < MAX_UNDER_WAY)
-			convoy_send(convoy);
-		else
+		if (rider.state == RIDER_SENT)
 			fiber_wait(&convoy->changed, FIBER_FOREVER);
+		else if (convoy->under_way >= MAX_UNDER_WAY && fibers_now_ms(fibers) < until_ms)
+			fiber_wait(&convoy->changed, until_ms);
+		else
+			convoy_send(convoy);
 	}
 	return convoy->store->failed ? -EIO : 0;
 }
