@@ -207,6 +207,20 @@ START_TEST(scrubber_repairs_what_is_safe_and_only_reports_the_rest)
 }
 END_TEST
 
+START_TEST(scrubber_never_has_etcd_compare_very_many_names)
+{
+	struct scrubbing scrubbing;
+
+	start_damaged(&(struct damage){ 0 });
+	for (unsigned i = 0; i < 100000; i++)
+		poke(arena_printf(rig->arena, "name/" INNER "link%06u", i), "file inode=4");
+	mount(a);
+	scrub_start(&scrubbing, a);
+	ck_assert_uint_eq(scrub_await(&scrubbing).damage, 0);
+	ck_assert_ptr_nonnull(strstr(audit_volume(LICENCE_NONE).text, "counts 1 names"));
+}
+END_TEST
+
 START_TEST(scrubber_leaves_the_extents_of_a_locked_inode_alone)
 {
 	struct scrubbing scrubbing;
@@ -310,6 +324,7 @@ void add_repair_cases(Suite *suite)
 			    ARRAY_SIZE(damages));
 	tcase_add_loop_test(tests, scrubber_repairs_what_is_safe_and_only_reports_the_rest, 0,
 			    ARRAY_SIZE(damages));
+	tcase_add_test(tests, scrubber_never_has_etcd_compare_very_many_names);
 	tcase_add_loop_test(tests, scrubber_leaves_the_extents_of_a_locked_inode_alone, 0, 2);
 	tcase_add_loop_test(
 		tests, scrubbers_that_race_with_truncation_and_reaping_free_nothing_twice, 0, 4);

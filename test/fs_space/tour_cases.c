@@ -23,11 +23,29 @@ static size_t first_from(const struct etcd_kv *kvs, size_t count, const char *ke
 	return low;
 }
 
+static const struct layout {
+	const char *formats[3];
+	const char *next_inode;
+	uint64_t blocks;
+	size_t longest_walk;
+} layouts[] = {
+	{ { "/v/extent/%012x/0", "/v/name/1/\xff%08u", "/v/used/%010x00" },
+	  "rubbish",
+	  4096,
+	  SIZE_MAX },
+	{ { "/v/extent/%012x/0", "/v/inode/%012x/attr", "/v/used/%012x" },
+	  "250000",
+	  INODES,
+	  INODES / 2 },
+};
+
 START_TEST(tour_reads_each_key_once_and_has_etcd_walk_few_more)
 {
-	static const char *const formats[] = { "/v/extent/%012x/0", "/v/name/1/\xff%08u",
-					       "/v/used/%010x00" };
-	const size_t count = ARRAY_SIZE(formats) * INODES;
+	const struct layout *layout = &layouts[_i];
+	const char *const *formats = layout->formats;
+	const struct etcd_kv next_inode = { .value = layout->next_inode,
+					    .value_size = strlen(layout->next_inode) };
+	const size_t count = ARRAY_SIZE(layout->formats) * INODES;
 	struct etcd_kv *kvs = must_calloc(count + 1, sizeof(*kvs));
 	struct arena *arena = arena_new();
 	size_t seen = 0, walked = 0, reads = 0;
@@ -36,13 +54,16 @@ START_TEST(tour_reads_each_key_once_and_has_etcd_walk_few_more)
 	for (size_t i = 0; i < count; i++)
 		kvs[i].key = arena_printf(arena, formats[i / INODES], (unsigned)(i % INODES));
 	kvs[count].key = "/v0";
-	for (tour_init(&tour, "/v/"); tour.span.key; reads++) {
+	tour_init(&tour, "/v/", "/v/", &(struct fs_super){ .blocks = layout->blocks },
+		  &(struct etcd_result){ .kvs = &next_inode, .count = 1 });
+	for (; tour.span.key; reads++) {
 		size_t left = first_from(kvs, count + 1, tour.span.end) - seen;
 		const struct etcd_result page = { .more = left > TOUR_PAGE_KEYS,
 						  .count = MIN(left, TOUR_PAGE_KEYS),
 						  .kvs = kvs + seen };
 
 		ck_assert_uint_eq(first_from(kvs, count + 1, tour.span.key), seen);
+		ck_assert_uint_le(left, layout->longest_walk);
 		seen += page.count;
 		walked += left;
 		tour_move_on(&tour, &page);
@@ -60,6 +81,7 @@ void add_tour_cases(Suite *suite)
 {
 	TCase *tests = tcase_create("tour");
 
-	tcase_add_test(tests, tour_reads_each_key_once_and_has_etcd_walk_few_more);
+	tcase_add_loop_test(tests, tour_reads_each_key_once_and_has_etcd_walk_few_more, 0,
+			    ARRAY_SIZE(layouts));
 	suite_add_tcase(suite, tests);
 }

@@ -11,7 +11,7 @@
 #include "cli/real_etcd.h"
 #include "cli/workspace.h"
 #include "fs/disk/device.h"
-#include "fs/tools/registry.h"
+#include "fs/tools/inspection.h"
 
 #define DISK_BYTES (64 << 20)
 #define LABEL_BYTES 512
@@ -242,6 +242,47 @@ START_TEST(finding_a_volume_walks_none_of_its_files)
 }
 END_TEST
 
+static unsigned timeouts_left;
+
+static void time_out_reply(void *arg, const struct etcd_reply *reply)
+{
+	const struct etcd_reply timeout = { .status = -ETIMEDOUT, .error = "no reply in time" };
+
+	walked.done(arg, timeouts_left ? &timeout : reply);
+	timeouts_left -= timeouts_left > 0;
+}
+
+static void time_out_txn(struct etcd_transport *self, const struct etcd_txn *txn,
+			 etcd_reply_fn *done, void *arg)
+{
+	walked.done = done;
+	walked.real.txn(self, txn, time_out_reply, arg);
+}
+
+START_TEST(fsck_outlasts_a_stall_of_etcd)
+{
+	struct registry registry;
+	struct inspection inspection = { .registry = &registry };
+	struct problem problem;
+	struct client client;
+	struct config config;
+
+	real_etcd_start(1);
+	expect(MKFS("--name", "v", make_disk("disk", DISK_BYTES)), 0, "made volume");
+	ck_assert_int_eq(registry_connect(&client, &config, workspace.config_path, &problem), 0);
+	ck_assert_int_eq(registry_read(&registry, &client, "v", &problem), 0);
+	walked.real = *client.transport;
+	client.transport->txn = time_out_txn;
+	timeouts_left = 7;
+
+	ck_assert_int_eq(inspection_run(&inspection, &problem), 0);
+	ck_assert_uint_eq(inspection.totals.inodes, 1);
+	registry_fini(&registry);
+	client_fini(&client);
+	config_fini(&config);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	Suite *suite = suite_create("etlmfs's tools");
@@ -252,5 +293,6 @@ Suite *test_suite(void)
 	tcase_add_test(tests, mkfs_erases_nothing_unasked_and_finishes_what_was_cut_short);
 	tcase_add_test(tests, fsck_names_damage_and_repairs_it_only_while_unmounted);
 	tcase_add_test(tests, finding_a_volume_walks_none_of_its_files);
+	tcase_add_test(tests, fsck_outlasts_a_stall_of_etcd);
 	return suite;
 }

@@ -51,7 +51,7 @@ struct fs_audit_host {
 
 struct fs_audit_totals {
 	uint64_t inodes, extents, used_blocks;
-	bool names_counted; /* false if they changed too much for that */
+	bool names_counted; /* false if they changed, or were too many to compare */
 };
 
 /* No key will be from a read before revision @began. The strings outlive the result. */

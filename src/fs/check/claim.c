@@ -7,6 +7,7 @@
 #include "fs/check/internal.h"
 
 #define STEPS_PER_REST 8192
+#define MAX_COMPARED_NAMES 100000
 #define TEXT_BYTES 2048
 
 bool audit_goes_on(struct fs_audit *audit)
@@ -115,7 +116,21 @@ void claim_put_attr(struct claim *claim, const struct fs_attr *attr)
 	claim->puts_attr = true;
 }
 
-/* A rename can carry a name past the reader, but it always puts one. */
+/*
+ * A rename can carry a name past the reader, but it always puts one. etcd reads every name to
+ * compare them, and commits wait meanwhile, so with too many the claim is made to fail.
+ */
+static void claim_if_no_name_is_new(struct claim *claim)
+{
+	const struct fs_audit *audit = claim->audit;
+
+	if (audit->name_count > MAX_COMPARED_NAMES)
+		etcd_if_empty(claim->txn, etcd_key(fs_key(claim->arena, audit->prefix, FS_SUPER)));
+	else
+		etcd_if_unchanged_since(claim->txn, fs_table(claim->arena, audit->prefix, FS_NAMES),
+					audit->began);
+}
+
 static int64_t claim_settle(struct claim *claim, bool write)
 {
 	struct fs_audit *audit = claim->audit;
@@ -127,8 +142,7 @@ static int64_t claim_settle(struct claim *claim, bool write)
 		return 1;
 	}
 	if (claim->counts_names && host->licence <= LICENCE_MOUNTED)
-		etcd_if_unchanged_since(claim->txn, fs_table(claim->arena, audit->prefix, FS_NAMES),
-					audit->began);
+		claim_if_no_name_is_new(claim);
 	outcome = host->finish(host, claim->txn, write, claim->finding.inode, claim->runs,
 			       claim->run_count);
 	if (outcome < 0)

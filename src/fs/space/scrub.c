@@ -129,13 +129,16 @@ static int scrub_audit(struct scrub *scrub)
 	const char *volume = store->session->options->cluster;
 	struct arena *arena = arena_new();
 	struct fs_audit *audit;
-	struct etcd_result any;
+	struct etcd_result next_inode;
 	struct tour tour;
-	/* It brings the store's revision up to date. */
-	int error = store_get(store, arena, etcd_key(store->prefix), 0, &any);
+	/* It also brings the store's revision up to date. */
+	int error = store_get(store, arena, etcd_key(fs_key(arena, store->prefix, FS_NEXT_INODE)),
+			      0, &next_inode);
 
 	audit = fs_audit_new(volume, &scrub->space->super, store->revision);
-	for (tour_init(&tour, schema_cluster_prefix(arena, volume)); tour.span.key && !error;)
+	tour_init(&tour, schema_cluster_prefix(arena, volume), store->prefix, &scrub->space->super,
+		  &next_inode);
+	while (tour.span.key && !error)
 		error = scrub_read_page(scrub, &tour, audit);
 	tour_fini(&tour);
 	arena_free(arena);

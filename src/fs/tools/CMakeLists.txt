@@ -7,5 +7,8 @@ target_link_libraries(etlm_fs_registry PUBLIC etlm_client etlm_config etlm_fs_di
 add_executable(mkfs.etlmfs mkfs.c signatures.c)
 target_link_libraries(mkfs.etlmfs PRIVATE etlm_fs_registry PkgConfig::BLKID PkgConfig::UUID)
 
-add_executable(fsck.etlmfs fsck.c inspection.c)
-target_link_libraries(fsck.etlmfs PRIVATE etlm_fs_check etlm_fs_registry)
+add_library(etlm_fs_inspection STATIC inspection.c)
+target_link_libraries(etlm_fs_inspection PUBLIC etlm_fs_check etlm_fs_registry)
+
+add_executable(fsck.etlmfs fsck.c)
+target_link_libraries(fsck.etlmfs PRIVATE etlm_fs_inspection)

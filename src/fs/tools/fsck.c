@@ -89,7 +89,8 @@ static int fsck_give_verdict(const struct fsck *fsck)
 		   volume, inspection->totals.inodes, inspection->totals.extents,
 		   inspection->totals.used_blocks, fsck->label.blocks - FS_LABEL_BLOCKS);
 	if (!inspection->totals.names_counted)
-		print_line("%s: names changed meanwhile, so the counts of links went unchecked",
+		print_line("%s: the counts of links went unchecked; unmount it on all nodes to "
+			   "check them",
 			   volume);
 	if (inspection->left + inspection->bad_extents) {
 		print_line("%s: damaged; %s", volume,

@@ -9,6 +9,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/clock.h"
 #include "base/must.h"
 #include "etcd/schema.h"
 #include "fs/check/tour.h"
@@ -17,6 +18,8 @@
 
 /* Each repair uncovers the next at most a few times over. */
 #define MAX_PASSES 16
+/* An etcd that compacts millions of keys answers nobody for several seconds. */
+#define PATIENCE_MS 60000
 
 struct pass {
 	struct fs_audit_host host;
@@ -44,8 +47,12 @@ static void answer_take(void *arg, const struct etcd_result *result)
 static int pass_ask(struct pass *pass, const struct etcd_txn *txn, struct etcd_result *result)
 {
 	struct answer answer = { .arena = txn->arena };
-	int error = client_insist(pass->client, txn, answer_take, &answer);
+	const uint64_t until_ms = clock_now_ms() + PATIENCE_MS;
+	int error;
 
+	do
+		error = client_insist(pass->client, txn, answer_take, &answer);
+	while (error == -ETIMEDOUT && clock_now_ms() < until_ms);
 	*result = answer.result;
 	return error ? -EHOSTUNREACH : 0;
 }
@@ -112,12 +119,19 @@ static int pass_get(struct fs_audit_host *host, struct arena *arena, const char 
 	return error;
 }
 
-static int pass_walk(struct pass *pass, const char *prefix, client_key_fn *visit, void *arg)
+static int pass_walk(struct pass *pass, const char *top, client_key_fn *visit, void *arg)
 {
+	const struct registry *registry = pass->inspection->registry;
+	const char *prefix = fs_prefix(pass->arena, registry->volume);
+	struct etcd_result next_inode;
 	struct tour tour;
-	int error = 0;
+	int error = pass_get(&pass->host, pass->arena, fs_key(pass->arena, prefix, FS_NEXT_INODE),
+			     &next_inode);
 
-	for (tour_init(&tour, prefix); tour.span.key && !error;) {
+	if (error)
+		return error;
+	tour_init(&tour, top, prefix, &registry->super, &next_inode);
+	while (tour.span.key && !error) {
 		struct etcd_txn *txn = etcd_txn_new(arena_new());
 		struct etcd_result result;
 
