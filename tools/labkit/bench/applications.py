@@ -14,7 +14,7 @@ from .results import Sample
 from .workbench import Workbench
 
 _FIO_MIB = 256
-_FIO_FOR_A_TIME = "--time_based --runtime=2"
+_FIO_S = 2
 _CACHED_MIB = 16
 _DBENCH_S = 4
 _DBENCH_CLIENTS = 2
@@ -30,6 +30,11 @@ def _fio(bench: Workbench, folder: str, options: str, unit: str, mib: int = _FIO
         return Sample(value, unit, sum(way["total_ios"] for way in both))
 
     return bench.with_costs(measure)
+
+
+def _for_a_time(bench: Workbench) -> str:
+    """It grows with the file, or dropping a large one's pages would use it up."""
+    return f"--time_based --runtime={bench.scaled(_FIO_S)}"
 
 
 def _write_large_file(bench: Workbench) -> tuple[str, Sample]:
@@ -49,7 +54,7 @@ def sequential_write(bench: Workbench) -> Sample:
 
 def sequential_read(bench: Workbench) -> Sample:
     return _fio(bench, bench.shared(_write_large_file)[0],
-                f"--rw=read --bs=1M --invalidate=1 {_FIO_FOR_A_TIME}", "MiB/s")
+                f"--rw=read --bs=1M --invalidate=1 {_for_a_time(bench)}", "MiB/s")
 
 
 def cold_read(bench: Workbench) -> Sample:
@@ -65,7 +70,7 @@ def cached_io(bench: Workbench) -> Sample:
     folder = new_folder(bench.node)
     _fio(bench, folder, "--rw=write --bs=1M --end_fsync=1", "MiB/s", _CACHED_MIB)
     first = etcd.revision()
-    sample = _fio(bench, folder, f"--rw=randrw --bs=4k --direct=1 --fsync=32 {_FIO_FOR_A_TIME}",
+    sample = _fio(bench, folder, f"--rw=randrw --bs=4k --direct=1 --fsync=32 {_for_a_time(bench)}",
                   "ops/s", _CACHED_MIB)
     last = etcd.revision()
     # This takes the lock away, which shows that the keys being counted are the right ones.
@@ -78,7 +83,7 @@ def cached_io(bench: Workbench) -> Sample:
 
 def random_io(bench: Workbench) -> Sample:
     return _fio(bench, bench.shared(_write_large_file)[0],
-                f"--rw=randrw --bs=4k --direct=1 {_FIO_FOR_A_TIME}", "ops/s")
+                f"--rw=randrw --bs=4k --direct=1 {_for_a_time(bench)}", "ops/s")
 
 
 def mail_spool(bench: Workbench) -> Sample:

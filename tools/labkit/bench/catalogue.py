@@ -65,11 +65,11 @@ BENCHMARKS = {
 _TWICE_GLUSTER = Target(2, "gluster", "etlmfs")
 _NEAR_PASSTHROUGH = Target(0.8, "passthrough", "etlmfs")
 
-# They take minutes.
+# They take minutes. many-room waits for etcd to compact, which would slow the next two.
 ONLY_ON_REQUEST = {
     "many-create": Benchmark(multitude.create, _ETLMFS, []),
-    "many-du": Benchmark(multitude.du, _ETLMFS, []),
     "many-room": Benchmark(multitude.room, _ETLMFS, []),
+    "many-du": Benchmark(multitude.du, _ETLMFS, []),
     "many-fsck": Benchmark(multitude.fsck, _ETLMFS, []),
     "many-unlink": Benchmark(multitude.unlink, _ETLMFS, []),
     "wide-create": Benchmark(multitude.wide_create, _ETLMFS, []),
