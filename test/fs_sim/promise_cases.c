@@ -248,6 +248,29 @@ START_TEST(lookups_at_the_same_time_share_reads_and_each_gets_its_own_file)
 }
 END_TEST
 
+START_TEST(small_files_that_are_reaped_together_share_reads)
+{
+	enum { FILES = 150 };
+	struct call unlinks[FILES];
+	uint64_t reads;
+
+	script_start(_i, 0, 0);
+	for (int i = 0; i < FILES; i++) {
+		unlinks[i] = (struct call){ SYS_UNLINK, .path = arena_printf(rig->arena, "%d", i) };
+		put_file(b, unlinks[i].path, "text");
+	}
+	rig_run(rig, 2000);
+	for (int i = 0; i < FILES; i++)
+		rig_start(a, &unlinks[i]);
+	for (int i = 0; i < FILES; i++)
+		ck_assert_int_eq(rig_await(a, &unlinks[i]), 0);
+	reads = status_of(a).reads;
+	rig_run(rig, 5000);
+	ck_assert_uint_lt(status_of(a).reads - reads, FILES / 2);
+	ck_assert_uint_eq(rig_count_keys(rig, FS_EXTENTS), 0);
+}
+END_TEST
+
 START_TEST(lookup_does_not_wait_long_for_the_reads_before_it)
 {
 	enum { LOOKUPS = 4 };
@@ -282,6 +305,7 @@ void add_promise_cases(Suite *suite)
 	tcase_add_test(tests, cached_lock_costs_no_commit);
 	tcase_add_loop_test(tests, lookups_at_the_same_time_share_reads_and_each_gets_its_own_file,
 			    0, 2);
+	tcase_add_loop_test(tests, small_files_that_are_reaped_together_share_reads, 0, 2);
 	tcase_add_test(tests, lookup_does_not_wait_long_for_the_reads_before_it);
 	tcase_add_test(tests, readers_and_idle_nodes_commit_nothing);
 	tcase_add_loop_test(tests, waiters_are_served_in_order, 0, 3);

@@ -9,6 +9,8 @@
 #define OWN_OPS 7
 #define EXTENTS_PER_CHANGE ((size_t)(CHANGE_MAX_OPS - OWN_OPS) * CHANGE_MAX_NESTED_OPS)
 #define ALL_SEGMENTS (FS_MAX_FILE_BYTES / FS_SEGMENT_BYTES)
+/* A file has no more extents than blocks, so those of one this small can share a call. */
+#define SMALL_FILE_BLOCKS 16
 
 static void change_delete_inode(struct change *change, const struct inode *inode)
 {
@@ -74,6 +76,8 @@ static int trim_segments(struct inode *inode, uint64_t first, uint64_t end, enum
 	bool last = false;
 	int error = 0;
 
+	if (inode->published.blocks <= SMALL_FILE_BLOCKS)
+		pager.convoy = &inode->fs->peekers;
 	segments_forget(inode, first, end);
 	while (!error && !last) {
 		struct fs_attr attr = inode->published;

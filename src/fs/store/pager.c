@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "etcd/paging.h"
-#include "fs/store/store.h"
+#include "fs/store/convoy.h"
 
 static struct paging pager_move_on(struct pager *pager, struct arena *arena)
 {
@@ -41,7 +41,8 @@ int pager_next(struct store *store, struct pager *pager)
 
 	txn = etcd_txn_new(arena);
 	paging_ask(&paging, &txn->then);
-	error = store_read(store, txn, &reply);
+	error = pager->convoy ? convoy_read(pager->convoy, txn, &reply)
+			      : store_read(store, txn, &reply);
 	if (error)
 		return error;
 	pager->kvs = reply.result.results->kvs;

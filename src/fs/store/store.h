@@ -109,6 +109,7 @@ struct pager {
 	struct etcd_span span;
 	int64_t limit;	  /* of the first page, if that is to be long; or 0 */
 	const char *back; /* a key at which the next page starts, to read some again; or NULL */
+	struct convoy *convoy; /* through which to read a span that is known to be short; or NULL */
 
 	const struct etcd_kv *kvs; /* they live until the next call */
 	size_t count;
