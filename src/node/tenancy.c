@@ -45,6 +45,8 @@ bool tenancy_take_roster(struct volume *volume)
 		session_suspect_loss(&volume->node->session);
 		return false;
 	}
+	/* One that was there before this mount is ours to give up as well. */
+	volume->may_have_slot |= slot != 0;
 	if (!slot || volume->refused || volume->roster.generation == mount->generation)
 		return true;
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Joins, leaves, refused mounts, and an etcd that does not hold what it should. */
+#include <stdlib.h>
+
 #include "sim/script.h"
 #include "support/suite.h"
 
@@ -25,6 +27,25 @@ START_TEST(rejoining_node_gets_its_slot_back_and_nobody_replays)
 		ck_assert_uint_eq(space_of(world, machine)->table.mount.generation, before + 2);
 		ck_assert_uint_eq(space_of(world, machine)->failed[0], 0);
 	}
+	world_free(world);
+}
+END_TEST
+
+START_TEST(mount_gives_up_a_slot_that_it_found_and_did_not_take)
+{
+	struct world *world = script_world(_i);
+	const char *key = VOLUME "member/slot/02";
+	const struct etcd_kv *slot;
+	char *value;
+
+	ck_assert_uint_eq(memory_etcd_peek(world->etcd, etcd_key(key), &slot), 1);
+	value = strdup(slot->value);
+	SCRIPT(world, rgrp, { "B unmount", NULL });
+	world->tampered = true;
+	memory_etcd_poke(world->etcd, key, value);
+	SCRIPT(world, rgrp, { "B mount", NULL }, { "B unmount", NULL });
+	ck_assert_uint_eq(world_count_keys(world, "ls/one/member/slot/"), 2);
+	free(value);
 	world_free(world);
 }
 END_TEST
@@ -194,6 +215,7 @@ Suite *test_suite(void)
 
 	tcase_set_timeout(tests, 300);
 	tcase_add_loop_test(tests, rejoining_node_gets_its_slot_back_and_nobody_replays, 0, 10);
+	tcase_add_loop_test(tests, mount_gives_up_a_slot_that_it_found_and_did_not_take, 0, 10);
 	tcase_add_loop_test(tests, roll_call_is_a_problem_only_once_it_has_lasted, 0, 10);
 	tcase_add_loop_test(tests, node_that_leaves_with_an_inode_in_ex_is_reported_as_failed, 0,
 			    10);
