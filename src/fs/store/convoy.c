@@ -21,11 +21,9 @@ struct rider {
 
 static struct rider *convoy_board(struct convoy *convoy, struct etcd_txn *txn)
 {
-	struct rider *riders = NULL, *rider, *next;
+	struct rider *riders = NULL, *rider;
 
-	DL_FOREACH_SAFE(convoy->waiting, rider, next) {
-		if (txn->then.count + rider->txn->then.count > MAX_GETS)
-			break;
+	while ((rider = convoy->waiting) && txn->then.count + rider->txn->then.count <= MAX_GETS) {
 		DL_DELETE(convoy->waiting, rider);
 		DL_APPEND(riders, rider);
 		rider->state = RIDER_SENT;
