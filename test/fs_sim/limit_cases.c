@@ -457,6 +457,55 @@ START_TEST(listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change)
 }
 END_TEST
 
+/* As du and find do: first all the names, and then the attributes of each. */
+START_TEST(large_folder_stays_cached_for_as_long_as_a_walk_takes)
+{
+	enum { FILES = 4000, FIRST_ASKED = 3500 };
+	struct fs_status before;
+
+	script_start(0, 0, 0);
+	audit_free(rig->audit);
+	rig->audit = NULL;
+	MUST(a, SYS_MAKE, .path = "wide", .mode = S_IFDIR);
+	for (unsigned i = 0; i < FILES; i++)
+		make_fifo("wide", FILES + i);
+	rig_run(rig, 2000);
+	list_with_attrs("wide");
+	rig_run(rig, 11000);
+	MUST(b, SYS_STAT, .path = "wide");
+	before = status_of(b);
+	for (unsigned i = FIRST_ASKED; i < FILES; i++)
+		MUST(b, SYS_STAT, .path = arena_printf(rig->arena, "wide/%u", FILES + i));
+	ck_assert_uint_lt(status_of(b).reads - before.reads, 10);
+	ck_assert_uint_eq(status_of(b).lock_requests, before.lock_requests);
+
+	MUST(a, SYS_UNLINK, .path = "wide/7999");
+	MUST(a, SYS_SETATTR, .path = "wide/7998", .flags = FS_SET_MODE, .values.st_mode = 0421);
+	rig_run(rig, 100);
+	ck_assert_int_eq(SYS(b, SYS_STAT, .path = "wide/7999"), -ENOENT);
+	ck_assert_uint_eq(MUST(b, SYS_STAT, .path = "wide/7998")->stat.st_mode, S_IFIFO | 0421);
+	rig_run(rig, 5000);
+	ck_assert_uint_lt(status_of(b).locks, 5);
+}
+END_TEST
+
+/* Each page of a large folder with random names wants a few inodes of every range. */
+START_TEST(range_that_listings_keep_coming_back_to_is_read_whole)
+{
+	enum { FOLDERS = 25, FILES = 500, READ_ONE_BY_ONE = 8 };
+
+	script_start(0, 0, 0);
+	for (unsigned i = 0; i < FOLDERS; i++)
+		MUST(a, SYS_MAKE, .path = arena_printf(rig->arena, "%u", i), .mode = S_IFDIR);
+	for (unsigned i = 0; i < FILES; i++)
+		make_fifo(arena_printf(rig->arena, "%u", i % FOLDERS), i);
+	rig_run(rig, 2000);
+	for (unsigned i = 0; i < READ_ONE_BY_ONE; i++)
+		list_with_attrs(arena_printf(rig->arena, "%u", i));
+	ck_assert_uint_gt(status_of(b).inodes, FILES * 9 / 10);
+}
+END_TEST
+
 void add_limit_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "limits"), *extents = script_case(suite, "extents");
@@ -477,6 +526,8 @@ void add_limit_cases(Suite *suite)
 	tcase_add_loop_test(tests, listings_of_one_range_at_the_same_time_take_no_lock_for_a_file,
 			    0, 3);
 	tcase_add_test(tests, listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change);
+	tcase_add_test(tests, large_folder_stays_cached_for_as_long_as_a_walk_takes);
+	tcase_add_test(tests, range_that_listings_keep_coming_back_to_is_read_whole);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);
 }

@@ -3,6 +3,9 @@
 #include "fs/engine/internal.h"
 
 #define ENTRY_MS 5000
+/* More than a lookup takes, so that a walk which has fallen behind catches up. */
+#define MS_PER_LISTED 2
+#define MAX_ENTRY_MS 60000
 /* The kernel counts a time from when it takes in the reply. */
 #define SLACK_MS 1000
 /* For a request to reach us from a walk that used a name just before it was dropped. */
@@ -67,6 +70,14 @@ bool inode_has_other_cached_name(const struct inode *inode, uint64_t folder, con
 	       (inode->folder != folder || strcmp(inode->name, name) != 0);
 }
 
+static void entry_let_cache(struct inode *inode, uint32_t entry_ms, struct fs_stat *found)
+{
+	found->entry_ms = entry_ms;
+	inode->entry_until_ms =
+		MAX(inode->entry_until_ms, fs_now_ms(inode->fs) + entry_ms + SLACK_MS);
+	inode->peek_until_ms = 0;
+}
+
 void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, bool cacheable,
 		       struct fs_stat *found)
 {
@@ -79,11 +90,16 @@ void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, b
 	else
 		inode_set_name(inode, folder, name);
 	path_learn(fs, folder, name, (struct fs_entry){ inode->number, inode->attr.mode & S_IFMT });
-	if (path_lets_cache(inode, cacheable)) {
-		found->entry_ms = ENTRY_MS;
-		inode->entry_until_ms = fs_now_ms(fs) + ENTRY_MS + SLACK_MS;
-		inode->peek_until_ms = 0;
-	}
+	if (path_lets_cache(inode, cacheable))
+		entry_let_cache(inode, ENTRY_MS, found);
+}
+
+void caches_prolong_entry(struct inode *inode, size_t listed, struct fs_stat *found)
+{
+	if (!found->entry_ms)
+		return;
+	entry_let_cache(inode, MIN(ENTRY_MS + listed * MS_PER_LISTED, MAX_ENTRY_MS), found);
+	range_note_entry(inode);
 }
 
 void caches_drop_attrs(struct inode *inode)

@@ -198,6 +198,8 @@ void range_note_change(struct fs *fs, uint64_t inode, int64_t revision);
 void range_drop_attrs(const struct inode *range, uint64_t given_since_ms);
 /* A fiber for each range that is locked, given that. */
 void range_keep(void *arg);
+/* Keeps the range for as long as the kernel may have the inode's name, if there is room. */
+void range_note_entry(const struct inode *inode);
 
 /* caches.c */
 
@@ -206,6 +208,8 @@ void caches_give_attrs(struct inode *inode, struct fs_stat *found);
 /* The same for a name, which counts as a lookup. */
 void caches_give_entry(struct inode *inode, uint64_t folder, const char *name, bool cacheable,
 		       struct fs_stat *found);
+/* After that, for one of @listed names: du and find read them all before they use the first. */
+void caches_prolong_entry(struct inode *inode, size_t listed, struct fs_stat *found);
 bool inode_has_other_cached_name(const struct inode *inode, uint64_t folder, const char *name);
 void caches_drop_attrs(struct inode *inode);
 /* Does not wait. */

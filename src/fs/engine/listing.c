@@ -155,6 +155,7 @@ static bool listing_give(const struct fs_listing *listing, size_t at, bool with_
 	    !caches_may_keep_names(folder, listed->revision))
 		return take(arg, listed->name, &found, false, at + 1);
 	caches_give_entry(inode, folder->number, listed->name, true, &found);
+	caches_prolong_entry(inode, listing->count, &found);
 	if (take(arg, listed->name, &found, true, at + 1))
 		return true;
 	inode->lookups--;

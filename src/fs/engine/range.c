@@ -69,6 +69,14 @@ void range_note_change(struct fs *fs, uint64_t inode, int64_t revision)
 		range->changed_revision = MAX(range->changed_revision, revision);
 }
 
+void range_note_entry(const struct inode *inode)
+{
+	struct inode *range = inode->covered ? range_of(inode) : NULL;
+
+	if (range)
+		range->entry_until_ms = MAX(range->entry_until_ms, inode->entry_until_ms);
+}
+
 void range_drop_attrs(const struct inode *range, uint64_t given_since_ms)
 {
 	struct fs_job *jobs = must_calloc(FS_RANGE_INODES, sizeof(*jobs));
@@ -145,20 +153,29 @@ static void range_cover(struct fs *fs, const struct etcd_reply *reply)
 		rows_cover(fs, &reply->result.results[i], written, reply->revision);
 }
 
-/* Close neighbours are likely to be listed next, so a new lock reads ahead for those. */
+/*
+ * Close neighbours are likely to be listed next, so a new lock reads ahead for those. So does one
+ * under which many have been read one by one.
+ */
 static void range_ask(const struct fetch_part *part, bool is_new, struct etcd_branch *branch)
 {
-	const struct fs *fs = part->inode->fs;
+	struct inode *range = part->inode;
+	const struct fs *fs = range->fs;
 	const char *prefix = fs->store.prefix;
 	uint64_t first = part->numbers[0], last = part->numbers[part->count - 1];
-	const bool scattered = last - first >= part->count * SCATTERED;
+	bool scattered = last - first >= part->count * SCATTERED;
 	const bool has_room =
 		fs->range_count <= FEW_RANGES || part->count * SCATTERED >= FS_RANGE_INODES;
 
 	_Static_assert(FS_RANGE_INODES / SCATTERED < ETCD_MAX_OPS, "one read for each must fit");
-	if (is_new && !scattered && has_room) {
-		first = fs_range_start(part->inode->number);
+	if (scattered)
+		range->read_singly += part->count;
+	if ((is_new && !scattered && has_room) ||
+	    range->read_singly * SCATTERED >= FS_RANGE_INODES) {
+		first = fs_range_start(range->number);
 		last = first + FS_RANGE_INODES - 1;
+		scattered = false;
+		range->read_singly = 0;
 	}
 	etcd_get(branch, fs_many_rows(branch->arena, prefix, FS_LOCKS, first, last));
 	if (!scattered)
@@ -215,11 +232,16 @@ void range_keep(void *arg)
 
 	fs->range_count++;
 	while (!fs->store.failed && range->lock.mode && range->lock.holder.serial == serial) {
-		if (fibers_now_ms(fs->store.fibers) >= range->used_ms + IDLE_MS) {
+		const uint64_t now_ms = fibers_now_ms(fs->store.fibers);
+		uint64_t until_ms = range->used_ms + IDLE_MS;
+
+		if (fs->range_count <= MAX_RANGES / 2)
+			until_ms = MAX(until_ms, MIN(range->entry_until_ms, now_ms + IDLE_MS));
+		if (now_ms >= until_ms) {
 			lock_release(range);
 			break;
 		}
-		fiber_wait(&range->changed, range->used_ms + IDLE_MS);
+		fiber_wait(&range->changed, until_ms);
 	}
 	fs->range_count--;
 	inode_put(range);

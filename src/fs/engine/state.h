@@ -82,9 +82,10 @@ struct inode {
 	bool lock_lost, releasing;
 	struct change *release; /* while that is submitted */
 	bool covered;		/* by the lock of its range, in place of one of its own */
-	bool unshared;	 /* under this exclusive lock, no peer was found to have a reference */
-	bool referenced; /* this node's key in FS_OPENS may exist */
-	bool written;	 /* under this lock, or under the last if there is none */
+	bool unshared;	      /* under this exclusive lock, no peer was found to have a reference */
+	bool referenced;      /* this node's key in FS_OPENS may exist */
+	bool written;	      /* under this lock, or under the last if there is none */
+	unsigned read_singly; /* of a range: inodes, since it was last read whole */
 	uint64_t granted_ms, used_ms;
 	uint64_t recall_until_ms; /* for which a release waits for mapped pages; or 0 */
 	TAILQ_ENTRY(inode) cached, fresh;
