@@ -17,36 +17,36 @@ static const struct {
 } cases[] = {
 	/* A grant. */
 	{ { ETCD_WRITTEN_AT, "/hold/", NULL }, 0 },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" }, 0 },
-	{ { ETCD_UNCHANGED_SINCE, "/claim/", "/EX/" }, 1 },
-	{ { ETCD_UNCHANGED_SINCE, "/lvb/", NULL }, 21 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/EX/" }, 182 },
+	{ { ETCD_UNCHANGED_SINCE, "/claim/", "/EX/" }, 5 },
+	{ { ETCD_UNCHANGED_SINCE, "/lvb/", NULL }, 156 },
 	/* A withdrawal, and an answer to a peer. */
-	{ { ETCD_WRITTEN_AT, "/wait/", "!/hold/" }, 260 },
-	{ { ETCD_WRITTEN_AT, "/wait/", "/hold/" }, 1 },
+	{ { ETCD_WRITTEN_AT, "/wait/", "!/hold/" }, 1033 },
+	{ { ETCD_WRITTEN_AT, "/wait/", "/hold/" }, 0 },
 	/* A wider claim. */
 	{ { ETCD_UNCHANGED_SINCE, "/claim/", "!/EX/" }, 0 },
 	{ { ETCD_UNCHANGED_SINCE, "/hold/", NULL }, 1 },
 	{ { ETCD_UNCHANGED_SINCE, "/wait/", "/claim/" }, 13 },
 	/* A batch, and a change of members. */
-	{ { ETCD_WRITTEN_AT, "/epoch", "/recovery/" }, 51 },
+	{ { ETCD_WRITTEN_AT, "/epoch", "/recovery/" }, 38 },
 	{ { ETCD_WRITTEN_AT, "/recovery/", "/epoch" }, 81 },
 	{ { ETCD_WRITTEN_AT, "/epoch", "!/recovery/" }, 4 },
 	/* The guard. */
-	{ { ETCD_VALUE_IS, "/seq/", NULL }, 760 },
-	{ { ETCD_WRITTEN_AT, "/doomed/", "!/fence/" }, 1228 },
+	{ { ETCD_VALUE_IS, "/seq/", NULL }, 394 },
+	{ { ETCD_WRITTEN_AT, "/doomed/", "!/fence/" }, 84 },
 	/* Winning a fence, raising the barrier, and purging. */
-	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 2454 },
+	{ { ETCD_WRITTEN_AT, "/node/member/", "/fence/" }, 997 },
 	{ { ETCD_WRITTEN_AT, "/fence/", "/doomed/" }, 0 },
 	{ { ETCD_WRITTEN_AT, "/doomed/", "/fence/" }, 0 },
-	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 0 },
-	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 1 },
+	{ { ETCD_WRITTEN_AT, "/slot/", "/recovery/" }, 3 },
+	{ { ETCD_WRITTEN_AT, "/recovery/", "!/epoch" }, 0 },
 	/* Bytes that a node takes, grants from what is free, and gives of its own. */
 	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/claim/" }, FIRST_FILE_SEED },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 129 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/claim/" }, FIRST_FILE_SEED + 1 },
 	{ { ETCD_UNCHANGED_SINCE, "/claim/plock/", "=/wait/" }, FIRST_FILE_SEED },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/wait/ /claim/" }, FIRST_FILE_SEED },
-	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "!/claim/" }, FIRST_FILE_SEED + 172 },
-	{ { ETCD_WRITTEN_AT, "/wait/plock/", NULL }, FIRST_FILE_SEED + 103 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "=/wait/ /claim/" }, FIRST_FILE_SEED + 73 },
+	{ { ETCD_UNCHANGED_SINCE, "/wait/plock/", "!/claim/" }, FIRST_FILE_SEED + 450 },
+	{ { ETCD_WRITTEN_AT, "/wait/plock/", NULL }, FIRST_FILE_SEED + 2 },
 };
 
 START_TEST(missing_comparison_is_noticed)
