@@ -506,6 +506,47 @@ START_TEST(range_that_listings_keep_coming_back_to_is_read_whole)
 }
 END_TEST
 
+static size_t count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t count = 0;
+
+	ck_assert_ptr_nonnull(maps);
+	for (int byte; (byte = getc(maps)) != EOF;)
+		count += byte == '\n';
+	fclose(maps);
+	return count;
+}
+
+/* A fiber's stack takes two mappings, and Linux gives a process 65,530. */
+START_TEST(missed_news_drops_many_names_without_a_stack_for_each)
+{
+	enum { FILES = 1500 };
+	size_t mappings;
+
+	script_start(0, 0, 0);
+	audit_free(rig->audit);
+	rig->audit = NULL;
+	MUST(a, SYS_MAKE, .path = "wide", .mode = S_IFDIR);
+	for (unsigned i = 0; i < FILES; i++)
+		make_fifo("wide", i);
+	rig_run(rig, 2000);
+	list_with_attrs("wide");
+	mappings = count_mappings();
+	node_hold_up(b, LANE_DROPS, 3000);
+	node_cut_off(b, true);
+	MUST(a, SYS_UNLINK, .path = "wide/0");
+	MUST(a, SYS_UNLINK, .path = "wide/1");
+	node_cut_off(b, false);
+	rig_run(rig, 1000);
+	ck_assert_uint_ge(b->job_count, FILES / 2);
+	ck_assert_uint_lt(count_mappings(), mappings + FILES / 10);
+	rig_run(rig, 3000);
+	ck_assert_uint_eq(b->job_count, 0);
+	ck_assert_int_eq(SYS(b, SYS_STAT, .path = "wide/0"), -ENOENT);
+}
+END_TEST
+
 void add_limit_cases(Suite *suite)
 {
 	TCase *tests = script_case(suite, "limits"), *extents = script_case(suite, "extents");
@@ -528,6 +569,7 @@ void add_limit_cases(Suite *suite)
 	tcase_add_test(tests, listing_of_scattered_inodes_reads_no_others_and_sees_a_peers_change);
 	tcase_add_test(tests, large_folder_stays_cached_for_as_long_as_a_walk_takes);
 	tcase_add_test(tests, range_that_listings_keep_coming_back_to_is_read_whole);
+	tcase_add_test(tests, missed_news_drops_many_names_without_a_stack_for_each);
 	tcase_set_timeout(extents, 1000);
 	tcase_add_test(extents, file_with_very_many_extents_is_truncated_and_deleted);
 }

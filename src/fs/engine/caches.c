@@ -8,13 +8,6 @@
 #define MAX_ENTRY_MS 60000
 /* The kernel counts a time from when it takes in the reply. */
 #define SLACK_MS 1000
-/* For a request to reach us from a walk that used a name just before it was dropped. */
-#define WALK_MS 200
-
-struct name_drop {
-	struct inode *inode;
-	struct fs_move move;
-};
 
 static struct timespec time_later(struct timespec a, struct timespec b)
 {
@@ -111,30 +104,12 @@ void caches_drop_attrs(struct inode *inode)
 		inode_run_job(inode, FS_JOB_DROP_ATTRS);
 }
 
-/* This leaves .attrs_until_ms alone, so that a release still waits for a drop of its own. */
-static void attrs_drop_run(void *arg)
-{
-	inode_run_job(arg, FS_JOB_DROP_ATTRS);
-	inode_put(arg);
-}
-
-static void pages_drop_run(void *arg)
-{
-	struct inode *inode = arg;
-
-	inode_run_job(inode, FS_JOB_DROP_PAGES);
-	inode->page_drops--;
-	fiber_wake(&inode->changed);
-	inode_put(inode);
-}
-
 void caches_drop_pages(struct inode *inode)
 {
 	if (!inode->paged || inode->fs->store.failed)
 		return;
 	inode->paged = inode->reread = inode->outdated = false;
-	inode->page_drops++;
-	inode_spawn(inode, pages_drop_run);
+	drops_add_pages(inode);
 }
 
 void caches_await_pages(struct inode *inode, uint64_t until_ms)
@@ -169,26 +144,10 @@ void caches_take_change(struct inode *inode, const struct fs_attr *attr)
 		upsets_note(inode, attr);
 }
 
-static void name_drop_run(void *arg)
-{
-	struct name_drop *drop = arg;
-	struct inode *inode = drop->inode;
-	struct fs_job job = { .kind = FS_JOB_DROP_NAME,
-			      .inode = drop->move.folder,
-			      .name = drop->move.name };
-
-	job_run(inode->fs, &job);
-	inode->name_drops--;
-	inode->stale_until_ms = fs_now_ms(inode->fs) + WALK_MS;
-	inode_put(inode);
-	free(drop);
-}
-
 void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revision)
 {
 	struct inode *folder = inode_find(fs, move->folder), *inode = inode_find(fs, move->inode);
 	const uint64_t now_ms = fs_now_ms(fs);
-	struct name_drop *drop;
 
 	range_note_change(fs, move->inode, revision);
 	if (folder)
@@ -196,14 +155,12 @@ void caches_take_move(struct fs *fs, const struct fs_move *move, int64_t revisio
 	if (!inode || fs->store.failed)
 		return;
 	inode->named_revision = revision;
+	/* This leaves .attrs_until_ms alone, so that a release still waits for a drop of its own.
+	 */
 	if (inode->lookups && inode->attrs_until_ms > now_ms)
-		inode_spawn(inode, attrs_drop_run);
-	if (!inode->lookups || inode->entry_until_ms <= now_ms)
-		return;
-	drop = must_calloc(1, sizeof(*drop));
-	*drop = (struct name_drop){ inode_get(fs, inode->number), *move };
-	inode->name_drops++;
-	fibers_spawn(fs->store.fibers, name_drop_run, drop);
+		drops_add_attrs(inode);
+	if (inode->lookups && inode->entry_until_ms > now_ms)
+		drops_add_name(inode, move);
 }
 
 void caches_doubt(struct fs *fs, int64_t revision)

@@ -224,6 +224,12 @@ void caches_doubt(struct fs *fs, int64_t revision);
 /* Whether no news has come, and gone unused, about names in @folder since @revision. */
 bool caches_may_keep_names(const struct inode *folder, int64_t revision);
 
+/* drops.c; none of these waits. */
+
+void drops_add_attrs(struct inode *inode);
+void drops_add_pages(struct inode *inode);
+void drops_add_name(struct inode *inode, const struct fs_move *move);
+
 /* upsets.c */
 
 /* The kernel has the inode, whose attributes a peer's change is about to make @attr. */

@@ -17,13 +17,15 @@ void fs_job_end(struct fs_job *job)
 {
 	job->ended = true;
 	fiber_wake(&job->waiter);
+	if (job->on_end)
+		job->on_end(job);
 }
 
 void job_start(struct fs *fs, struct fs_job *job)
 {
 	if (fs_has_failed(fs)) {
 		job->error = -EIO;
-		job->ended = true;
+		fs_job_end(job);
 	} else {
 		fs->host->start(fs->host, job);
 	}

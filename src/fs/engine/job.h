@@ -42,6 +42,7 @@ struct fs_job {
 	/* The rest is the file system's. */
 	bool ended;
 	struct fiber_queue waiter;
+	void (*on_end)(struct fs_job *job); /* or NULL. It may free the job. */
 };
 
 /* Any thread. Sets the sum of each part. */

@@ -159,6 +159,13 @@ struct reaper {
 	struct fiber_queue changed;
 };
 
+struct drops {
+	struct drop *waiting;
+	size_t count; /* with those that have started */
+	bool has_fiber;
+	struct fiber_queue changed;
+};
+
 struct guess {
 	uint64_t hash;
 	struct fs_entry entry;
@@ -173,6 +180,7 @@ struct fs {
 	struct lease lease;
 	struct news news;
 	struct reaper reaper;
+	struct drops drops;
 	struct fs_status status;
 
 	struct inode *inodes;
